@@ -1,0 +1,83 @@
+/* The benchmark executes a plan of trials and prints one line for each, so
+ * that the first trial without a line is the one that hung or crashed. What to
+ * measure, and what the results mean, is decided by the Go side. */
+#ifndef SWITCHPOINT_BENCH_H
+#define SWITCHPOINT_BENCH_H
+
+#include <mpi.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { NAME_BYTES = 32, SETTINGS_BYTES = 512, NO_PEER = 0 };
+enum { TAG_SYNC = 1, TAG_DATA, TAG_REPLY };
+
+struct trial {
+  char task[NAME_BYTES];
+  char op[NAME_BYTES];
+  size_t bytes;
+  int peer;       /* rank 0's partner, for messages and the distance probe */
+  unsigned quirks; /* how a check calls the collective */
+  double slice;   /* seconds to spend on repetitions */
+  char variant[SETTINGS_BYTES]; /* "name=value,..." for MPI_T, or "-" */
+};
+
+/* Only rank 0's copy is complete. */
+struct outcome {
+  bool wrong;
+  double value;
+  int calls;
+};
+
+extern int rank, ranks;
+
+/* main.c */
+_Noreturn void die(const char *what, const char *detail);
+void *allocate(size_t bytes);
+
+/* sync.c: built on point-to-point calls, which no collective rule changes. */
+void sync_barrier(void);
+void sync_share(void *data, size_t bytes);
+void sync_max(double *values, int count);
+bool sync_any(bool mine);
+
+/* node.c */
+void report_placement(void);
+
+/* watchdog.c */
+void start_watchdog(double seconds);
+
+/* distance.c */
+void distance_open(void);
+double distance_ns(int peer);
+
+/* variants.c */
+MPI_Comm variant_communicator(const char *settings);
+void variants_close(void);
+
+/* timing.c */
+struct call {
+  double *send, *receive;
+  int count, peer;
+  const int *counts;
+  MPI_Comm comm;
+};
+typedef int (*call_fn)(const struct call *);
+double time_once(call_fn run, const struct call *call);
+struct outcome time_until_stable(call_fn run, const struct call *call,
+                                 double first, double slice);
+
+/* collectives.c */
+struct outcome time_collective(const struct trial *trial);
+struct outcome try_collective(const struct trial *trial);
+
+/* messages.c */
+struct outcome time_messages(const struct trial *trial);
+struct outcome probe_eager_limit(const struct trial *trial);
+struct outcome check_buffered_sends(const struct trial *trial);
+
+/* check.c, digest.c */
+struct outcome check_collective(const struct trial *trial);
+struct outcome digest_reduction(const struct trial *trial);
+
+#endif

@@ -1,0 +1,149 @@
+/* Times the collectives on doubles, with rank 0 as the root. */
+#include "bench.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static int allgather(const struct call *c) {
+  return MPI_Allgather(c->send, c->count, MPI_DOUBLE, c->receive, c->count,
+                       MPI_DOUBLE, c->comm);
+}
+static int allreduce(const struct call *c) {
+  return MPI_Allreduce(c->send, c->receive, c->count, MPI_DOUBLE, MPI_SUM,
+                       c->comm);
+}
+static int alltoall(const struct call *c) {
+  return MPI_Alltoall(c->send, c->count, MPI_DOUBLE, c->receive, c->count,
+                      MPI_DOUBLE, c->comm);
+}
+static int barrier(const struct call *c) { return MPI_Barrier(c->comm); }
+static int bcast(const struct call *c) {
+  return MPI_Bcast(rank == 0 ? c->send : c->receive, c->count, MPI_DOUBLE, 0,
+                   c->comm);
+}
+static int gather(const struct call *c) {
+  return MPI_Gather(c->send, c->count, MPI_DOUBLE, c->receive, c->count,
+                    MPI_DOUBLE, 0, c->comm);
+}
+static int reduce(const struct call *c) {
+  return MPI_Reduce(c->send, c->receive, c->count, MPI_DOUBLE, MPI_SUM, 0,
+                    c->comm);
+}
+static int reduce_scatter(const struct call *c) {
+  return MPI_Reduce_scatter(c->send, c->receive, c->counts, MPI_DOUBLE, MPI_SUM,
+                            c->comm);
+}
+static int scatter(const struct call *c) {
+  return MPI_Scatter(c->send, c->count, MPI_DOUBLE, c->receive, c->count,
+                     MPI_DOUBLE, 0, c->comm);
+}
+
+enum receivers { ALL, ROOT, OTHERS };
+
+static const struct collective {
+  const char *name;
+  call_fn run;
+  bool deals;    /* each rank is sent a block of its own */
+  bool collects; /* a block arrives from each rank */
+  bool sums;
+  enum receivers receivers;
+} collectives[] = {
+    {"allgather", allgather, .collects = true},
+    {"allreduce", allreduce, .sums = true},
+    {"alltoall", alltoall, .deals = true, .collects = true},
+    {"barrier", barrier, .receivers = ALL},
+    {"bcast", bcast, .receivers = OTHERS},
+    {"gather", gather, .collects = true, .receivers = ROOT},
+    {"reduce", reduce, .sums = true, .receivers = ROOT},
+    {"reduce_scatter", reduce_scatter, .deals = true, .sums = true},
+    {"scatter", scatter, .deals = true},
+};
+
+static const struct collective *find_collective(const char *name) {
+  for (size_t i = 0; i < sizeof collectives / sizeof *collectives; i++)
+    if (strcmp(collectives[i].name, name) == 0)
+      return &collectives[i];
+  die("unknown collective", name);
+}
+
+/* Whole numbers, so that sums are exact in any order. */
+static const double rank_step = 1 << 30;
+static double sent_value(int source, size_t index) {
+  return source * rank_step + (double)(int64_t)index + 1;
+}
+
+static size_t send_count(const struct collective *op, const struct call *call) {
+  return (size_t)call->count * (op->deals ? ranks : 1);
+}
+
+static int received_blocks(const struct collective *op) {
+  if (op->receivers == (rank == 0 ? OTHERS : ROOT))
+    return 0;
+  return op->collects ? ranks : 1;
+}
+
+/* The buffers only grow, so that trials do not pay for fresh pages. */
+static struct call prepare(const struct collective *op,
+                           const struct trial *trial) {
+  static double *send, *receive;
+  static size_t capacity;
+  static int *counts;
+  struct call call = {.count = (int)(trial->bytes / sizeof(double))};
+  size_t needed = (size_t)call.count * (op->deals || op->collects ? ranks : 1);
+  if (needed >= capacity) {
+    free(send);
+    free(receive);
+    capacity = needed + 1;
+    send = allocate(capacity * sizeof *send);
+    receive = allocate(capacity * sizeof *receive);
+  }
+  if (counts == NULL)
+    counts = allocate(ranks * sizeof *counts);
+  for (int i = 0; i < ranks; i++)
+    counts[i] = call.count;
+  for (size_t i = 0, sent = send_count(op, &call); i < sent; i++)
+    send[i] = sent_value(rank, i);
+  memset(receive, 0, trial->bytes * received_blocks(op));
+  call.send = send;
+  call.receive = receive;
+  call.counts = counts;
+  call.comm = variant_communicator(trial->variant);
+  return call;
+}
+
+/* Looks at the send buffer too: an algorithm may damage its input. */
+static bool data_is_wrong(const struct collective *op,
+                          const struct call *call) {
+  bool wrong = false;
+  for (size_t i = 0, sent = send_count(op, call); i < sent; i++)
+    wrong |= call->send[i] != sent_value(rank, i);
+  size_t count = call->count, offset = op->deals ? rank * count : 0;
+  double rank_sum = rank_step * ranks * (ranks - 1) / 2;
+  for (int block = 0; block < received_blocks(op); block++)
+    for (size_t i = 0; i < count; i++) {
+      double expected = sent_value(block, offset + i);
+      if (op->sums)
+        expected = expected * ranks + rank_sum;
+      wrong |= call->receive[block * count + i] != expected;
+    }
+  return wrong;
+}
+
+struct outcome time_collective(const struct trial *trial) {
+  const struct collective *op = find_collective(trial->op);
+  struct call call = prepare(op, trial);
+  double first = time_once(op->run, &call);
+  if (sync_any(data_is_wrong(op, &call)))
+    return (struct outcome){.wrong = true};
+  return time_until_stable(op->run, &call, first, trial->slice);
+}
+
+/* Makes one call, and gives 1 if the library refused it. */
+struct outcome try_collective(const struct trial *trial) {
+  const struct collective *op = find_collective(trial->op);
+  struct call call = prepare(op, trial);
+  MPI_Comm_set_errhandler(call.comm, MPI_ERRORS_RETURN);
+  bool refused = op->run(&call) != MPI_SUCCESS;
+  MPI_Comm_set_errhandler(call.comm, MPI_ERRORS_ARE_FATAL);
+  return (struct outcome){.value = sync_any(refused), .calls = 1};
+}

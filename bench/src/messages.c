@@ -1,0 +1,129 @@
+/* Point-to-point trials between rank 0 and one peer. */
+#include "bench.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A window holds many small messages, but few that are slow to send. */
+enum { MIN_WINDOW = 2, MAX_WINDOW = 64, WINDOW_BYTES = 512 * 1024 };
+enum { PROBE_ROUND_TRIPS = 4 };
+
+static int window_length(size_t bytes) {
+  size_t fitting = WINDOW_BYTES / (bytes + 1);
+  return fitting < MIN_WINDOW   ? MIN_WINDOW
+         : fitting > MAX_WINDOW ? MAX_WINDOW
+                                : (int)fitting;
+}
+
+/* The other end of the pair, or MPI_PROC_NULL for ranks that only look on. */
+static int partner(int peer) {
+  return rank == 0 ? peer : rank == peer ? 0 : MPI_PROC_NULL;
+}
+
+static void round_trip(void *out, void *in, int bytes, int other, int tag) {
+  if (rank == 0)
+    MPI_Send(out, bytes, MPI_BYTE, other, tag, MPI_COMM_WORLD);
+  MPI_Recv(in, bytes, MPI_BYTE, other, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  if (rank != 0)
+    MPI_Send(out, bytes, MPI_BYTE, other, tag, MPI_COMM_WORLD);
+}
+
+static int pingpong(const struct call *c) {
+  round_trip(c->send, c->receive, c->count, c->peer, TAG_DATA);
+  return MPI_SUCCESS;
+}
+
+static int window(const struct call *c) {
+  MPI_Request requests[MAX_WINDOW];
+  int length = window_length(c->count);
+  for (int i = 0; i < length; i++)
+    if (rank == 0)
+      MPI_Isend(c->send, c->count, MPI_BYTE, c->peer, TAG_DATA, c->comm,
+                &requests[i]);
+    else
+      MPI_Irecv((char *)c->receive + (size_t)i * c->count, c->count, MPI_BYTE,
+                c->peer, TAG_DATA, c->comm, &requests[i]);
+  for (int i = 0; i < length; i++)
+    MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
+  round_trip(NULL, NULL, 0, c->peer, TAG_REPLY);
+  return MPI_SUCCESS;
+}
+
+/* Buffers for `messages` incoming messages. Both ends send the same bytes. */
+static struct call prepare(const struct trial *trial, int messages) {
+  struct call call = {.send = allocate(trial->bytes),
+                      .receive = allocate(trial->bytes * messages),
+                      .count = (int)trial->bytes,
+                      .peer = partner(trial->peer),
+                      .comm = MPI_COMM_WORLD};
+  for (size_t i = 0; i < trial->bytes; i++)
+    ((unsigned char *)call.send)[i] = 1 + i % 251;
+  memset(call.receive, 0, trial->bytes * messages);
+  return call;
+}
+
+/* Frees the buffers, and tells whether the peer got the wrong bytes. */
+static bool finish(const struct trial *trial, struct call *call) {
+  bool wrong = rank == trial->peer &&
+               memcmp(call->send, call->receive, trial->bytes) != 0;
+  free(call->send);
+  free(call->receive);
+  return wrong;
+}
+
+/* Gives the time of one message. */
+struct outcome time_messages(const struct trial *trial) {
+  bool windowed = strcmp(trial->op, "window") == 0;
+  call_fn run = windowed ? window : pingpong;
+  int messages = windowed ? window_length(trial->bytes) : 2;
+  struct call call = prepare(trial, messages);
+  struct outcome outcome =
+      time_until_stable(run, &call, time_once(run, &call), trial->slice);
+  outcome.value /= messages;
+  outcome.wrong = finish(trial, &call);
+  return outcome;
+}
+
+/* A send is eager if it completes before its receive is posted. Round trips
+ * behind it keep both ends progressing, so no time-out has to be guessed. */
+static bool is_eager(const struct call *c, int bytes) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  int complete = 0;
+  if (rank == 0)
+    MPI_Isend(c->send, bytes, MPI_BYTE, c->peer, TAG_DATA, c->comm, &request);
+  for (int trip = 0; trip < PROBE_ROUND_TRIPS; trip++) {
+    round_trip(NULL, NULL, 0, c->peer, TAG_REPLY);
+    if (rank == 0 && !complete)
+      MPI_Test(&request, &complete, MPI_STATUS_IGNORE);
+  }
+  bool eager = sync_any(complete);
+  if (rank == 0)
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+  else
+    MPI_Recv(c->receive, bytes, MPI_BYTE, c->peer, TAG_DATA, c->comm,
+             MPI_STATUS_IGNORE);
+  return eager;
+}
+
+/* Gives the largest eager payload, up to the trial's size. */
+struct outcome probe_eager_limit(const struct trial *trial) {
+  struct call call = prepare(trial, 1);
+  int eager = 0, beyond = call.count + 1;
+  for (int bytes = call.count; eager + 1 < beyond;
+       bytes = eager + (beyond - eager) / 2)
+    if (is_eager(&call, bytes))
+      eager = bytes;
+    else
+      beyond = bytes;
+  finish(trial, &call);
+  return (struct outcome){.value = eager, .calls = 1};
+}
+
+/* Both ends send before they receive, which hangs unless sends are buffered. */
+struct outcome check_buffered_sends(const struct trial *trial) {
+  struct call c = prepare(trial, 1);
+  MPI_Send(c.send, c.count, MPI_BYTE, c.peer, TAG_DATA, c.comm);
+  MPI_Recv(c.receive, c.count, MPI_BYTE, c.peer, TAG_DATA, c.comm,
+           MPI_STATUS_IGNORE);
+  return (struct outcome){.wrong = finish(trial, &c), .calls = 1};
+}

@@ -1,0 +1,90 @@
+/* Reports where each rank runs: host, cores, memory and processor. */
+#define _GNU_SOURCE
+#include "bench.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { LINE_BYTES = 256, REPORT_BYTES = 8192 };
+
+/* Copies what follows `key` on the first line of `path` that starts with it,
+ * or "-" if there is none. */
+static void read_field(const char *path, const char *key, char *value) {
+  strcpy(value, "-");
+  FILE *file = fopen(path, "r");
+  if (file == NULL)
+    return;
+  char line[LINE_BYTES];
+  while (fgets(line, sizeof line, file) != NULL) {
+    if (strncmp(line, key, strlen(key)) != 0)
+      continue;
+    const char *rest = line + strlen(key);
+    sscanf(rest + strspn(rest, " \t:"), "%255[^\n]", value);
+    break;
+  }
+  fclose(file);
+}
+
+/* Free memory, or the tightest limit among the rank's control groups. */
+static long long usable_memory(void) {
+  char value[LINE_BYTES], group[LINE_BYTES], path[2 * LINE_BYTES];
+  read_field("/proc/meminfo", "MemAvailable", value);
+  long long bytes = atoll(value) * 1024;
+  read_field("/proc/self/cgroup", "0::", group);
+  for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
+    *end = '\0';
+    snprintf(path, sizeof path, "/sys/fs/cgroup%s/memory.max", group);
+    read_field(path, "", value);
+    if (atoll(value) > 0 && atoll(value) < bytes)
+      bytes = atoll(value);
+  }
+  return bytes;
+}
+
+/* Lists the cores that the rank may use, each by its first hardware thread. */
+static void list_cores(char *list) {
+  cpu_set_t allowed, listed;
+  CPU_ZERO(&listed);
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+    die("cannot read the binding", "sched_getaffinity failed");
+  for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+    if (!CPU_ISSET(cpu, &allowed))
+      continue;
+    char path[LINE_BYTES], siblings[LINE_BYTES];
+    snprintf(path, sizeof path,
+             "/sys/devices/system/cpu/cpu%d/topology/thread_siblings_list", cpu);
+    read_field(path, "", siblings);
+    int core = siblings[0] == '-' ? cpu : atoi(siblings);
+    if (!CPU_ISSET(core, &listed))
+      list += sprintf(list, CPU_COUNT(&listed) ? ",%d" : "%d", core);
+    CPU_SET(core, &listed);
+  }
+}
+
+void report_placement(void) {
+  char host[LINE_BYTES] = "", kernel[LINE_BYTES], processor[LINE_BYTES];
+  char cores[5 * CPU_SETSIZE + 1], report[REPORT_BYTES];
+  gethostname(host, sizeof host - 1);
+  /* Containers and namespaces have host names of their own, but share this. */
+  read_field("/proc/sys/kernel/random/boot_id", "", kernel);
+  read_field("/proc/cpuinfo", "model name", processor);
+  list_cores(cores);
+  snprintf(report, sizeof report, "@rank %s %s %s %lld %s\n", host, kernel,
+           cores, usable_memory(), processor);
+  if (rank != 0) {
+    MPI_Send(report, (int)strlen(report) + 1, MPI_CHAR, 0, TAG_DATA,
+             MPI_COMM_WORLD);
+    return;
+  }
+  fputs(report, stdout);
+  for (int source = 1; source < ranks; source++) {
+    MPI_Recv(report, sizeof report, MPI_CHAR, source, TAG_DATA, MPI_COMM_WORLD,
+             MPI_STATUS_IGNORE);
+    fputs(report, stdout);
+  }
+  printf("@ready %d\n", ranks);
+  fflush(stdout);
+}

@@ -1,0 +1,119 @@
+// Package bench builds and runs the embedded C benchmark.
+//
+// The program executes a list of trials and prints a line for each as it ends,
+// so a hang or a crash is pinned on one trial and costs none of the others.
+package bench
+
+import (
+	"time"
+
+	"switchpoint/collectives"
+	"switchpoint/protocols"
+)
+
+// A Task is what a trial does, and so what its value means.
+type Task string
+
+// The tasks.
+const (
+	Time     Task = "time"     // microseconds for a collective, its data checked
+	Messages Task = "messages" // microseconds a message, in PingPong or Window
+	Eager    Task = "eager"    // the largest eager payload, up to the trial's size
+	Try      Task = "try"      // 1 if the library refuses a collective, else 0
+	Check    Task = "check"    // a collective called with quirks; no value
+	Buffered Task = "buffered" // both ends send before they receive; no value
+	Digest   Task = "digest"   // a hash of the bits of a floating-point sum
+)
+
+// Operations that are measured or checked, but have no rules of their own.
+const (
+	PingPong           collectives.Op = "pingpong"
+	Window             collectives.Op = "window"
+	ReduceScatterBlock collectives.Op = "reduce_scatter_block"
+)
+
+// WordBytes is the size of the elements that collectives are called with.
+// Their sizes must be multiples of it.
+const WordBytes = 8
+
+// A Trial is one measurement or check.
+type Trial struct {
+	Task      Task
+	Op        collectives.Op
+	Bytes     int
+	Candidate collectives.Candidate
+	// Peer is rank 0's partner for messages and for the distance probe, or 0.
+	Peer   int
+	Quirks Quirks
+	// Slice is the time to spend on repeating the call.
+	Slice time.Duration
+	// Limit is the time after which the trial counts as hung.
+	Limit time.Duration
+}
+
+// A Sample is a finished trial.
+type Sample struct {
+	Trial
+	Wrong bool
+	Value float64
+	Calls int
+	// TripBefore and TripAfter are a cache line's round trip between rank 0 and
+	// the peer in nanoseconds, or 0 where it could not be measured.
+	TripBefore, TripAfter float64
+	// Wall is what the trial cost, checks and warm-up included.
+	Wall time.Duration
+}
+
+// farTrip divides near cores from far ones, in nanoseconds. A round trip takes
+// 70 to 140 through a shared cache, and over 350 between chiplets or sockets.
+const farTrip = 250
+
+// Distance returns the core distance during the trial, and false if it changed.
+func (s Sample) Distance() (protocols.Distance, bool) {
+	before, after := distanceOf(s.TripBefore), distanceOf(s.TripAfter)
+	return before, before == after
+}
+
+func distanceOf(trip float64) protocols.Distance {
+	switch {
+	case trip == 0:
+		return protocols.Unknown
+	case trip < farTrip:
+		return protocols.Near
+	}
+	return protocols.Far
+}
+
+// A Rank is where one process ran.
+type Rank struct {
+	Host string `json:"host"`
+	// Kernel is the same for hosts that are containers on one machine.
+	Kernel string `json:"kernel"`
+	// Cores is the rank's binding.
+	Cores       []int  `json:"cores"`
+	MemoryBytes int64  `json:"memory_bytes"`
+	Processor   string `json:"processor"`
+}
+
+// A Failure is why a launch ended early.
+type Failure string
+
+// The failures.
+const (
+	Hung    Failure = "hung"
+	Crashed Failure = "crashed"
+)
+
+// A Launch is one run of the benchmark.
+type Launch struct {
+	// Ranks is empty if the program never started.
+	Ranks []Rank
+	// Samples are those of the first trials, in order.
+	Samples []Sample
+	// Failure, if set, belongs to the first trial without a sample.
+	Failure Failure
+	// Messages is the end of what the launcher and the library printed.
+	Messages string
+	// Overhead is the part of Duration that went on starting and ending.
+	Duration, Overhead time.Duration
+}

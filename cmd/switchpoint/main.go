@@ -1,0 +1,62 @@
+// Switchpoint tunes the runtime parameters of MPI libraries.
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"switchpoint/internal/usage"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	code := run(ctx, os.Args[1:], os.Environ(), os.Stdout, os.Stderr)
+	stop()
+	os.Exit(code)
+}
+
+// run is the whole program. It returns 0 when done, 1 after a failure, and 2
+// for bad usage or input.
+func run(ctx context.Context, args, env []string, stdout, stderr io.Writer) int {
+	a := newApp(env, stdout, stderr)
+	root := newRootCommand(a)
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintln(stderr, "switchpoint:", err)
+	if a.failEval {
+		fmt.Fprintln(stdout, "false")
+	}
+	if !a.started {
+		fmt.Fprintf(stderr, "See '%s --help'.\n", cmd.CommandPath())
+	}
+	if !a.started || usage.Is(err) {
+		return 2
+	}
+	return 1
+}
+
+func newRootCommand(a *app) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "switchpoint",
+		Short: "Tune MPI's collective algorithms and eager limits for your machines",
+		Example: `  switchpoint sweep            # measure, verify and publish a tuning
+  eval "$(switchpoint env)"    # apply it to this shell's MPI programs`,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.PersistentFlags().StringVar(&a.homeFlag, "home", "", "folder for the history (default: $SWITCHPOINT_HOME, or ~/.local/state/switchpoint)")
+	root.PersistentFlags().StringVar(&a.configFlag, "config", "", "TOML file (default: $SWITCHPOINT_CONFIG, or the user's over the system's)")
+	root.AddCommand(newSweepCommand(a), newEnvCommand(a), newRunCommand(a), newExplainCommand(a), newHistoryCommand(a), newDoctorCommand(a))
+	return root
+}

@@ -1,0 +1,70 @@
+package collectives
+
+import (
+	"fmt"
+	"slices"
+)
+
+// A Candidate is one deployable way to run a collective. The zero Candidate is
+// the library's own choice.
+type Candidate struct {
+	Algorithm    string `json:"algorithm,omitempty"`
+	SegmentBytes int    `json:"segment_bytes,omitempty"`
+	Fanout       int    `json:"fanout,omitempty"`
+}
+
+// IsDefault reports whether c leaves the choice to the library.
+func (c Candidate) IsDefault() bool { return c == Candidate{} }
+
+// Name returns the library's name for the algorithm, or "default".
+func (c Candidate) Name() string {
+	if c.IsDefault() {
+		return "default"
+	}
+	return c.Algorithm
+}
+
+func (c Candidate) String() string {
+	text := c.Name()
+	if c.SegmentBytes > 0 {
+		text += fmt.Sprintf(" segment=%d", c.SegmentBytes)
+	}
+	if c.Fanout > 0 {
+		text += fmt.Sprintf(" fanout=%d", c.Fanout)
+	}
+	return text
+}
+
+// An Offer is a candidate that a library can run on some rank count.
+type Offer struct {
+	Candidate
+	// Safety is the safest level whose promise the candidate keeps.
+	Safety Safety `json:"safety"`
+	// MinBytes is the size below which the library runs something else.
+	MinBytes int `json:"min_bytes,omitempty"`
+}
+
+// A Rule runs a candidate for a range of sizes, both ends included.
+type Rule struct {
+	Op        Op  `json:"collective"`
+	FromBytes int `json:"from_bytes"`
+	ToBytes   int `json:"to_bytes"`
+	Candidate
+}
+
+// Covers reports whether the rule decides a call.
+func (r Rule) Covers(op Op, bytes int) bool {
+	return r.Op == op && r.FromBytes <= bytes && bytes <= r.ToBytes
+}
+
+// Rules are the choices for one rank count. A collective's rules ascend and do
+// not overlap; what they leave out is left to the library.
+type Rules []Rule
+
+// Choice returns the candidate that runs a call.
+func (rules Rules) Choice(op Op, bytes int) Candidate {
+	if i := slices.IndexFunc(rules, func(r Rule) bool { return r.Covers(op, bytes) }); i >= 0 {
+		return rules[i].Candidate
+	}
+	return Candidate{}
+}

@@ -1,0 +1,127 @@
+// Package apply puts a tuning into an environment without overriding anything
+// that the user set, and takes it out again.
+package apply
+
+import (
+	"fmt"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"switchpoint/internal/tuning"
+)
+
+const (
+	// TuningVariable holds the id of the tuning that is applied.
+	TuningVariable = "SWITCHPOINT_TUNING"
+	// undoVariable tells our variables from the user's. It is a URL query that
+	// gives for each name the value that we set, then any that it replaced.
+	undoVariable = "SWITCHPOINT_UNDO"
+)
+
+func lookup(env []string, name string) (string, bool) {
+	for _, entry := range slices.Backward(env) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value, true
+		}
+	}
+	return "", false
+}
+
+func unset(env []string, name string) []string {
+	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+}
+
+func set(env []string, name, value string) []string { return append(unset(env, name), name+"="+value) }
+
+// Clean returns an environment as it was before any tuning was applied. What
+// the user has changed since then stays.
+func Clean(env []string) []string {
+	record, _ := lookup(env, undoVariable)
+	undo, _ := url.ParseQuery(record) // what cannot be read is taken for the user's
+	for name, values := range undo {
+		if now, _ := lookup(env, name); now != values[0] {
+			continue
+		}
+		env = unset(env, name)
+		if len(values) > 1 {
+			env = set(env, name, values[1])
+		}
+	}
+	return unset(unset(env, undoVariable), TuningVariable)
+}
+
+// Tuned returns a clean environment with a tuning's variables applied.
+func Tuned(clean []string, id string, variables []tuning.Variable) []string {
+	env, undo := set(clean, TuningVariable, id), url.Values{}
+	for _, v := range variables {
+		undo.Add(v.Name, v.Value)
+		if old, ok := lookup(clean, v.Name); ok {
+			undo.Add(v.Name, old)
+		}
+		env = set(env, v.Name, v.Value)
+	}
+	if len(undo) == 0 {
+		return env
+	}
+	return set(env, undoVariable, undo.Encode())
+}
+
+// A Conflict is a group that was dropped for a setting of the user's.
+type Conflict struct {
+	Group   string          `json:"group"`
+	Setting tuning.Variable `json:"setting"`
+}
+
+func (c Conflict) String() string {
+	return fmt.Sprintf("the tuning's %s will not be applied, because you set %s=%q", c.Group, c.Setting.Name, c.Setting.Value)
+}
+
+// Reconcile returns the variables of the groups that the user's settings leave
+// standing. A setting that the sweep inherited is part of the default, and one
+// that agrees with the tuning is no override either.
+func Reconcile(groups []tuning.Group, user, inherited []tuning.Variable) (kept []tuning.Variable, dropped []Conflict) {
+	for _, group := range groups {
+		i := slices.IndexFunc(user, func(setting tuning.Variable) bool {
+			matters := slices.ContainsFunc(group.Premises, func(pattern string) bool {
+				matches, _ := path.Match(pattern, setting.Name) // the patterns are our own
+				return matches
+			})
+			return matters && !slices.Contains(inherited, setting) && !slices.Contains(group.Variables, setting)
+		})
+		if i < 0 {
+			kept = append(kept, group.Variables...)
+		} else {
+			dropped = append(dropped, Conflict{group.Name, user[i]})
+		}
+	}
+	return kept, dropped
+}
+
+// A Change turns one environment into another.
+type Change struct {
+	Set   []tuning.Variable `json:"set"`
+	Unset []string          `json:"unset"`
+}
+
+// Diff returns the change from an environment to a tuned one. All of the
+// tuning's variables are in it, even those that already have their value.
+func Diff(from, to []string) Change {
+	change := Change{Set: []tuning.Variable{}, Unset: []string{}}
+	for _, entry := range from {
+		name, _, _ := strings.Cut(entry, "=")
+		if _, stays := lookup(to, name); !stays && !slices.Contains(to, entry) {
+			change.Unset = append(change.Unset, name)
+		}
+	}
+	record, _ := lookup(to, undoVariable)
+	ours, _ := url.ParseQuery(record)
+	for _, entry := range to {
+		name, value, _ := strings.Cut(entry, "=")
+		if !slices.Contains(from, entry) || ours.Has(name) || name == TuningVariable || name == undoVariable {
+			change.Set = append(change.Set, tuning.Variable{Name: name, Value: value})
+		}
+	}
+	return change
+}

@@ -1,0 +1,130 @@
+// Package choose carries measured choices to sizes and rank counts that were
+// not measured. It prefers the default to a gain that might be a loss.
+package choose
+
+import (
+	"math"
+	"slices"
+
+	"switchpoint/collectives"
+	"switchpoint/internal/tuning"
+)
+
+// minGain is what a candidate must have gained on both sides of a rank count
+// to be deployed there.
+const minGain = 1.03
+
+// Family returns the results for layouts that fill nodes of ppn, ascending.
+// They can share a rules file, which tells layouts apart only by rank count.
+func Family(results []tuning.Result, ppn int) []tuning.Result {
+	family := slices.DeleteFunc(slices.Clone(results), func(r tuning.Result) bool { return r.Layout != tuning.Packed(r.Ranks, ppn) })
+	slices.SortFunc(family, func(a, b tuning.Result) int { return a.Compare(b.Layout) })
+	return family
+}
+
+// gain returns a candidate's measured gain on a cell, or 0 if there is none.
+func gain(result tuning.Result, op collectives.Op, bytes int, candidate collectives.Candidate) float64 {
+	if candidate.IsDefault() {
+		return 1
+	}
+	point, _ := result.Curve(op, candidate).At(bytes)
+	return point.Gain
+}
+
+// SwitchingRanks returns the rank count at which one result's choice for a cell
+// gives way to the next one's, with gains taken as lines in log ranks. It
+// reports false if they choose the same.
+func SwitchingRanks(below, above tuning.Result, safety collectives.Safety, op collectives.Op, bytes int) (float64, bool) {
+	first, second := below.Level(safety).Rules.Choice(op, bytes), above.Level(safety).Rules.Choice(op, bytes)
+	lead := math.Log(gain(below, op, bytes, first) / gain(below, op, bytes, second))
+	lag := math.Log(gain(above, op, bytes, second) / gain(above, op, bytes, first))
+	share := lead / (lead + lag)
+	if !(share > 0 && share < 1) { // also when a gain is missing
+		share = 0.5
+	}
+	return tuning.Blend(float64(below.Ranks), float64(above.Ranks), share), first != second
+}
+
+// Offers returns the candidates that run on a rank count.
+type Offers func(op collectives.Op, ranks int) []collectives.Offer
+
+// Blocks returns the rules for each rank count from a family's first to its last.
+func Blocks(family []tuning.Result, safety collectives.Safety, offers Offers) []tuning.Block {
+	var blocks []tuning.Block
+	for i, result := range family {
+		if i > 0 {
+			for ranks := family[i-1].Ranks + 1; ranks < result.Ranks; ranks++ {
+				blocks = append(blocks, tuning.Block{Ranks: ranks, Rules: Between(family[i-1], result, ranks, safety, offers)})
+			}
+		}
+		blocks = append(blocks, tuning.Block{Ranks: result.Ranks, Rules: result.Level(safety).Rules})
+	}
+	return blocks
+}
+
+// Between returns the rules for a rank count between two measured ones. A
+// candidate needs a verified rule on one side, and a gain on both.
+func Between(below, above tuning.Result, ranks int, safety collectives.Safety, offers Offers) collectives.Rules {
+	var rules collectives.Rules
+	for _, op := range collectives.All() {
+		edges := edgesOf(op, below.Level(safety).Rules, above.Level(safety).Rules)
+		if len(edges) == 0 {
+			continue
+		}
+		runnable := offers(op, ranks)
+		for i := 1; i < len(edges); i++ {
+			rule := collectives.Rule{Op: op, FromBytes: edges[i-1], ToBytes: edges[i] - 1}
+			rule.Candidate = supported(below, above, ranks, safety, rule, runnable)
+			switch last := len(rules) - 1; {
+			case rule.IsDefault():
+			case last >= 0 && rules[last].Covers(op, rule.FromBytes-1) && rules[last].Candidate == rule.Candidate:
+				rules[last].ToBytes = rule.ToBytes
+			default:
+				rules = append(rules, rule)
+			}
+		}
+	}
+	return rules
+}
+
+// edgesOf returns the sizes at which either side's choice changes.
+func edgesOf(op collectives.Op, below, above collectives.Rules) []int {
+	var edges []int
+	for _, rule := range slices.Concat(below, above) {
+		if rule.Op == op {
+			edges = append(edges, rule.FromBytes, rule.ToBytes+1)
+		}
+	}
+	slices.Sort(edges)
+	return slices.Compact(edges)
+}
+
+// supported picks for a range of sizes in which neither side's choice changes.
+func supported(below, above tuning.Result, ranks int, safety collectives.Safety, span collectives.Rule, runnable []collectives.Offer) collectives.Candidate {
+	sides := []tuning.Result{below, above}
+	middle := (span.FromBytes + span.ToBytes) / 2
+	if switchAt, _ := SwitchingRanks(below, above, safety, span.Op, middle); float64(ranks) >= switchAt {
+		slices.Reverse(sides)
+	}
+	for _, side := range sides {
+		candidate := side.Level(safety).Rules.Choice(span.Op, middle)
+		runs := slices.ContainsFunc(runnable, func(o collectives.Offer) bool { return o.Candidate == candidate && o.MinBytes <= span.FromBytes })
+		if runs && gainsThroughout(below, safety, span, candidate) && gainsThroughout(above, safety, span, candidate) {
+			return candidate
+		}
+	}
+	return collectives.Candidate{}
+}
+
+func gainsThroughout(result tuning.Result, safety collectives.Safety, span collectives.Rule, candidate collectives.Candidate) bool {
+	if result.Level(safety).Rules.Choice(span.Op, span.FromBytes) == candidate {
+		return true
+	}
+	sizes := []int{span.FromBytes, span.ToBytes}
+	for _, point := range result.Curve(span.Op, candidate).Points {
+		if span.Covers(span.Op, point.Bytes) {
+			sizes = append(sizes, point.Bytes)
+		}
+	}
+	return !slices.ContainsFunc(sizes, func(bytes int) bool { return gain(result, span.Op, bytes, candidate) < minGain })
+}

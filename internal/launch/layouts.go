@@ -1,0 +1,85 @@
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"switchpoint/internal/tuning"
+)
+
+// A Shape is a partition of like nodes.
+type Shape struct {
+	Nodes int
+	// Cores is how many ranks a node takes without being oversubscribed.
+	Cores int
+}
+
+// Layouts returns the layouts to measure, most important first. Ranks or ppns
+// may be empty, which leaves that choice to the shape.
+func (s Shape) Layouts(ranks, ppns []int) ([]tuning.Layout, error) {
+	var layouts []tuning.Layout
+	switch {
+	case len(ranks) == 0 && len(ppns) == 0:
+		layouts = s.filling(s.Cores)
+	case len(ranks) == 0:
+		for _, ppn := range ppns {
+			layouts = append(layouts, s.filling(ppn)...)
+		}
+	case len(ppns) == 0:
+		for _, count := range ranks {
+			layouts = append(layouts, tuning.Packed(count, max(s.Cores, (count+s.Nodes-1)/s.Nodes)))
+		}
+	default:
+		for _, count := range ranks {
+			fitting := slices.DeleteFunc(slices.Clone(ppns), func(ppn int) bool { return count > ppn*s.Nodes })
+			if len(fitting) == 0 {
+				return nil, fmt.Errorf("%d ranks at %d per node need more than the %d hosts that there are: "+
+					"lower --ranks, raise --ppn or add hosts with --hostfile", count, slices.Max(ppns), s.Nodes)
+			}
+			for _, ppn := range fitting {
+				layouts = append(layouts, tuning.Packed(count, ppn))
+			}
+		}
+	}
+	if len(layouts) == 0 {
+		return nil, errors.New("only one rank fits, and it has nobody to talk to: " +
+			"add hosts with --hostfile, or oversubscribe with --ranks 2")
+	}
+	var distinct []tuning.Layout
+	for _, layout := range layouts {
+		if !slices.Contains(distinct, layout) {
+			distinct = append(distinct, layout)
+		}
+	}
+	return distinct, nil
+}
+
+// filling returns all nodes full; an odd count, where algorithms fall back to
+// others; and then halves.
+func (s Shape) filling(ppn int) []tuning.Layout {
+	full := s.Nodes * ppn
+	counts := []int{full, full - 1}
+	for nodes := s.Nodes / 2; nodes >= 1; nodes /= 2 {
+		counts = append(counts, nodes*ppn)
+	}
+	for count := ppn / 2; count >= 2; count /= 2 {
+		counts = append(counts, count)
+	}
+	var layouts []tuning.Layout
+	for _, count := range counts {
+		if count >= 2 {
+			layouts = append(layouts, tuning.Packed(count, ppn))
+		}
+	}
+	return layouts
+}
+
+// Assign returns the hosts that a layout takes, each with its share of ranks.
+func Assign(hosts []Host, layout tuning.Layout) []Host {
+	assigned := slices.Clone(hosts[:layout.Nodes()])
+	for i := range assigned {
+		assigned[i].Slots = min(layout.PPN, layout.Ranks-i*layout.PPN)
+	}
+	return assigned
+}

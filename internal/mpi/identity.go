@@ -1,0 +1,127 @@
+package mpi
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// An Identity tells one installed library from all others, by the contents of
+// its launcher, its shared objects and the site's parameter files.
+type Identity struct {
+	// ID is the fingerprint, such as openmpi-4.1.4-1a2b3c4d.
+	ID      string `json:"id"`
+	Family  string `json:"family"`
+	Version string `json:"version"`
+	// Launcher is the launcher as it was called, and Program the file behind it.
+	Launcher string `json:"launcher"`
+	Program  string `json:"program"`
+	Parts    []Part `json:"parts"`
+}
+
+// A Part is a file of a library. One that does not exist has an empty hash,
+// since creating it changes the library too.
+type Part struct {
+	Path string `json:"path"`
+	Hash string `json:"sha256"`
+	// Stamp spares the hashing while a file keeps its size and time.
+	Stamp string `json:"stamp"`
+}
+
+// A Launcher is an mpirun, found but not yet run.
+type Launcher struct{ Path, Program string }
+
+// FindLauncher finds a launcher by its path, or by its name on PATH.
+func FindLauncher(name string) (Launcher, error) {
+	path, err := exec.LookPath(name)
+	if err != nil {
+		return Launcher{}, fmt.Errorf("no MPI launcher %q was found: load or install Open MPI "+
+			"(on Debian: apt install openmpi-bin libopenmpi-dev), or give its path with --mpirun", name)
+	}
+	if path, err = filepath.Abs(path); err != nil {
+		return Launcher{}, err
+	}
+	program, err := filepath.EvalSymlinks(path)
+	return Launcher{path, program}, err
+}
+
+// Identify fingerprints a library that is made of a launcher and other files.
+func Identify(family, version string, launcher Launcher, paths []string) (Identity, error) {
+	identity := Identity{Family: family, Version: version, Launcher: launcher.Path, Program: launcher.Program}
+	sum := sha256.New()
+	fmt.Fprintln(sum, launcher.Program)
+	for _, path := range append([]string{launcher.Program}, paths...) {
+		found := inForce(path)
+		hash, err := hashFile(found)
+		if err != nil {
+			return Identity{}, fmt.Errorf("cannot fingerprint the library: %w", err)
+		}
+		identity.Parts = append(identity.Parts, Part{path, hash, stamp(found)})
+		fmt.Fprintln(sum, filepath.Base(path), hash)
+	}
+	identity.ID = fmt.Sprintf("%s-%s-%x", family, version, sum.Sum(nil)[:4])
+	return identity, nil
+}
+
+// Changed returns a file that no longer is what it was, or "" if the library
+// is still the same.
+func (id Identity) Changed() string {
+	for _, part := range id.Parts {
+		found := inForce(part.Path)
+		if stamp(found) == part.Stamp {
+			continue
+		}
+		if hash, err := hashFile(found); err != nil || hash != part.Hash {
+			return found
+		}
+	}
+	return ""
+}
+
+// Has reports whether a file has the content of one of the library's parts.
+func (id Identity) Has(path string) bool {
+	hash, err := hashFile(path)
+	return err == nil && slices.ContainsFunc(id.Parts, func(part Part) bool { return part.Hash == hash })
+}
+
+// inForce returns the file that stands for path. Modules swap UCX or libfabric
+// under an unchanged MPI by putting another one on LD_LIBRARY_PATH.
+func inForce(path string) string {
+	if name := filepath.Base(path); strings.Contains(name, ".so.") {
+		for _, folder := range filepath.SplitList(os.Getenv("LD_LIBRARY_PATH")) {
+			if shadow := filepath.Join(folder, name); stamp(shadow) != "" {
+				return shadow
+			}
+		}
+	}
+	return path
+}
+
+func stamp(path string) string {
+	info, err := os.Stat(path)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprintf("%d@%d", info.Size(), info.ModTime().UnixNano())
+}
+
+func hashFile(path string) (string, error) {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	sum := sha256.New()
+	_, err = io.Copy(sum, file)
+	return hex.EncodeToString(sum.Sum(nil)), err
+}

@@ -1,0 +1,82 @@
+package mpi
+
+import (
+	"cmp"
+	"slices"
+
+	"switchpoint/collectives"
+	"switchpoint/internal/tuning"
+)
+
+// IndexFormat is the version of an Index's JSON.
+const IndexFormat = 1
+
+// An Index says what is current for one partition and library.
+type Index struct {
+	Format    int         `json:"format"`
+	Partition string      `json:"partition"`
+	Library   Description `json:"library"`
+	Entries   []Entry     `json:"entries"`
+}
+
+// An Entry serves one measured layout, or a range of rank counts that fill
+// nodes alike, with files merged from those of the measured ones.
+type Entry struct {
+	Tuning         string            `json:"tuning"`
+	MinRanks       int               `json:"min_ranks"`
+	MaxRanks       int               `json:"max_ranks"`
+	PPN            int               `json:"ppn"`
+	Oversubscribed bool              `json:"oversubscribed"`
+	Inherited      []tuning.Variable `json:"inherited"`
+	Levels         []Served          `json:"levels"`
+}
+
+// Served is an entry's settings at one safety level.
+type Served struct {
+	Safety collectives.Safety `json:"safety"`
+	// Folder holds its files, within the tuning's own folder.
+	Folder string         `json:"folder"`
+	Groups []tuning.Group `json:"groups"`
+}
+
+// IsMerged reports whether the entry serves a range of rank counts.
+func (e Entry) IsMerged() bool { return e.MinRanks < e.MaxRanks }
+
+// Layout returns the entry's largest layout.
+func (e Entry) Layout() tuning.Layout { return tuning.Packed(e.MaxRanks, e.PPN) }
+
+// Level returns the entry's settings at a safety level.
+func (e Entry) Level(safety collectives.Safety) Served {
+	if i := slices.IndexFunc(e.Levels, func(s Served) bool { return s.Safety == safety }); i >= 0 {
+		return e.Levels[i]
+	}
+	return Served{Safety: safety}
+}
+
+// Measured returns the entries of single layouts.
+func (index Index) Measured() []Entry {
+	return slices.DeleteFunc(slices.Clone(index.Entries), Entry.IsMerged)
+}
+
+// Lookup returns the entry for a layout. What the layout leaves unknown is
+// taken to be the fullest nodes, and any rank count.
+func (index Index) Lookup(layout tuning.Layout) (Entry, bool) {
+	fitting := slices.DeleteFunc(slices.Clone(index.Entries), func(e Entry) bool {
+		if layout.Ranks == 0 {
+			return layout.PPN != 0 && layout.PPN != e.PPN
+		}
+		return layout.Ranks < e.MinRanks || layout.Ranks > e.MaxRanks ||
+			layout.PPN != 0 && tuning.Packed(layout.Ranks, layout.PPN) != tuning.Packed(layout.Ranks, e.PPN)
+	})
+	if len(fitting) == 0 {
+		return Entry{}, false
+	}
+	return slices.MaxFunc(fitting, func(a, b Entry) int {
+		span := cmp.Compare(a.MaxRanks-a.MinRanks, b.MaxRanks-b.MinRanks)
+		if layout.Ranks == 0 {
+			return cmp.Or(cmp.Compare(a.PPN, b.PPN), span)
+		}
+		// A measured layout's own files are the ones that were verified.
+		return cmp.Or(cmp.Compare(min(a.PPN, layout.Ranks), min(b.PPN, layout.Ranks)), -span)
+	}), true
+}

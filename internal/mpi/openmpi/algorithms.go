@@ -1,0 +1,148 @@
+package openmpi
+
+import (
+	"fmt"
+	"slices"
+
+	"switchpoint/bench"
+	"switchpoint/collectives"
+	"switchpoint/internal/mpi"
+	"switchpoint/internal/tuning"
+)
+
+// Segments go from a few packets to a few eager messages. Only chains read the
+// fan-out; with a fan-out of 1 a chain is the pipeline.
+var (
+	segmentSizes = []int{8 << 10, 32 << 10, 128 << 10}
+	fanouts      = []int{2, 4}
+)
+
+// strict lists the algorithms that keep every call right, when not segmented.
+//
+// Allgather, alltoall, gather and scatter have none. To look up a rule for them
+// the library reads the send arguments even where the standard says that they
+// are ignored: ranks then disagree on the algorithm, and a 0 in place of the
+// datatype is a crash under any rule at all.
+var strict = map[collectives.Op][]string{
+	collectives.Allreduce:     {"basic_linear", "nonoverlapping", "recursive_doubling", "rabenseifner"},
+	collectives.Barrier:       {"linear", "double_ring", "recursive_doubling", "bruck", "two_proc", "tree"},
+	collectives.Bcast:         {"basic_linear", "chain", "pipeline", "binary_tree", "binomial", "knomial"},
+	collectives.Reduce:        {"linear", "in-order_binary", "rabenseifner"},
+	collectives.ReduceScatter: {"non-overlapping"},
+}
+
+// segmented lists the algorithms that read the segment size.
+var segmented = map[collectives.Op][]string{
+	collectives.Allreduce: {"segmented_ring"},
+	collectives.Bcast:     {"chain", "pipeline", "split_binary_tree", "binary_tree", "binomial", "knomial"},
+	collectives.Gather:    {"linear_sync"},
+	collectives.Reduce:    {"chain", "pipeline", "binary", "binomial", "in-order_binary"},
+}
+
+// Offers implements mpi.Library.
+func (l Library) Offers(op collectives.Op, ranks int) []collectives.Offer {
+	var offers []collectives.Offer
+	for _, algorithm := range l.description.Algorithms {
+		if algorithm.Op != op || !runsOn(op, algorithm.Name, ranks) {
+			continue
+		}
+		for _, candidate := range variants(op, algorithm.Name, ranks) {
+			offers = append(offers, collectives.Offer{
+				Candidate: candidate, Safety: safety(op, candidate), MinBytes: minBytes(op, candidate, ranks),
+			})
+		}
+	}
+	return offers
+}
+
+func variants(op collectives.Op, algorithm string, ranks int) []collectives.Candidate {
+	segments, widths := []int{0}, []int{0}
+	if slices.Contains(segmented[op], algorithm) {
+		segments = append(segments, segmentSizes...)
+	}
+	if algorithm == "segmented_ring" {
+		segments = segmentSizes // without a segment it is the ring
+	}
+	if algorithm == "chain" {
+		widths = nil
+		for _, fanout := range fanouts {
+			widths = append(widths, min(fanout, ranks-1))
+		}
+	}
+	var candidates []collectives.Candidate
+	for _, fanout := range slices.Compact(widths) {
+		for _, segment := range segments {
+			candidates = append(candidates, collectives.Candidate{Algorithm: algorithm, SegmentBytes: segment, Fanout: fanout})
+		}
+	}
+	return candidates
+}
+
+func safety(op collectives.Op, candidate collectives.Candidate) collectives.Safety {
+	switch {
+	case candidate.SegmentBytes > 0 || !slices.Contains(strict[op], candidate.Algorithm):
+		return collectives.Fast
+	case op.Reduces():
+		return collectives.Strict
+	}
+	return collectives.Reproducible
+}
+
+// runsOn reports whether an algorithm runs on a rank count. Where it does not,
+// the library fails the call or silently runs another.
+func runsOn(op collectives.Op, algorithm string, ranks int) bool {
+	switch {
+	case algorithm == "two_proc":
+		return ranks == 2
+	case op == collectives.Allgather && algorithm == "recursive_doubling":
+		return ranks&(ranks-1) == 0
+	case op == collectives.Allgather && algorithm == "neighbor":
+		return ranks%2 == 0
+	}
+	return true
+}
+
+// minBytes returns the size from which a candidate runs as itself, for
+// elements of 8 bytes. Below it there is too little to split.
+func minBytes(op collectives.Op, c collectives.Candidate, ranks int) int {
+	switch {
+	case c.Algorithm == "segmented_ring":
+		return c.SegmentBytes * ranks
+	case c.Algorithm == "split_binary_tree":
+		return 2 * max(c.SegmentBytes, bench.WordBytes)
+	case c.SegmentBytes > 0:
+		return c.SegmentBytes + bench.WordBytes
+	case op == collectives.Allreduce && c.Algorithm == "ring",
+		slices.Contains([]string{"rabenseifner", "scatter_allgather", "scatter_allgather_ring"}, c.Algorithm):
+		return ranks * bench.WordBytes
+	}
+	return 0
+}
+
+// algorithmID returns the library's number for an algorithm, or 0, which
+// stands for its own choice.
+func (l Library) algorithmID(op collectives.Op, name string) int {
+	algorithms := l.description.Algorithms
+	if i := slices.IndexFunc(algorithms, func(a mpi.Algorithm) bool { return a.Op == op && a.Name == name }); i >= 0 {
+		return algorithms[i].ID
+	}
+	return 0
+}
+
+// Racing implements mpi.Library.
+func (l Library) Racing() []tuning.Variable {
+	return []tuning.Variable{variable("coll_tuned_use_dynamic_rules", "1")}
+}
+
+// Variant implements mpi.Library.
+func (l Library) Variant(op collectives.Op, c collectives.Candidate) string {
+	name := "coll_tuned_" + string(op) + "_algorithm"
+	variant := fmt.Sprintf("%s=%d", name, l.algorithmID(op, c.Algorithm))
+	if op != collectives.Barrier {
+		variant += fmt.Sprintf(",%s_segmentsize=%d", name, c.SegmentBytes)
+	}
+	if c.Fanout > 0 {
+		variant += fmt.Sprintf(",%s_chain_fanout=%d", name, c.Fanout)
+	}
+	return variant
+}

@@ -1,0 +1,118 @@
+package openmpi
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"switchpoint/internal/launch"
+	"switchpoint/internal/mpi"
+	"switchpoint/internal/tuning"
+)
+
+// Command implements mpi.Library. Exact slot counts place the ranks, so that
+// mapping and binding within a host stay what the site's users get.
+func (l Library) Command(placement mpi.Placement, folder string) ([]string, error) {
+	var lines strings.Builder
+	ranks := 0
+	for _, host := range placement.Hosts {
+		fmt.Fprintf(&lines, "%s slots=%d\n", host.Name, host.Slots)
+		ranks += host.Slots
+	}
+	hostfile := filepath.Join(folder, "hosts")
+	command := []string{l.description.Launcher, "--hostfile", hostfile, "-n", strconv.Itoa(ranks)}
+	if os.Geteuid() == 0 {
+		command = append(command, "--allow-run-as-root")
+	}
+	if placement.Unbound || placement.Oversubscribed {
+		command = append(command, "--bind-to", "none")
+	}
+	if placement.Oversubscribed {
+		command = append(command, "--mca", "mpi_yield_when_idle", "1")
+	}
+	return command, os.WriteFile(hostfile, []byte(lines.String()), 0o644)
+}
+
+// valuedOptions take one value. They are known so that the program, and with
+// it the end of the launcher's own options, can be found.
+var valuedOptions = strings.Fields(`n np c N npernode npersocket H host hostfile machinefile default-hostfile
+	map-by rank-by bind-to x wdir wd path prefix tune am rankfile rf output output-filename timeout stdin
+	cpu-set cpu-list cpus-per-proc display runtime-options report-uri report-pid launch-agent app`)
+
+type option struct{ name, value string }
+
+// options returns the launcher's options, for all programs of a command.
+func options(args []string) []option {
+	var found []option
+	for i := 0; i < len(args); i++ {
+		name, value, joined := strings.Cut(strings.TrimLeft(args[i], "-"), "=")
+		switch {
+		case !strings.HasPrefix(args[i], "-"):
+			for i < len(args) && args[i] != ":" {
+				i++
+			}
+			continue
+		case strings.HasSuffix(name, "mca") && i+2 < len(args):
+			value = args[i+1] + "=" + args[i+2]
+			i += 2
+		case slices.Contains(valuedOptions, name) && !joined && i+1 < len(args):
+			i++
+			value = args[i]
+		}
+		found = append(found, option{name, value})
+	}
+	return found
+}
+
+// Layout implements mpi.Library.
+func (l Library) Layout(args []string, hosts []launch.Host) tuning.Layout {
+	var layout tuning.Layout
+	var listed []launch.Host
+	byNode := false
+	for _, o := range options(args) {
+		count, _ := strconv.Atoi(o.value) // the launcher reports a bad one
+		switch o.name {
+		case "n", "np", "c":
+			layout.Ranks += count
+		case "N", "npernode":
+			layout.PPN = count
+		case "pernode":
+			layout.PPN = 1
+		case "map-by":
+			fields := strings.Split(strings.ToLower(o.value), ":")
+			byNode = fields[0] == "node"
+			if len(fields) > 2 && fields[0] == "ppr" && fields[2] == "node" {
+				layout.PPN, _ = strconv.Atoi(fields[1])
+			}
+		case "hostfile", "machinefile":
+			hosts, _ = launch.ReadHostfile(o.value)
+		case "H", "host":
+			listed = append(listed, hostList(o.value)...)
+			hosts = launch.Merge(listed)
+		}
+	}
+	switch {
+	case len(hosts) == 0:
+	case layout.Ranks == 0:
+		layout.Ranks = layout.PPN * len(hosts)
+	case layout.PPN == 0 && (byNode || len(hosts) == 1):
+		layout.PPN = (layout.Ranks + len(hosts) - 1) / len(hosts)
+	case layout.PPN == 0 && hosts[0].Slots > 0:
+		layout.PPN = max(hosts[0].Slots, (layout.Ranks+len(hosts)-1)/len(hosts))
+	}
+	return layout
+}
+
+// hostList reads "a,b:2", where a host without a count has one slot.
+func hostList(list string) []launch.Host {
+	var hosts []launch.Host
+	for _, item := range strings.Fields(strings.ReplaceAll(list, ",", " ")) {
+		if host, err := launch.ParseHost(item); err == nil {
+			hosts = append(hosts, launch.Host{Name: host.Name, Slots: max(host.Slots, 1)})
+		}
+	}
+	return hosts
+}

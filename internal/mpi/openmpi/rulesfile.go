@@ -1,0 +1,99 @@
+package openmpi
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"switchpoint/collectives"
+	"switchpoint/internal/tuning"
+)
+
+// ruleForm is how the rules file speaks of a collective: its number, and
+// whether a row's size is the total over all ranks.
+type ruleForm struct {
+	id    int
+	total bool
+}
+
+var ruleForms = map[collectives.Op]ruleForm{
+	collectives.Allgather:     {0, true},
+	collectives.Allreduce:     {2, false},
+	collectives.Alltoall:      {3, true},
+	collectives.Barrier:       {6, false},
+	collectives.Bcast:         {7, false},
+	collectives.Gather:        {9, true},
+	collectives.Reduce:        {11, false},
+	collectives.ReduceScatter: {12, true},
+	collectives.Scatter:       {15, true},
+}
+
+// A row applies from its size to the next row's. Algorithm 0 is the default.
+type row struct {
+	bytes, algorithm int
+	candidate        collectives.Candidate
+}
+
+// A band applies from its rank count to the next band's.
+type band struct {
+	ranks int
+	rows  []row
+}
+
+// rulesFile writes ascending blocks in the classic format, which every version
+// reads. The library ignores a malformed file without a word.
+func rulesFile(blocks []tuning.Block, algorithmID func(collectives.Op, string) int) string {
+	var body strings.Builder
+	count := 0
+	for _, op := range collectives.All() {
+		bands := bandsOf(op, blocks, algorithmID)
+		if len(bands) == 1 {
+			continue
+		}
+		count++
+		fmt.Fprintf(&body, "\n%d # %s\n%d # communicator sizes\n", ruleForms[op].id, op, len(bands))
+		for _, band := range bands {
+			fmt.Fprintf(&body, "%d %d # from this many ranks, this many rows\n", band.ranks, len(band.rows))
+			for _, r := range band.rows {
+				fmt.Fprintf(&body, "  %d %d %d %d # %s\n", r.bytes, r.algorithm, r.candidate.Fanout, r.candidate.SegmentBytes, r.candidate.Name())
+			}
+		}
+	}
+	return "# Written by Switchpoint. A row is: from bytes, algorithm, fan-out, segment bytes.\n" +
+		fmt.Sprintf("%d # collectives\n%s", count, body.String())
+}
+
+// bandsOf fences each block with the default on both sides: the first band
+// also applies below its count, the last has no end, and sub-communicators
+// read the same file.
+func bandsOf(op collectives.Op, blocks []tuning.Block, algorithmID func(collectives.Op, string) int) []band {
+	bands := []band{{1, []row{{}}}}
+	for i, block := range blocks {
+		bands = append(bands, band{block.Ranks, rowsOf(op, block, algorithmID)})
+		if i == len(blocks)-1 || blocks[i+1].Ranks > block.Ranks+1 {
+			bands = append(bands, band{block.Ranks + 1, []row{{}}})
+		}
+	}
+	return slices.CompactFunc(bands, func(a, b band) bool { return slices.Equal(a.rows, b.rows) })
+}
+
+func rowsOf(op collectives.Op, block tuning.Block, algorithmID func(collectives.Op, string) int) []row {
+	scale := 1
+	if ruleForms[op].total {
+		scale = block.Ranks
+	}
+	rows := []row{{}}
+	for _, rule := range block.Rules {
+		if rule.Op != op {
+			continue
+		}
+		if rows[len(rows)-1].bytes == rule.FromBytes*scale {
+			rows = rows[:len(rows)-1]
+		}
+		rows = append(rows, row{rule.FromBytes * scale, algorithmID(op, rule.Algorithm), rule.Candidate})
+		if op != collectives.Barrier {
+			rows = append(rows, row{bytes: (rule.ToBytes + 1) * scale})
+		}
+	}
+	return rows
+}

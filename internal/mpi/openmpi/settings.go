@@ -1,0 +1,78 @@
+package openmpi
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"switchpoint/internal/textfile"
+	"switchpoint/internal/tuning"
+)
+
+const maxParameterFileBytes = 1 << 20
+
+// UserSettings implements mpi.Library. Parameter files count as well as
+// variables, because the variables of a tuning would beat them.
+func (l Library) UserSettings(env, args []string) []tuning.Variable {
+	var files, assignments []string
+	for _, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		switch {
+		case name == "HOME":
+			files = append(files, filepath.Join(value, ".openmpi", "mca-params.conf"))
+		case name == envPrefix+"mca_base_param_files", name == envPrefix+"mca_base_envar_file_prefix":
+			files = append(files, strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == ':' })...)
+		}
+		if strings.HasPrefix(name, envPrefix) || strings.HasPrefix(name, "UCX_") {
+			assignments = append(assignments, entry)
+		}
+	}
+	given := options(args)
+	for _, o := range given {
+		if o.name == "tune" || o.name == "am" {
+			files = append(files, strings.Split(o.value, ",")...)
+		}
+	}
+
+	values := map[string]string{}
+	for _, assignment := range slices.Concat(fileAssignments(files), assignments, optionAssignments(given)) {
+		name, value, _ := strings.Cut(assignment, "=")
+		values[name] = value
+	}
+	var settings []tuning.Variable
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		settings = append(settings, tuning.Variable{Name: name, Value: values[name]})
+	}
+	return settings
+}
+
+func optionAssignments(given []option) []string {
+	var assignments []string
+	for _, o := range given {
+		switch {
+		case o.name == "mca" || o.name == "gmca" || o.name == "omca":
+			assignments = append(assignments, envPrefix+o.value)
+		case o.name == "x" && strings.Contains(o.value, "="):
+			assignments = append(assignments, o.value)
+		}
+	}
+	return assignments
+}
+
+// fileAssignments reads lines of "name = value", or of a launcher's options.
+func fileAssignments(paths []string) []string {
+	var assignments []string
+	for _, path := range paths {
+		text, _ := textfile.Read(path, maxParameterFileBytes) // the library skips what it cannot read
+		for line := range strings.Lines(text) {
+			line = strings.TrimSpace(line)
+			if strings.HasPrefix(line, "-") {
+				assignments = append(assignments, optionAssignments(options(strings.Fields(line)))...)
+			} else if name, value, ok := strings.Cut(line, "="); ok && !strings.HasPrefix(line, "#") {
+				assignments = append(assignments, envPrefix+strings.TrimSpace(name)+"="+strings.TrimSpace(value))
+			}
+		}
+	}
+	return assignments
+}

@@ -1,0 +1,71 @@
+package tuning
+
+import (
+	"slices"
+	"strings"
+
+	"switchpoint/collectives"
+)
+
+// Folder stands, in a deployment, for the folder that will hold its files.
+const Folder = "{folder}"
+
+// A Variable is an environment variable.
+type Variable struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+func (v Variable) String() string { return v.Name + "=" + v.Value }
+
+// A Group is variables that only work together.
+type Group struct {
+	Name      string     `json:"name"`
+	Variables []Variable `json:"variables"`
+	// Premises are patterns of the variables that the group was measured
+	// under. A user who changes one of them does not get the group.
+	Premises []string `json:"premises"`
+}
+
+// RulesGroup names the group that delivers algorithm rules.
+const RulesGroup = "algorithm rules"
+
+// A File is a generated file.
+type File struct {
+	Name    string
+	Content string
+}
+
+// A Deployment is choices in the form that a library reads.
+type Deployment struct {
+	Groups []Group
+	Files  []File
+}
+
+// Variables returns the variables of all groups.
+func (d Deployment) Variables() []Variable {
+	var variables []Variable
+	for _, group := range d.Groups {
+		variables = append(variables, group.Variables...)
+	}
+	return variables
+}
+
+// In returns the deployment with its variables naming files in a folder.
+func (d Deployment) In(folder string) Deployment {
+	placed := Deployment{slices.Clone(d.Groups), d.Files}
+	for i := range placed.Groups {
+		variables := slices.Clone(placed.Groups[i].Variables)
+		for j := range variables {
+			variables[j].Value = strings.ReplaceAll(variables[j].Value, Folder, folder)
+		}
+		placed.Groups[i].Variables = variables
+	}
+	return placed
+}
+
+// A Block is the rules for communicators of one size.
+type Block struct {
+	Ranks int
+	Rules collectives.Rules
+}

@@ -1,0 +1,127 @@
+// Package tuning holds what a sweep finds, as plain data. These types are
+// stored and published as JSON: add fields freely, but change none.
+package tuning
+
+import (
+	"slices"
+	"time"
+
+	"switchpoint/collectives"
+	"switchpoint/internal/stats"
+	"switchpoint/protocols"
+)
+
+// Format is the version of a Tuning's JSON.
+const Format = 1
+
+// A Tuning is a sweep's immutable result. It shares the sweep's id.
+type Tuning struct {
+	Format    int       `json:"format"`
+	ID        string    `json:"id"`
+	Partition string    `json:"partition"`
+	Library   string    `json:"library"`
+	Created   time.Time `json:"created"`
+	// Inherited are the MPI settings that were part of the measured default.
+	Inherited []Variable `json:"inherited"`
+	Results   []Result   `json:"results"`
+}
+
+// Result returns what was found for a layout that the tuning has.
+func (t Tuning) Result(layout Layout) Result {
+	return t.Results[slices.IndexFunc(t.Results, func(r Result) bool { return r.Layout == layout })]
+}
+
+// A Result is what was found for one layout.
+type Result struct {
+	Layout
+	Scope Scope `json:"scope"`
+	// Oversubscribed results were measured with more ranks than cores.
+	Oversubscribed bool                 `json:"oversubscribed"`
+	Levels         []Level              `json:"levels"`
+	Crossings      []protocols.Crossing `json:"crossings"`
+	// Curves are what the rules were selected on, so their gains run high.
+	Curves   []Curve   `json:"curves,omitempty"`
+	Failures []Failure `json:"failures"`
+	Standing Standing  `json:"standing"`
+	Notes    []string  `json:"notes"`
+}
+
+// Level returns the result at a safety level.
+func (r Result) Level(safety collectives.Safety) Level {
+	if i := slices.IndexFunc(r.Levels, func(l Level) bool { return l.Safety == safety }); i >= 0 {
+		return r.Levels[i]
+	}
+	return Level{Safety: safety}
+}
+
+// A Standing says how a result compares with what was current before it.
+type Standing string
+
+// The standings.
+const (
+	First     Standing = "first"        // nothing was current
+	Wider     Standing = "wider"        // it covers more
+	Better    Standing = "better"       // it is clearly faster
+	Withdraws Standing = "withdraws"    // the current tuning no longer holds up
+	NotBetter Standing = "not_better"   // the current tuning stays
+	Narrower  Standing = "less_covered" // publishing it would lose coverage
+)
+
+// Publishes reports whether a result of this standing becomes current.
+func (s Standing) Publishes() bool { return s != NotBetter && s != Narrower }
+
+// Choices are everything that a tuning changes for one layout.
+type Choices struct {
+	Protocols []protocols.Setting `json:"protocols"`
+	Rules     collectives.Rules   `json:"rules"`
+}
+
+// IsEmpty reports whether the choices are the default.
+func (c Choices) IsEmpty() bool { return len(c.Protocols)+len(c.Rules) == 0 }
+
+// Equal reports whether two sets of choices make the same files.
+func (c Choices) Equal(other Choices) bool {
+	return slices.Equal(c.Protocols, other.Protocols) && slices.Equal(c.Rules, other.Rules)
+}
+
+// A Level is the choices at one safety level, with the evidence for them.
+type Level struct {
+	Safety collectives.Safety `json:"safety"`
+	Choices
+	// Verified is nil for empty choices.
+	Verified *Verdict `json:"verified,omitempty"`
+}
+
+// A Verdict is how the published files did against the default, in fresh
+// launches and on sizes that selection did not use.
+type Verdict struct {
+	Launches int `json:"launches"`
+	// Gain is the geometric mean over all cells, changed or not.
+	Gain       *stats.Gain    `json:"gain"`
+	ByDistance []DistanceGain `json:"by_distance"`
+	// Changes has a gain for each protocol setting and then for each rule,
+	// over the cells that it changes; nil where none could be compared.
+	Changes []*stats.Gain `json:"changes"`
+	Losses  []Loss        `json:"losses"`
+}
+
+// A DistanceGain is the gain over all cells at one core distance.
+type DistanceGain struct {
+	Distance protocols.Distance `json:"distance"`
+	Gain     stats.Gain         `json:"gain"`
+}
+
+// A Loss is a cell that the tuning made slower.
+type Loss struct {
+	Op    collectives.Op `json:"operation"`
+	Bytes int            `json:"bytes"`
+	DistanceGain
+}
+
+// A Failure is a candidate that hung, crashed or gave wrong data.
+type Failure struct {
+	Op    collectives.Op `json:"collective"`
+	Bytes int            `json:"bytes"`
+	collectives.Candidate
+	Cause string `json:"cause"`
+}

@@ -1,0 +1,41 @@
+// Package units reads and writes message sizes.
+package units
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+)
+
+// MaxBytes is the largest message size. MPI counts are C ints, and libraries
+// multiply them.
+const MaxBytes = 1 << 30
+
+// ParseBytes reads a size such as 4096, 24kB or 1MiB.
+func ParseBytes(text string) (int, error) {
+	bytes, err := humanize.ParseBytes(strings.TrimSpace(text))
+	if err != nil || strings.Contains(text, ",") {
+		return 0, fmt.Errorf("bad size %q: write it like 4096, 24kB or 1MiB", text)
+	}
+	if bytes > MaxBytes {
+		return 0, fmt.Errorf("size %q is too large: the limit is %s", text, Bytes(MaxBytes))
+	}
+	return int(bytes), nil
+}
+
+// Exact writes a size so that ParseBytes reads the same size back.
+func Exact(bytes int) string {
+	switch {
+	case bytes > 0 && bytes%(1<<20) == 0:
+		return fmt.Sprintf("%dMiB", bytes>>20)
+	case bytes > 0 && bytes%(1<<10) == 0:
+		return fmt.Sprintf("%dKiB", bytes>>10)
+	}
+	return fmt.Sprint(bytes)
+}
+
+// Bytes writes a size for people, rounded.
+func Bytes(bytes int) string {
+	return strings.Replace(humanize.IBytes(uint64(bytes)), ".0 ", " ", 1)
+}

@@ -1,0 +1,79 @@
+// Package protocols models the eager and rendezvous protocols, and says which
+// eager limits are worth measuring.
+//
+// An eager message is copied out at once. A rendezvous first waits for the
+// receiver, which costs a round trip but may save a copy, so it wins from some
+// size on. That size depends on how far apart the two cores are.
+package protocols
+
+import (
+	"fmt"
+
+	"switchpoint/internal/model"
+)
+
+// A Transport carries messages, and has an eager limit of its own.
+type Transport string
+
+// The transports.
+const (
+	SharedMemory Transport = "shared_memory"
+	Network      Transport = "network"
+)
+
+// A Distance is how far apart two ranks are. Times taken at different
+// distances must never be compared.
+type Distance string
+
+// The distances. Unknown stands for ranks that have no neighbour on their
+// host, or that share a core with it.
+const (
+	Unknown Distance = "unknown"
+	Near    Distance = "near"
+	Far     Distance = "far"
+	Remote  Distance = "remote"
+)
+
+// A Setting moves one transport's eager limit. Limits count the library's
+// header, as its parameters do.
+type Setting struct {
+	Transport    Transport `json:"transport"`
+	EagerLimit   int       `json:"eager_limit"`
+	DefaultLimit int       `json:"default_limit"`
+}
+
+// MemoryFactor is how much more memory an unexpected message may take.
+func (s Setting) MemoryFactor() float64 { return float64(s.EagerLimit) / float64(s.DefaultLimit) }
+
+// Moves reports whether the setting changes the protocol of a message.
+func (s Setting) Moves(bytes int) bool {
+	return min(s.EagerLimit, s.DefaultLimit) <= bytes && bytes < max(s.EagerLimit, s.DefaultLimit)
+}
+
+// A Crossing holds both protocols' curves for one pattern at one distance.
+type Crossing struct {
+	Transport Transport `json:"transport"`
+	Distance  Distance  `json:"distance"`
+	Pattern   string    `json:"pattern"`
+	// DefaultPayload is the largest message that the default sends eagerly.
+	DefaultPayload int           `json:"default_payload"`
+	Eager          model.Hockney `json:"eager"`
+	Rendezvous     model.Hockney `json:"rendezvous"`
+	// Bytes is where rendezvous overtakes eager, or 0 if it never does.
+	Bytes int `json:"crossing_bytes"`
+	// Error is the larger of the two fits' mean relative errors.
+	Error float64 `json:"fit_error"`
+}
+
+// Fit fills in the curves and their crossing.
+func (c *Crossing) Fit(eager, rendezvous []model.Point) (err error) {
+	if c.Eager, err = model.FitHockney(eager); err != nil {
+		return fmt.Errorf("eager protocol: %w", err)
+	}
+	if c.Rendezvous, err = model.FitHockney(rendezvous); err != nil {
+		return fmt.Errorf("rendezvous protocol: %w", err)
+	}
+	c.Bytes, _ = c.Eager.Overtaken(c.Rendezvous)
+	c.Error = max(c.Eager.MeanError(eager), c.Rendezvous.MeanError(rendezvous))
+	return nil
+}

@@ -1,0 +1,71 @@
+package protocols
+
+import (
+	"math/bits"
+	"slices"
+)
+
+// headerRoom is added to each limit so that a message of exactly a power of
+// two, the commonest kind, still fits beside the library's header.
+const headerRoom = 128
+
+// farCopyCost is how many times longer a copy through shared memory is assumed
+// to take per byte between far cores, where only near ones were measured. It
+// was 3 on AMD chiplets. A rendezvous's single copy costs the same at both.
+const farCopyCost = 3
+
+// A Search bounds the eager limits that may be tried on a transport.
+type Search struct {
+	Transport    Transport
+	DefaultLimit int
+	// MaxEager caps the limit, and with it the memory for unexpected messages.
+	MaxEager int
+	// MaxBytes is the largest size measured. No larger message is made eager.
+	MaxBytes int
+	// MaxLoss is the fraction of its speed that a message may lose.
+	MaxLoss float64
+	// AllowLower admits limits under the default, which can deadlock programs.
+	AllowLower bool
+	// AssumeFar guards against far cores even if none were seen.
+	AssumeFar bool
+}
+
+// Ladder returns the limits to consider, ascending.
+func (s Search) Ladder() []Setting {
+	var ladder []Setting
+	first := 1 << bits.Len(uint(s.DefaultLimit))
+	if s.AllowLower {
+		first = max(first/8, 2*headerRoom)
+	}
+	for payload := first; payload <= min(s.MaxBytes, s.MaxEager); payload *= 2 {
+		if payload != s.DefaultLimit {
+			ladder = append(ladder, Setting{s.Transport, min(payload+headerRoom, s.MaxEager), s.DefaultLimit})
+		}
+	}
+	return ladder
+}
+
+// Promising returns the rungs of the ladder at which no curve predicts that
+// the largest eager message loses more than MaxLoss against a rendezvous.
+func (s Search) Promising(crossings []Crossing) []Setting {
+	sawFar := slices.ContainsFunc(crossings, func(c Crossing) bool { return c.Distance == Far })
+	return slices.DeleteFunc(s.Ladder(), func(rung Setting) bool {
+		return rung.EagerLimit > s.DefaultLimit && slices.ContainsFunc(crossings, func(c Crossing) bool {
+			eager := c.Eager
+			if s.AssumeFar && !sawFar && c.Distance == Near {
+				eager.Beta *= farCopyCost
+			}
+			return c.Rendezvous.Micros(rung.EagerLimit)/eager.Micros(rung.EagerLimit) < 1-s.MaxLoss
+		})
+	})
+}
+
+// Helps reports whether some curve predicts a clear gain for the messages that
+// a rung makes eager beyond the rung below it.
+func Helps(rung Setting, crossings []Crossing) bool {
+	const clearGain = 1.1
+	typical := rung.EagerLimit * 3 / 4
+	return slices.ContainsFunc(crossings, func(c Crossing) bool {
+		return c.Rendezvous.Micros(typical) > clearGain*c.Eager.Micros(typical)
+	})
+}

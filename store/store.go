@@ -1,0 +1,172 @@
+// Package store keeps the history in SQLite. It is the source of truth:
+// published files can be rebuilt from it. One host writes it, and jobs never
+// open it.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/mattn/go-sqlite3"
+	"golang.org/x/sys/unix"
+)
+
+// migrations run in the order of their names. The database's user_version
+// counts those that it has had, so a released one is never edited.
+//
+//go:embed migrations
+var migrations embed.FS
+
+// A Store is an open history.
+type Store struct {
+	db   *sql.DB
+	path string
+}
+
+// Open opens the history at path, creating or upgrading it as needed.
+func Open(ctx context.Context, path string) (*Store, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, err
+	}
+	var volume unix.Statfs_t
+	if err := unix.Statfs(filepath.Dir(path), &volume); err != nil {
+		return nil, err
+	}
+	address := url.URL{Scheme: "file", OmitHost: true, Path: path, RawQuery: "_foreign_keys=on&_busy_timeout=10000&_txlock=immediate" +
+		"&_synchronous=FULL&_journal_mode=" + journalMode(uint32(volume.Type))}
+	db, err := sql.Open("sqlite3", address.String())
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{db, path}
+	if err := s.migrate(ctx); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return s, nil
+}
+
+// journalMode allows WAL only on file systems known to be local. It needs
+// memory shared by all users of the file, which NFS and Lustre cannot give.
+func journalMode(fileSystem uint32) string {
+	const zfsMagic = 0x2fc12fc1
+	local := []uint32{unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC,
+		unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC, zfsMagic}
+	if slices.Contains(local, fileSystem) {
+		return "WAL"
+	}
+	return "DELETE"
+}
+
+// Close closes the history.
+func (s *Store) Close() error { return s.db.Close() }
+
+func (s *Store) migrate(ctx context.Context) error {
+	names, err := fs.Glob(migrations, "migrations/*.sql")
+	if err != nil {
+		return err
+	}
+	var version int
+	if err := s.db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil || version == len(names) {
+		return s.explain(err)
+	}
+	return s.transact(ctx, func(tx *sql.Tx) error {
+		// Read again under the lock: another process may have been quicker.
+		if err := tx.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
+			return err
+		}
+		if version > len(names) {
+			return fmt.Errorf("it has format %d and this version reads up to %d: upgrade Switchpoint", version, len(names))
+		}
+		for _, name := range names[version:] {
+			script, err := migrations.ReadFile(name)
+			if err != nil {
+				return err
+			}
+			if _, err := tx.ExecContext(ctx, string(script)); err != nil {
+				return err
+			}
+		}
+		_, err := tx.ExecContext(ctx, fmt.Sprintf("PRAGMA user_version = %d", len(names)))
+		return err
+	})
+}
+
+// Check looks for damage in the database.
+func (s *Store) Check(ctx context.Context) error {
+	var result string
+	if err := s.db.QueryRowContext(ctx, "PRAGMA quick_check(1)").Scan(&result); err != nil || result == "ok" {
+		return s.explain(err)
+	}
+	return fmt.Errorf("history %s is damaged (%s): restore it from a backup, or move it away", s.path, result)
+}
+
+func (s *Store) transact(ctx context.Context, work func(*sql.Tx) error) error {
+	tx, err := s.db.BeginTx(ctx, nil)
+	if err != nil {
+		return s.explain(err)
+	}
+	if err := work(tx); err != nil {
+		_ = tx.Rollback() // SQLite has already rolled back after a full disk
+		return s.explain(err)
+	}
+	return s.explain(tx.Commit())
+}
+
+// explain says which file an error is about, and what to do.
+func (s *Store) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	switch cause, _ := errors.AsType[sqlite3.Error](err); cause.Code {
+	case sqlite3.ErrFull, sqlite3.ErrIoErr:
+		return fmt.Errorf("history %s: %w: free some space on its disk; nothing that was stored is lost", s.path, err)
+	case sqlite3.ErrNotADB, sqlite3.ErrCorrupt:
+		return fmt.Errorf("history %s: %w: restore it from a backup, or move it away", s.path, err)
+	case sqlite3.ErrCantOpen, sqlite3.ErrReadonly:
+		return fmt.Errorf("history %s: %w: check its permissions, or choose another --home", s.path, err)
+	}
+	return fmt.Errorf("history %s: %w", s.path, err)
+}
+
+// list runs a query, and scans each row into the fields of a new T.
+func list[T any](ctx context.Context, s *Store, fields func(*T) []any, query string, args ...any) ([]T, error) {
+	rows, err := s.db.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, s.explain(err)
+	}
+	defer rows.Close()
+	var items []T
+	for rows.Next() {
+		var item T
+		if err := rows.Scan(fields(&item)...); err != nil {
+			return nil, s.explain(err)
+		}
+		items = append(items, item)
+	}
+	return items, s.explain(rows.Err())
+}
+
+// A document is a value kept in a column as JSON.
+type document[T any] struct{ value *T }
+
+func asJSON[T any](value *T) document[T] { return document[T]{value} }
+
+func (d document[T]) Value() (driver.Value, error) {
+	text, err := json.Marshal(d.value)
+	return string(text), err
+}
+
+func (d document[T]) Scan(column any) error {
+	text, _ := column.(string) // the tables are STRICT
+	return json.Unmarshal([]byte(text), d.value)
+}

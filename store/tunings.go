@@ -1,0 +1,81 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+
+	"switchpoint/collectives"
+	"switchpoint/internal/mpi"
+	"switchpoint/internal/tuning"
+)
+
+// Finish keeps a sweep's tuning and files, and makes index what is current, all
+// or nothing.
+func (s *Store) Finish(ctx context.Context, t tuning.Tuning, files []tuning.File, index mpi.Index) error {
+	return s.transact(ctx, func(tx *sql.Tx) error {
+		if _, err := tx.ExecContext(ctx, `INSERT INTO tunings VALUES (?, ?)`, t.ID, asJSON(&t)); err != nil {
+			return err
+		}
+		if err := addFits(ctx, tx, t); err != nil {
+			return err
+		}
+		for _, file := range files {
+			if _, err := tx.ExecContext(ctx, `INSERT INTO files VALUES (?, ?, ?)`, t.ID, file.Name, file.Content); err != nil {
+				return err
+			}
+		}
+		if _, err := tx.ExecContext(ctx, `REPLACE INTO publications (partition, library, index_json) VALUES (?, ?, ?)`,
+			t.Partition, t.Library, asJSON(&index)); err != nil {
+			return err
+		}
+		_, err := tx.ExecContext(ctx, `UPDATE sweeps SET status = ?, error = '', summary_json = ? WHERE id = ?`,
+			Finished, asJSON(new(outcomes(t))), t.ID)
+		return err
+	})
+}
+
+func addFits(ctx context.Context, tx *sql.Tx, t tuning.Tuning) error {
+	for _, r := range t.Results {
+		for _, c := range r.Crossings {
+			if _, err := tx.ExecContext(ctx, `INSERT INTO fits VALUES
+				(?1, ?2, ?3, ?4, ?5, ?6, 'eager', ?7, ?8), (?1, ?2, ?3, ?4, ?5, ?6, 'rendezvous', ?9, ?10)`,
+				t.ID, r.Ranks, r.PPN, c.Transport, c.Distance, c.Pattern,
+				c.Eager.Alpha, c.Eager.Beta, c.Rendezvous.Alpha, c.Rendezvous.Beta); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func outcomes(t tuning.Tuning) []Outcome {
+	all := []Outcome{}
+	for _, r := range t.Results {
+		outcome := Outcome{Layout: r.Layout, Standing: r.Standing, Oversubscribed: r.Oversubscribed}
+		if verdict := r.Level(collectives.Strict).Verified; verdict != nil {
+			outcome.Gain = verdict.Gain
+		}
+		all = append(all, outcome)
+	}
+	return all
+}
+
+// Tuning returns a finished sweep's tuning.
+func (s *Store) Tuning(ctx context.Context, id string) (tuning.Tuning, error) {
+	var t tuning.Tuning
+	err := s.db.QueryRowContext(ctx, `SELECT tuning_json FROM tunings WHERE id = ?`, id).Scan(asJSON(&t))
+	return t, s.explain(err)
+}
+
+// Files returns the files that were generated for a tuning.
+func (s *Store) Files(ctx context.Context, id string) ([]tuning.File, error) {
+	return list(ctx, s, func(f *tuning.File) []any { return []any{&f.Name, &f.Content} },
+		`SELECT path, content FROM files WHERE tuning = ? ORDER BY path`, id)
+}
+
+// Indexes returns what is current for the partitions and libraries of a filter.
+func (s *Store) Indexes(ctx context.Context, filter Filter) ([]mpi.Index, error) {
+	return list(ctx, s, func(index *mpi.Index) []any { return []any{asJSON(index)} },
+		`SELECT index_json FROM publications WHERE ?1 IN ('', partition) AND ?2 IN ('', library) AND application = ''
+		ORDER BY partition, library`, filter.Partition, filter.Library)
+}

@@ -1,0 +1,118 @@
+package tuner
+
+import (
+	"slices"
+	"time"
+
+	"switchpoint/bench"
+	"switchpoint/collectives"
+	"switchpoint/internal/model"
+	"switchpoint/internal/tuning"
+)
+
+// Budgets are counted in launches that time the default on every held-out cell.
+const (
+	fewestLaunches = 10 // two protocol curves, two sides verified, and a check
+	verifyLaunches = 8  // the least that is set aside for verifying
+	enoughLaunches = 40 // room for every phase
+	ampleLaunches  = 60 // a layout that nobody asked for is measured well or not at all
+)
+
+// A phase that ends early leaves its time to the later ones.
+const (
+	verifyShare   = 0.42 // of a layout's time
+	protocolShare = 0.3  // of the time before verifying
+	raceShare     = 0.58 // of the time for rules; confirming has the rest
+)
+
+const (
+	// A trial gets a slice of the budget for its repetitions. It is small,
+	// because a second launch tells more than a longer trial.
+	slicesPerBudget    = 40_000
+	minSlice, maxSlice = 2500 * time.Microsecond, 50 * time.Millisecond
+
+	// A trial has hung after this long, plus so many times the default's time.
+	hangBase, hangFactor = 4 * time.Second, 30
+)
+
+func portion(d time.Duration, share float64) time.Duration {
+	return time.Duration(float64(d) * share)
+}
+
+func roundUp(d time.Duration) time.Duration {
+	step := 5 * time.Second
+	if d > 5*time.Minute {
+		step = time.Minute
+	}
+	return (d + step - 1).Truncate(step)
+}
+
+// costs predicts what trials take, from the pilot launch.
+type costs struct {
+	overhead time.Duration // of a launch without trials
+	walls    map[collectives.Op][]model.Point
+	calls    map[collectives.Op][]model.Point
+}
+
+func costsOf(samples []bench.Sample, overhead time.Duration) costs {
+	c := costs{overhead, map[collectives.Op][]model.Point{}, map[collectives.Op][]model.Point{}}
+	for _, s := range samples {
+		c.walls[s.Op] = append(c.walls[s.Op], model.Point{Bytes: s.Bytes, Micros: float64(s.Wall.Microseconds() + 1)})
+		c.calls[s.Op] = append(c.calls[s.Op], model.Point{Bytes: s.Bytes, Micros: s.Value})
+	}
+	return c
+}
+
+// predict reads a time off an operation's curve. An operation that the pilot
+// did not run is taken to be as slow as the slowest that it did.
+func predict(curves map[collectives.Op][]model.Point, op collectives.Op, bytes int) time.Duration {
+	points := curves[op]
+	if len(points) == 0 {
+		var slowest time.Duration
+		for other := range curves {
+			slowest = max(slowest, predict(curves, other, bytes))
+		}
+		return slowest
+	}
+	var micros float64
+	switch i := slices.IndexFunc(points, func(p model.Point) bool { return p.Bytes >= bytes }); {
+	case i == 0 || op == collectives.Barrier:
+		micros = points[0].Micros
+	case i < 0:
+		last := points[len(points)-1]
+		micros = last.Micros * float64(bytes) / float64(last.Bytes)
+	default:
+		micros = tuning.Blend(points[i-1].Micros, points[i].Micros, tuning.Share(points[i-1].Bytes, bytes, points[i].Bytes))
+	}
+	return time.Duration(micros * float64(time.Microsecond))
+}
+
+// trial predicts what a trial takes under the default.
+func (c costs) trial(t bench.Trial) time.Duration {
+	call := predict(c.calls, t.Op, t.Bytes)
+	if t.Task == bench.Time || t.Task == bench.Messages {
+		return max(predict(c.walls, t.Op, t.Bytes), call)
+	}
+	return 2*call + time.Millisecond
+}
+
+// launch predicts what a launch takes under the default.
+func (c costs) launch(trials []bench.Trial) time.Duration {
+	total := c.overhead
+	for _, t := range trials {
+		total += c.trial(t)
+	}
+	return total
+}
+
+// unit is the cost of the launch that budgets are counted in.
+func (r *run) unit() time.Duration {
+	return r.costs.launch(r.timings(r.ops, heldOutSizes(r.Scope)))
+}
+
+func totalUnit(runs []*run) (total time.Duration) {
+	for _, r := range runs {
+		total += r.unit()
+	}
+	return total
+}

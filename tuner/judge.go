@@ -1,0 +1,114 @@
+package tuner
+
+import (
+	"slices"
+
+	"switchpoint/collectives"
+	"switchpoint/internal/units"
+	"switchpoint/protocols"
+)
+
+// ruleLossAlpha is how sure it must be that a confirmed rule loses when deployed.
+const ruleLossAlpha = 0.01
+
+// judge lists the arms that hold up, and amends the draft where one does not.
+func (v *verifier) judge() {
+	v.held = []*arm{v.base()}
+	plain := v.arm(v.draft.protocolsOnly())
+	if plain != v.base() {
+		if !plain.isMeasured() || !v.protocolsHold(plain) {
+			return
+		}
+		v.held = append(v.held, plain)
+	}
+	for _, safety := range collectives.Levels() {
+		a := v.arm(v.draft.at(safety))
+		if a == plain || !a.isMeasured() {
+			continue
+		}
+		sound := v.soundRules(a, plain)
+		if len(sound) == len(a.choices.Rules) && a.gain(v.base(), isCollective).Known() {
+			v.held = append(v.held, a)
+		}
+		v.draft.rules[safety] = sound
+	}
+}
+
+func (a *arm) isMeasured() bool { return a.fault != nil || len(a.rounds) >= minVerifyRounds }
+
+// protocolsHold judges the protocol settings as a trade. One that loses is
+// lowered, and one without a clear gain is dropped.
+func (v *verifier) protocolsHold(plain *arm) bool {
+	settings := v.draft.protocols
+	if objection, objected := v.object(plain, v.base()); objected {
+		i := slices.IndexFunc(settings, func(s protocols.Setting) bool { return s.Moves(objection.bytes) })
+		if i < 0 {
+			i = len(settings) - 1
+		}
+		v.note("A %s eager limit of %s did not hold up: %s.", settings[i].Transport, units.Bytes(settings[i].EagerLimit), objection.text)
+		lower := slices.DeleteFunc(v.search(settings[i].Transport).Ladder(), func(rung protocols.Setting) bool {
+			return rung.EagerLimit < rung.DefaultLimit || rung.EagerLimit >= settings[i].EagerLimit
+		})
+		v.draft.protocols = slices.Replace(slices.Clone(settings), i, i+1, lower[max(len(lower)-1, 0):]...)
+		return false
+	}
+	for i, setting := range settings {
+		if slices.Contains(v.proven, setting) {
+			continue
+		}
+		gain := plain.gain(v.base(), v.movedBy(setting))
+		if !gain.Known() {
+			return false // the two sides have not yet met at one distance
+		}
+		// There are two transports, and each may be tested again when lowered.
+		if gain.PPositive() > v.alpha/float64(2*len(settings)) {
+			v.note("A %s eager limit of %s was dropped: its gain of %.2f could be noise.",
+				setting.Transport, units.Bytes(setting.EagerLimit), gain.Gain().Ratio)
+			v.draft.protocols = slices.Delete(slices.Clone(settings), i, i+1)
+			return false
+		}
+		v.proven = append(v.proven, setting)
+	}
+	return true
+}
+
+// movedBy picks the collectives' cells whose size a setting moves to the other
+// protocol, or all of them if it moves none of the held-out sizes.
+func (r *run) movedBy(setting protocols.Setting) filter {
+	if !slices.ContainsFunc(heldOutSizes(r.Scope), setting.Moves) {
+		return isCollective
+	}
+	return func(c cell) bool { return isCollective(c) && setting.Moves(c.bytes) }
+}
+
+func coveredBy(rule collectives.Rule) filter {
+	return func(c cell) bool { return rule.Covers(c.op, c.bytes) }
+}
+
+// soundRules returns an arm's rules less those that do not hold up in its
+// files. Plain is the same files without any rules.
+func (v *verifier) soundRules(a, plain *arm) collectives.Rules {
+	sound := slices.DeleteFunc(slices.Clone(a.choices.Rules), func(rule collectives.Rule) bool {
+		if a.fault != nil {
+			return rule.Covers(a.fault.Op, a.fault.Bytes)
+		}
+		return a.gain(plain, coveredBy(rule)).PNegative() < ruleLossAlpha
+	})
+	reason := "slower than the default algorithm when deployed"
+	objection, objected := v.object(a, v.base())
+	if objected && (a.fault != nil || len(sound) == len(a.choices.Rules)) {
+		reason = objection.text
+	}
+	if objected && len(sound) == len(a.choices.Rules) {
+		sound = slices.DeleteFunc(sound, func(rule collectives.Rule) bool { return rule.Covers(rule.Op, objection.bytes) })
+		if len(sound) == len(a.choices.Rules) {
+			sound = nil // no one rule is to blame
+		}
+	}
+	for _, rule := range a.choices.Rules {
+		if !slices.Contains(sound, rule) {
+			v.note("The rule for %s %s from %s went back to the default: %s.", rule.Op, rule.Candidate, units.Bytes(rule.FromBytes), reason)
+		}
+	}
+	return sound
+}

@@ -1,0 +1,126 @@
+package tuner
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"switchpoint/collectives"
+	"switchpoint/internal/tuning"
+	"switchpoint/protocols"
+)
+
+const (
+	minLimitRounds, maxLimitRounds = 2, 6
+	// A higher limit costs memory, so it must add this share of the best gain,
+	// and at least minStep, as a logarithm.
+	stepShare, minStep = 0.1, 0.01
+	// stepNoise is what a limit may seem to lose among the collectives and
+	// still be taken for its gain on point-to-point messages.
+	stepNoise = 0.04
+)
+
+// tuneProtocols selects an eager limit for each transport that the layout uses.
+// It aims to end by until, and must by latest.
+func (r *run) tuneProtocols(ctx context.Context, until, latest time.Duration) ([]protocols.Setting, error) {
+	var searches []protocols.Search
+	for _, transport := range []protocols.Transport{protocols.Network, protocols.SharedMemory} {
+		search := r.search(transport)
+		hasSizes := slices.ContainsFunc(r.ops, func(op collectives.Op) bool { return op != collectives.Barrier })
+		if hasSizes && len(r.peers(transport)) > 0 && search.DefaultLimit > 0 && len(search.Ladder()) > 0 {
+			searches = append(searches, search)
+		}
+	}
+	var settings []protocols.Setting
+	for i, search := range searches {
+		share := (until - r.spent) / time.Duration(len(searches)-i)
+		end := r.spent + share
+		crossings, err := r.measureCurves(ctx, &search, settings, r.spent+share/3, latest)
+		if err != nil {
+			return nil, err
+		}
+		if len(crossings) == 0 {
+			continue
+		}
+		r.Crossings = append(r.Crossings, crossings...)
+		if settings, err = r.raceLimits(ctx, settings, search.Promising(crossings), crossings, end); err != nil {
+			return nil, err
+		}
+	}
+	return settings, nil
+}
+
+func (r *run) search(transport protocols.Transport) protocols.Search {
+	return protocols.Search{
+		Transport: transport, DefaultLimit: r.Library.EagerLimit(transport),
+		MaxEager: r.Plan.MaxEager, MaxBytes: r.Scope.MaxBytes, MaxLoss: r.Plan.MaxLoss,
+		AllowLower: r.Plan.AllowLowerEager, AssumeFar: r.Plan.AssumeFarCores,
+	}
+}
+
+// tradeOps are the collectives that a protocol setting is judged under. The
+// setting is global, so alltoall, which stresses it most, is always among them.
+func (r *run) tradeOps() []collectives.Op {
+	if slices.Contains(r.ops, collectives.Alltoall) || r.dropped(collectives.Alltoall, collectives.Candidate{}) {
+		return r.ops
+	}
+	return append(slices.Clone(r.ops), collectives.Alltoall)
+}
+
+// raceLimits times the rungs under the collectives, and returns the settled
+// settings with the smallest rung that gets the gain, if any does.
+func (r *run) raceLimits(ctx context.Context, settled, rungs []protocols.Setting, crossings []protocols.Crossing, until time.Duration) ([]protocols.Setting, error) {
+	if len(rungs) == 0 {
+		return settled, nil
+	}
+	// Algorithms split a size among the ranks, so larger sizes feel a limit too.
+	lowest, highest := min(rungs[0].EagerLimit, rungs[0].DefaultLimit), rungs[len(rungs)-1].EagerLimit
+	sizes := slices.DeleteFunc(fineSizes(r.Scope), func(bytes int) bool {
+		return bytes < min(lowest/r.Ranks, r.Scope.MaxBytes) || bytes > max(2*highest, r.Scope.MinBytes)
+	})
+	trials := r.timings(r.tradeOps(), sizes)
+	cost := r.costs.launch(trials)
+	if affordable := int((until-r.spent)/cost)/minLimitRounds - 1; affordable < len(rungs) {
+		rungs = rungs[len(rungs)-max(affordable, 1):]
+	}
+	arms := []*arm{newArm(tuning.Choices{Protocols: settled})}
+	for _, rung := range rungs {
+		arms = append(arms, newArm(tuning.Choices{Protocols: append(slices.Clone(settled), rung)}))
+	}
+	roundCost := cost * time.Duration(len(arms))
+	for round := 0; round < maxLimitRounds && r.spent+roundCost*time.Duration(max(1, minLimitRounds-round)) <= until; round++ {
+		if err := r.round(ctx, Limits, round, arms, trials, until+cost); err != nil {
+			return nil, err
+		}
+	}
+	return r.smallestThatGains(arms, crossings).choices.Protocols, nil
+}
+
+// smallestThatGains climbs from arms[0], the default, through ascending limits.
+// A limit that could not be compared is taken on the word of the curves, since
+// verification has the last word.
+func (r *run) smallestThatGains(arms []*arm, crossings []protocols.Crossing) *arm {
+	base, best := arms[0], 0.0
+	rungs := slices.DeleteFunc(slices.Clone(arms[1:]), func(a *arm) bool {
+		_, objected := r.object(a, base)
+		return objected
+	})
+	for _, a := range rungs {
+		best = max(best, a.gain(base, isCollective).Mean)
+	}
+	chosen, chosenGain := base, 0.0
+	for _, a := range rungs {
+		gain := a.gain(base, isCollective)
+		rung := a.choices.Protocols[len(a.choices.Protocols)-1]
+		helps := rung.EagerLimit > rung.DefaultLimit && protocols.Helps(rung, crossings)
+		switch {
+		case !gain.Known():
+			if helps || chosen == base && rung.EagerLimit > rung.DefaultLimit {
+				chosen = a
+			}
+		case gain.Mean > chosenGain+max(stepShare*best, minStep), helps && gain.Mean > chosenGain-stepNoise:
+			chosen, chosenGain = a, gain.Mean
+		}
+	}
+	return chosen
+}

@@ -1,0 +1,100 @@
+package tuner
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"switchpoint/bench"
+	"switchpoint/collectives"
+	"switchpoint/internal/tuning"
+	"switchpoint/protocols"
+)
+
+// ruleSets holds the rules of each safety level.
+type ruleSets map[collectives.Safety]collectives.Rules
+
+// tuneRules races the algorithms under the protocol settings, and returns the
+// rules that fresh launches confirm.
+func (r *run) tuneRules(ctx context.Context, settings []protocols.Setting, until time.Duration) (ruleSets, error) {
+	// One launch for the reach, one or two to race, and those that confirm.
+	if until-r.spent < (minConfirmLaunches+1)*r.costs.overhead+2*r.unit() {
+		r.note("The budget left no time to race algorithms; --budget %s would.",
+			roundUp(enoughLaunches*r.unit()*time.Duration(len(r.Plan.Layouts))))
+		return nil, nil
+	}
+	ops, err := r.reachable(ctx)
+	if err != nil || len(ops) == 0 {
+		return nil, err
+	}
+	choices := tuning.Choices{Protocols: settings}
+	if err := r.race(ctx, choices, ops, r.spent+portion(until-r.spent, raceShare)); err != nil {
+		return nil, err
+	}
+	selected := ruleSets{}
+	for _, safety := range collectives.Levels() {
+		for _, op := range ops {
+			selected[safety] = append(selected[safety], r.provable(r.path(op, safety).rules())...)
+		}
+	}
+	return r.confirm(ctx, choices, selected, until)
+}
+
+// reachable returns the collectives that rules would really decide. It asks the
+// library itself, because which component runs depends on the layout.
+func (r *run) reachable(ctx context.Context) ([]collectives.Op, error) {
+	request := Request{Phase: Reach}
+	for i, op := range r.ops {
+		// Each has an odd size of its own, which the library's inner calls lack.
+		bytes := sizesOf(op, []int{(131 + 2*i) * bench.WordBytes})[0]
+		request.Choices.Rules = append(request.Choices.Rules, collectives.Rule{Op: op, FromBytes: bytes, ToBytes: bytes})
+		request.Trials = append(request.Trials, bench.Trial{Task: bench.Try, Op: op, Bytes: bytes})
+	}
+	launch, err := r.launch(ctx, request, r.Plan.Budget)
+	if err != nil {
+		return nil, err
+	}
+	if launch.Failure != "" {
+		r.note("No algorithms were tuned: a launch %s under a rules file. Check that every host can read Switchpoint's home.", launch.Failure)
+		return nil, nil
+	}
+	var reached []collectives.Op
+	for _, sample := range launch.Samples {
+		if sample.Value == 1 {
+			reached = append(reached, sample.Op)
+		}
+	}
+	if hidden := slices.DeleteFunc(slices.Clone(r.ops), func(op collectives.Op) bool { return slices.Contains(reached, op) }); len(hidden) > 0 {
+		r.note("No rules for %v: %s.", hidden, r.Library.Obstacle(launch.Messages))
+	}
+	return reached, nil
+}
+
+// heldOut returns the sizes at which a rule can be put to the test.
+func (r *run) heldOut(rule collectives.Rule) []int {
+	return slices.DeleteFunc(sizesOf(rule.Op, heldOutSizes(r.Scope)), func(bytes int) bool { return !rule.Covers(rule.Op, bytes) })
+}
+
+// provable drops the rules that are too narrow to hold a size to test them on.
+func (r *run) provable(rules collectives.Rules) collectives.Rules {
+	return slices.DeleteFunc(rules, func(rule collectives.Rule) bool { return len(r.heldOut(rule)) == 0 })
+}
+
+// without returns what is left of rules when a range of one collective is cut out.
+func without(rules collectives.Rules, cut collectives.Rule) collectives.Rules {
+	var left collectives.Rules
+	for _, rule := range rules {
+		if rule.Op != cut.Op || rule.ToBytes < cut.FromBytes || rule.FromBytes > cut.ToBytes {
+			left = append(left, rule)
+			continue
+		}
+		below, above := rule, rule
+		below.ToBytes, above.FromBytes = cut.FromBytes-1, cut.ToBytes+1
+		for _, piece := range []collectives.Rule{below, above} {
+			if piece.FromBytes <= piece.ToBytes {
+				left = append(left, piece)
+			}
+		}
+	}
+	return left
+}

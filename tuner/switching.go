@@ -1,0 +1,155 @@
+package tuner
+
+import (
+	"math"
+	"slices"
+
+	"switchpoint/bench"
+	"switchpoint/collectives"
+	"switchpoint/internal/tuning"
+)
+
+const (
+	// minGain is the least speed-up that is worth a rule.
+	minGain = 1.03
+	// switchCost, a log gain, keeps noise from cutting rules into pieces.
+	switchCost = 0.03
+	// riskCost, a log gain, settles near ties for the safer candidate.
+	riskCost = 0.01
+	// harmless is the least gain at which a candidate is not thought to lose.
+	harmless = 0.95
+	// finestGap is the ratio of sizes within which a switch is not refined.
+	finestGap = 1.25
+)
+
+// A path is the winner at each measured size of one collective.
+type path struct {
+	base    tuning.Curve
+	winners []tuning.Curve
+}
+
+// path finds the sequence of winners with the most gain, less what its
+// switches cost, by dynamic programming over the sizes.
+func (r *run) path(op collectives.Op, safety collectives.Safety) path {
+	p := path{base: r.Curve(op, collectives.Candidate{})}
+	curves := slices.DeleteFunc(slices.Clone(r.Curves), func(c tuning.Curve) bool { return c.Op != op || !safety.Allows(c.Safety) })
+	if len(p.base.Points) == 0 {
+		return p
+	}
+	totals := make([]float64, len(curves))
+	var origins [][]int
+	for _, point := range p.base.Points {
+		leader := slices.Index(totals, slices.Max(totals))
+		switched := totals[leader] - switchCost
+		origin := make([]int, len(curves))
+		for i, curve := range curves {
+			origin[i] = i
+			if switched > totals[i] {
+				origin[i], totals[i] = leader, switched
+			}
+			totals[i] += worth(curve, point.Bytes)
+		}
+		origins = append(origins, origin)
+	}
+	p.winners = make([]tuning.Curve, len(origins))
+	winner := slices.Index(totals, slices.Max(totals))
+	for i := len(origins) - 1; i >= 0; i-- {
+		p.winners[i], winner = curves[winner], origins[i][winner]
+	}
+	return p
+}
+
+func worth(curve tuning.Curve, bytes int) float64 {
+	point, known := curve.At(bytes)
+	switch {
+	case curve.IsDefault():
+		return 0
+	case !known || point.Gain < harmless:
+		return math.Inf(-1)
+	case curve.Safety == collectives.Fast:
+		return math.Log(point.Gain/minGain) - riskCost
+	}
+	return math.Log(point.Gain / minGain)
+}
+
+// around returns the winner at a size, or those on both sides of it.
+func (p path) around(bytes int) []tuning.Curve {
+	i, measured := p.base.Find(bytes)
+	if measured {
+		return p.winners[i : i+1]
+	}
+	return p.winners[max(i-1, 0):min(i+1, len(p.winners))]
+}
+
+// gap returns the sizes on both sides of the step to winner i.
+func (p path) gap(i int) (low, high int) { return p.base.Points[i-1].Bytes, p.base.Points[i].Bytes }
+
+// crossing returns the first size at which winner i beats the one before it:
+// where their lines cross, or else the middle of the gap.
+func (p path) crossing(i int) int {
+	low, high := p.gap(i)
+	before, beforeOK := line(p.winners[i-1], p.base, low, high)
+	after, afterOK := line(p.winners[i], p.base, low, high)
+	bytes, crosses := before.Overtaken(after)
+	if !beforeOK || !afterOK || !crosses || bytes <= low || bytes > high {
+		bytes = int(math.Sqrt(float64(low) * float64(high)))
+	}
+	return max(wholeWords(bytes), low+bench.WordBytes)
+}
+
+// rules turns the path into rules. A winner reaches into a gap only if it does
+// no harm at the far end, because times jump where the library switches its own
+// algorithm or protocol, and no line foresees that.
+func (p path) rules() collectives.Rules {
+	var rules collectives.Rules
+	for i, winner := range p.winners {
+		bytes := p.base.Points[i].Bytes
+		if i > 0 && winner.Candidate == p.winners[i-1].Candidate {
+			rules[len(rules)-1].ToBytes = bytes
+			continue
+		}
+		rule := collectives.Rule{Op: p.base.Op, FromBytes: bytes, ToBytes: bytes, Candidate: winner.Candidate}
+		if i > 0 {
+			low, high := p.gap(i)
+			previous := &rules[len(rules)-1]
+			switch up, down := isHarmless(p.winners[i-1], high), isHarmless(winner, low); {
+			case up && down:
+				rule.FromBytes = p.crossing(i)
+				previous.ToBytes = rule.FromBytes - 1
+			case up:
+				previous.ToBytes = high - 1
+			case down:
+				rule.FromBytes = low + 1
+			}
+		}
+		rules = append(rules, rule)
+	}
+	return slices.DeleteFunc(rules, func(rule collectives.Rule) bool { return rule.IsDefault() })
+}
+
+func isHarmless(curve tuning.Curve, bytes int) bool {
+	point, known := curve.At(bytes)
+	return known && point.Gain >= harmless
+}
+
+// refined adds to sizes the crossings of all levels' paths, to be measured next.
+func (r *run) refined(op collectives.Op, sizes []int) []int {
+	sizes = slices.Clone(sizes)
+	for _, safety := range collectives.Levels() {
+		p := r.path(op, safety)
+		for i := 1; i < len(p.winners); i++ {
+			low, high := p.gap(i)
+			if p.winners[i].Candidate == p.winners[i-1].Candidate || float64(high) < finestGap*float64(low) {
+				continue
+			}
+			// Near the middle, so that the gap shrinks even if the lines mislead.
+			share := min(max(tuning.Share(low, p.crossing(i), high), 0.3), 0.7)
+			bytes := wholeWords(int(tuning.Blend(float64(low), float64(high), share)))
+			taken := slices.ContainsFunc(sizes, func(size int) bool { return low < size && size < high })
+			if !taken && bytes > low && !slices.Contains(heldOutSizes(r.Scope), bytes) {
+				sizes = append(sizes, bytes)
+			}
+		}
+	}
+	return sizes
+}

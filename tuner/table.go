@@ -1,0 +1,83 @@
+package tuner
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"switchpoint/bench"
+	"switchpoint/collectives"
+	"switchpoint/internal/stats"
+	"switchpoint/internal/tuning"
+	"switchpoint/protocols"
+)
+
+// An entry is a candidate for a collective.
+type entry struct {
+	op        collectives.Op
+	candidate collectives.Candidate
+}
+
+// A pairing is a candidate's time beside the default's, taken moments apart in
+// one launch. What makes a whole launch slow or fast cancels in the gain.
+type pairing struct {
+	launch   int
+	distance protocols.Distance
+	micros   float64
+	logGain  float64
+}
+
+// A table holds pairings by entry and size.
+type table map[entry]map[int][]pairing
+
+// add pairs each sample with the default's on the same cell and distance.
+func (t table) add(launch int, samples []bench.Sample) {
+	defaults := map[cell]bench.Sample{}
+	for _, sample := range samples {
+		if sample.Candidate.IsDefault() {
+			defaults[cellOf(sample.Trial)] = sample
+		}
+	}
+	for _, sample := range samples {
+		base, paired := defaults[cellOf(sample.Trial)]
+		distance, steady := sample.Distance()
+		if baseDistance, baseSteady := base.Distance(); !paired || !steady || !baseSteady || distance != baseDistance {
+			continue
+		}
+		e := entry{sample.Op, sample.Candidate}
+		if t[e] == nil {
+			t[e] = map[int][]pairing{}
+		}
+		t[e][sample.Bytes] = append(t[e][sample.Bytes], pairing{launch, distance, sample.Value, logTime(base) - logTime(sample)})
+	}
+}
+
+// points returns an entry's times, and its gains at the least kind distance.
+func (t table) points(e entry) []tuning.Point {
+	var points []tuning.Point
+	for _, bytes := range slices.Sorted(maps.Keys(t[e])) {
+		var micros []float64
+		for _, p := range t[e][bytes] {
+			micros = append(micros, p.micros)
+		}
+		points = append(points, tuning.Point{Bytes: bytes, Micros: stats.Median(micros), Gain: math.Exp(worstGain(t[e][bytes]))})
+	}
+	return points
+}
+
+// worstGain returns the median log gain at the distance where it is least.
+func worstGain(pairings []pairing) float64 {
+	worst := math.Inf(1)
+	for _, distance := range distances {
+		var gains []float64
+		for _, p := range pairings {
+			if p.distance == distance {
+				gains = append(gains, p.logGain)
+			}
+		}
+		if len(gains) > 0 {
+			worst = min(worst, stats.Median(gains))
+		}
+	}
+	return worst
+}

@@ -1,0 +1,181 @@
+package tuner
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"switchpoint/bench"
+	"switchpoint/collectives"
+	"switchpoint/internal/tuning"
+	"switchpoint/protocols"
+)
+
+const (
+	minVerifyRounds, maxVerifyRounds = 3, 30
+	// firstLookShare of the time passes before the draft is first judged. The
+	// rest verifies an amended draft, or else tightens the intervals.
+	firstLookShare = 0.6
+)
+
+// A draft is what is to be published, if it holds up.
+type draft struct {
+	protocols []protocols.Setting
+	rules     ruleSets
+}
+
+func (d draft) at(safety collectives.Safety) tuning.Choices {
+	return tuning.Choices{Protocols: d.protocols, Rules: d.rules[safety]}
+}
+
+func (d draft) protocolsOnly() tuning.Choices { return tuning.Choices{Protocols: d.protocols} }
+
+// A verifier runs the very files of a draft in launches that alternate with
+// the default's. Levels whose files are alike share an arm.
+type verifier struct {
+	*run
+	draft  draft
+	trials []bench.Trial
+	arms   []*arm
+	rounds int
+	// held are the arms that the latest judgement found nothing against.
+	held []*arm
+	// proven are the protocol settings whose gain has passed its one test.
+	proven []protocols.Setting
+	// incumbent is the current result, if it covers the same cells.
+	incumbent *tuning.Result
+}
+
+// verify fills in the result's levels and standing.
+func (r *run) verify(ctx context.Context, d draft, until time.Duration) error {
+	v := &verifier{run: r, draft: d, trials: r.verification(d)}
+	if current := r.current(); current != nil && current.Scope.Covers(r.Scope) && r.Scope.Covers(current.Scope) {
+		v.incumbent = current
+	}
+	until -= v.checkingCost()
+	for look := r.spent + portion(until-r.spent, firstLookShare); ; look = until {
+		before := v.rounds
+		if err := v.measure(ctx, look, until); err != nil {
+			return err
+		}
+		if v.rounds == before {
+			break
+		}
+		v.judge()
+	}
+	chosen, err := v.choose(ctx)
+	if err != nil {
+		return err
+	}
+	for _, safety := range collectives.Levels() {
+		r.Levels = append(r.Levels, tuning.Level{Safety: safety, Choices: chosen[safety].choices, Verified: v.verdict(chosen[safety])})
+	}
+	r.Standing = v.standing(chosen)
+	return nil
+}
+
+// verification returns the trials of every arm. Point-to-point messages are
+// among them so that their losses are shown.
+func (r *run) verification(d draft) []bench.Trial {
+	sizes := heldOutSizes(r.Scope)
+	if len(d.protocols) == 0 {
+		return r.timings(r.ops, sizes)
+	}
+	trials := r.timings(r.tradeOps(), sizes)
+	for _, setting := range d.protocols {
+		moved := slices.DeleteFunc(slices.Clone(sizes), func(bytes int) bool { return !setting.Moves(bytes) })
+		peers := r.peers(setting.Transport)
+		trials = append(trials, r.messageTimings(peers[len(peers)-1:], moved)...)
+	}
+	return trials
+}
+
+// arm returns the arm of some choices, which may not have been launched yet.
+func (v *verifier) arm(choices tuning.Choices) *arm {
+	i := slices.IndexFunc(v.arms, func(a *arm) bool { return a.choices.Equal(choices) })
+	if i < 0 {
+		i, v.arms = len(v.arms), append(v.arms, newArm(choices))
+	}
+	return v.arms[i]
+}
+
+func (v *verifier) base() *arm { return v.arm(tuning.Choices{}) }
+
+// wanted returns the arms to launch, most important first.
+func (v *verifier) wanted() []*arm {
+	all := []*arm{v.base(), v.arm(v.draft.protocolsOnly())}
+	for _, safety := range []collectives.Safety{collectives.Strict, collectives.Fast, collectives.Reproducible} {
+		all = append(all, v.arm(v.draft.at(safety)))
+		if v.incumbent != nil {
+			all = append(all, v.arm(v.incumbent.Level(safety).Choices))
+		}
+	}
+	var wanted []*arm
+	for _, a := range all {
+		if !slices.Contains(wanted, a) && a.fault == nil {
+			wanted = append(wanted, a)
+		}
+	}
+	return wanted
+}
+
+// measure runs rounds up to the next look, or beyond it until all arms have had
+// their fewest. Arms that could not get those by until are left out.
+func (v *verifier) measure(ctx context.Context, look, until time.Duration) error {
+	cost := v.costs.launch(v.trials)
+	arms := v.wanted()
+	owed := func() (rounds int) {
+		for _, a := range arms {
+			rounds = max(rounds, minVerifyRounds-len(a.rounds))
+		}
+		return rounds
+	}
+	// Half a launch over is better than an arm fewer.
+	for len(arms) > 0 && v.spent+cost*time.Duration(owed()*len(arms)) > until+cost/2 {
+		arms = arms[:len(arms)-1]
+	}
+	for len(arms) > 1 && (owed() > 0 || v.rounds < maxVerifyRounds && v.spent+cost*time.Duration(len(arms)) <= look) {
+		start := v.spent
+		if err := v.round(ctx, Verify, v.rounds, arms, v.trials, until+2*cost); err != nil {
+			return err
+		}
+		v.rounds++
+		if arms = slices.DeleteFunc(arms, func(a *arm) bool { return a.fault != nil }); len(arms) > 0 {
+			cost = min((v.spent-start)/time.Duration(len(arms)), 2*cost)
+		}
+	}
+	return nil
+}
+
+// choose gives each level its own arm if that held and passes the correctness
+// program, or else the best of a safer level's.
+func (v *verifier) choose(ctx context.Context) (map[collectives.Safety]*arm, error) {
+	chosen := map[collectives.Safety]*arm{}
+	safer := v.base()
+	for _, safety := range collectives.Levels() {
+		own := v.arm(v.draft.at(safety))
+		if own != safer && !slices.Contains(v.held, own) {
+			v.note("Some of what was selected for %s could not be verified in the time left, and was left out; "+
+				"try --budget %s.", safety, roundUp(2*v.Plan.Budget))
+		}
+		options := []*arm{own}
+		if safer == v.base() {
+			options = append(options, v.arm(v.draft.protocolsOnly()))
+		}
+		for _, a := range slices.Compact(options) {
+			if a == safer || !slices.Contains(v.held, a) {
+				continue
+			}
+			right, err := v.isCorrect(ctx, a.choices, safety)
+			if err != nil {
+				return nil, err
+			}
+			if right {
+				safer = a
+				break
+			}
+		}
+		chosen[safety] = safer
+	}
+	return chosen, nil
+}
