@@ -21,13 +21,14 @@ const (
 	NullHandles
 	Uneven
 	Subset
+	LeadingGap
 )
 
 func (q Quirks) String() string {
 	var set []string
 	for bit, name := range []string{
 		"MPI_IN_PLACE", "the last rank as root", "a non-commutative op", "a datatype with gaps", "mixed datatypes",
-		"ignored arguments that differ", "0 for ignored datatypes", "uneven counts", "a sub-communicator",
+		"ignored arguments that differ", "0 for ignored datatypes", "uneven counts", "a sub-communicator", "a gap at its start",
 	} {
 		if q&(1<<bit) != 0 {
 			set = append(set, name)
@@ -48,19 +49,22 @@ func Checks(op collectives.Op, bytes int, safety collectives.Safety) []Trial {
 	switch {
 	case op == collectives.Barrier:
 	case op == collectives.Bcast:
-		all = append(all, LastRoot, Gaps, MixedTypes, MixedTypes|Gaps|LastRoot)
+		all = append(all, LastRoot, Gaps|LeadingGap, MixedTypes, MixedTypes|Gaps|LastRoot)
 	case op.Reduces() || op == ReduceScatterBlock:
-		all = append(all, InPlace|LastRoot, Gaps|InPlace, Noncommutative|NullHandles,
-			Noncommutative|InPlace|LastRoot, Noncommutative|Gaps, Noncommutative|Gaps|InPlace)
+		all = append(all, InPlace|LastRoot, Gaps|InPlace, Gaps|LeadingGap, Noncommutative|NullHandles,
+			Noncommutative|InPlace|LastRoot, Noncommutative|Gaps, Noncommutative|Gaps|LeadingGap|InPlace)
 		if op == collectives.ReduceScatter {
 			all = append(all, Uneven, Uneven|Noncommutative|InPlace)
 		}
 	default:
-		all = append(all, InPlace|LastRoot, Gaps, MixedTypes, MixedTypes|Gaps|LastRoot,
+		all = append(all, InPlace|LastRoot, Gaps|LeadingGap, MixedTypes, MixedTypes|Gaps|LastRoot,
 			Ignored, Ignored|InPlace, NullHandles|InPlace)
 	}
 	if safety == collectives.Fast {
-		all = slices.DeleteFunc(all, func(q Quirks) bool { return q&beyondFast != 0 })
+		all = slices.DeleteFunc(all, func(q Quirks) bool {
+			// Open MPI's ring allreduce overruns a buffer by a leading gap.
+			return q&beyondFast != 0 || op == collectives.Allreduce && q&LeadingGap != 0
+		})
 	}
 	var trials []Trial
 	for _, quirks := range all {

@@ -13,8 +13,9 @@ const (
 	Reproducible Safety = "reproducible"
 	// Strict keeps every call right that is right under the default.
 	Strict Safety = "strict"
-	// Fast assumes commutative operations, and the same counts and datatypes
-	// on all ranks, ignored arguments included.
+	// Fast assumes commutative operations, the same counts and datatypes on all
+	// ranks, ignored arguments included, and no allreduce on a datatype that
+	// starts with a gap.
 	Fast Safety = "fast"
 )
 

@@ -8,6 +8,7 @@ package protocols
 
 import (
 	"fmt"
+	"slices"
 
 	"switchpoint/internal/model"
 )
@@ -65,8 +66,22 @@ type Crossing struct {
 	Error float64 `json:"fit_error"`
 }
 
-// Fit fills in the curves and their crossing.
-func (c *Crossing) Fit(eager, rendezvous []model.Point) (err error) {
+// Fit fills in the curves and their crossing. Caches bend the curves at large
+// sizes, so a second fit leaves out what lies far beyond the first one's crossing.
+func (c *Crossing) Fit(eager, rendezvous []model.Point) error {
+	const reach = 8
+	if err := c.fit(eager, rendezvous); err != nil || c.Bytes == 0 {
+		return err
+	}
+	end := reach * max(c.Bytes, c.DefaultPayload)
+	beyond := func(p model.Point) bool { return p.Bytes > end }
+	if local := *c; local.fit(slices.DeleteFunc(slices.Clone(eager), beyond), slices.DeleteFunc(slices.Clone(rendezvous), beyond)) == nil {
+		*c = local
+	}
+	return nil
+}
+
+func (c *Crossing) fit(eager, rendezvous []model.Point) (err error) {
 	if c.Eager, err = model.FitHockney(eager); err != nil {
 		return fmt.Errorf("eager protocol: %w", err)
 	}

@@ -21,7 +21,9 @@ const (
 // A phase that ends early leaves its time to the later ones.
 const (
 	verifyShare   = 0.42 // of a layout's time
-	protocolShare = 0.3  // of the time before verifying
+	protocolShare = 0.38 // of the time before verifying
+	curvesShare   = 0.25 // of one transport's time
+	proofShare    = 0.3  // likewise, and as much again if the proof needs it
 	raceShare     = 0.58 // of the time for rules; confirming has the rest
 )
 

@@ -37,7 +37,7 @@ func (v *verifier) judge() {
 func (a *arm) isMeasured() bool { return a.fault != nil || len(a.rounds) >= minVerifyRounds }
 
 // protocolsHold judges the protocol settings as a trade. One that loses is
-// lowered, and one without a clear gain is dropped.
+// lowered, one that gains nothing is dropped, and one in doubt does not hold yet.
 func (v *verifier) protocolsHold(plain *arm) bool {
 	settings := v.draft.protocols
 	if objection, objected := v.object(plain, v.base()); objected {
@@ -53,32 +53,16 @@ func (v *verifier) protocolsHold(plain *arm) bool {
 		return false
 	}
 	for i, setting := range settings {
-		if slices.Contains(v.proven, setting) {
+		gain := plain.gain(v.base(), v.movedBy(setting))
+		if v.proves(setting, gain) {
 			continue
 		}
-		gain := plain.gain(v.base(), v.movedBy(setting))
-		if !gain.Known() {
-			return false // the two sides have not yet met at one distance
-		}
-		// There are two transports, and each may be tested again when lowered.
-		if gain.PPositive() > v.alpha/float64(2*len(settings)) {
-			v.note("A %s eager limit of %s was dropped: its gain of %.2f could be noise.",
-				setting.Transport, units.Bytes(setting.EagerLimit), gain.Gain().Ratio)
+		if v.isUnlikely(setting, gain) {
 			v.draft.protocols = slices.Delete(slices.Clone(settings), i, i+1)
-			return false
 		}
-		v.proven = append(v.proven, setting)
+		return false
 	}
 	return true
-}
-
-// movedBy picks the collectives' cells whose size a setting moves to the other
-// protocol, or all of them if it moves none of the held-out sizes.
-func (r *run) movedBy(setting protocols.Setting) filter {
-	if !slices.ContainsFunc(heldOutSizes(r.Scope), setting.Moves) {
-		return isCollective
-	}
-	return func(c cell) bool { return isCollective(c) && setting.Moves(c.bytes) }
 }
 
 func coveredBy(rule collectives.Rule) filter {

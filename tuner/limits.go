@@ -35,7 +35,7 @@ func (r *run) tuneProtocols(ctx context.Context, until, latest time.Duration) ([
 	for i, search := range searches {
 		share := (until - r.spent) / time.Duration(len(searches)-i)
 		end := r.spent + share
-		crossings, err := r.measureCurves(ctx, &search, settings, r.spent+share/3, latest)
+		crossings, err := r.measureCurves(ctx, &search, settings, r.spent+portion(share, curvesShare), latest)
 		if err != nil {
 			return nil, err
 		}
@@ -43,7 +43,11 @@ func (r *run) tuneProtocols(ctx context.Context, until, latest time.Duration) ([
 			continue
 		}
 		r.Crossings = append(r.Crossings, crossings...)
-		if settings, err = r.raceLimits(ctx, settings, search.Promising(crossings), crossings, end); err != nil {
+		raced, err := r.raceLimits(ctx, settings, search.Promising(crossings), crossings, end-portion(share, proofShare))
+		if err == nil && len(raced) > len(settings) {
+			settings, err = r.prove(ctx, raced, min(end+portion(share, proofShare), latest))
+		}
+		if err != nil {
 			return nil, err
 		}
 	}

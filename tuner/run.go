@@ -11,6 +11,7 @@ import (
 	"switchpoint/internal/proc"
 	"switchpoint/internal/tuning"
 	"switchpoint/internal/units"
+	"switchpoint/protocols"
 )
 
 // A run is the work on one layout.
@@ -23,6 +24,8 @@ type run struct {
 	// local are the other ranks on rank 0's host, and remote one that is not.
 	local  []int
 	remote int
+	// proven are the transports whose eager limit has shown a clear gain.
+	proven []protocols.Transport
 }
 
 func (r *run) note(format string, args ...any) {

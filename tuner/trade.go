@@ -1,7 +1,9 @@
 package tuner
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -10,9 +12,13 @@ import (
 	"switchpoint/internal/units"
 )
 
-// lossAlpha is how sure a loss must be before it counts. With dozens of sizes,
-// some would otherwise veto a good tuning by noise alone.
-const lossAlpha = 0.05
+const (
+	// lossAlpha is how sure a loss must be before it counts.
+	lossAlpha = 0.05
+	// strayLossAlpha is the same for sizes that a tuning does not touch. There
+	// are dozens, and the smallest vary by a third from launch to launch.
+	strayLossAlpha = 0.002
+)
 
 func logTime(sample bench.Sample) float64 {
 	const clockTick = 1e-3 // microseconds
@@ -35,18 +41,26 @@ func (r *run) object(a, base *arm) (objection, bool) {
 		return objection{fmt.Sprintf("%s %s at %s", f.Op, f.cause, units.Bytes(f.Bytes)), f.Bytes}, true
 	}
 	cells := a.cells(isCollective)
-	var sizes []int
+	// The barrier has no size of its own, and counts with the smallest calls.
+	smallest := math.MaxInt
 	for _, c := range cells {
-		sizes = append(sizes, c.bytes)
+		smallest = min(smallest, cmp.Or(c.bytes, smallest))
 	}
-	slices.Sort(sizes)
-	sizes = slices.Compact(sizes)
+	bySize := map[int][]cell{}
+	for _, c := range cells {
+		bytes := cmp.Or(c.bytes, smallest)
+		bySize[bytes] = append(bySize[bytes], c)
+	}
+	touched := differing(a.choices, base.choices)
 	for _, distance := range distances {
-		for _, bytes := range sizes {
-			atSize := slices.DeleteFunc(slices.Clone(cells), func(c cell) bool { return c.bytes != bytes })
-			if gain, _ := a.gainAt(base, distance, atSize); loses(gain) && gain.Mean < math.Log(1-r.Plan.MaxLoss) {
+		for _, bytes := range slices.Sorted(maps.Keys(bySize)) {
+			alpha := strayLossAlpha
+			if slices.ContainsFunc(bySize[bytes], touched) {
+				alpha = lossAlpha
+			}
+			if gain, _ := a.gainAt(base, distance, bySize[bytes]); gain.PNegative() < alpha && gain.Mean < math.Log(1-r.Plan.MaxLoss) {
 				return objection{fmt.Sprintf("calls of %s ran at %.2f of their speed (distance: %s)",
-					units.Bytes(bytes), math.Exp(gain.Mean), distance), bytes}, true
+					units.Bytes(bySize[bytes][0].bytes), math.Exp(gain.Mean), distance), bySize[bytes][0].bytes}, true
 			}
 		}
 		if gain, _ := a.gainAt(base, distance, cells); loses(gain) {

@@ -40,8 +40,6 @@ type verifier struct {
 	rounds int
 	// held are the arms that the latest judgement found nothing against.
 	held []*arm
-	// proven are the protocol settings whose gain has passed its one test.
-	proven []protocols.Setting
 	// incumbent is the current result, if it covers the same cells.
 	incumbent *tuning.Result
 }
@@ -155,8 +153,8 @@ func (v *verifier) choose(ctx context.Context) (map[collectives.Safety]*arm, err
 	for _, safety := range collectives.Levels() {
 		own := v.arm(v.draft.at(safety))
 		if own != safer && !slices.Contains(v.held, own) {
-			v.note("Some of what was selected for %s could not be verified in the time left, and was left out; "+
-				"try --budget %s.", safety, roundUp(2*v.Plan.Budget))
+			v.note("Some of what was selected could not be verified in the time left, and was left out; try --budget %s.",
+				roundUp(2*v.Plan.Budget))
 		}
 		options := []*arm{own}
 		if safer == v.base() {

@@ -10,18 +10,19 @@ enum quirk {
   IN_PLACE = 1 << 0,
   LAST_ROOT = 1 << 1,
   NONCOMMUTATIVE = 1 << 2,
-  GAPS = 1 << 3,         /* a datatype with holes and a leading one */
+  GAPS = 1 << 3,         /* a datatype with a hole beside each word */
   MIXED_TYPES = 1 << 4,  /* odd ranks describe a block as one element */
   IGNORED = 1 << 5,      /* ignored arguments differ between ranks */
   NULL_HANDLES = 1 << 6, /* ignored datatypes are 0, not a handle */
   UNEVEN = 1 << 7,       /* reduce_scatter's blocks differ in length */
   SUBSET = 1 << 8,       /* on a communicator without rank 0 */
+  LEADING_GAP = 1 << 9,  /* with GAPS: the hole comes first */
 };
 
 /* A buffer of 64-bit words, as one rank describes it to MPI. */
 struct words {
   uint64_t *memory;
-  size_t length, stride;
+  size_t length, stride, offset;
 };
 
 struct words words_make(size_t length, unsigned quirks);

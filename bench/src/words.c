@@ -5,7 +5,9 @@ enum { GUARD_WORDS = 8 };
 static const uint64_t padding = 0xA5A5A5A5A5A5A5A5u;
 
 struct words words_make(size_t length, unsigned quirks) {
-  struct words words = {.length = length, .stride = quirks & GAPS ? 2 : 1};
+  struct words words = {.length = length,
+                        .stride = quirks & GAPS ? 2 : 1,
+                        .offset = quirks & LEADING_GAP ? 1 : 0};
   size_t total = length * words.stride + GUARD_WORDS;
   words.memory = allocate(total * sizeof *words.memory);
   for (size_t i = 0; i < total; i++)
@@ -14,13 +16,13 @@ struct words words_make(size_t length, unsigned quirks) {
 }
 
 uint64_t *word_at(const struct words *words, size_t index) {
-  return &words->memory[(index + 1) * words->stride - 1];
+  return &words->memory[index * words->stride + words->offset];
 }
 
 bool padding_is_intact(const struct words *words) {
   size_t end = words->length * words->stride;
   for (size_t i = 0; i < end + GUARD_WORDS; i++)
-    if ((i >= end || (i + 1) % words->stride != 0) &&
+    if ((i >= end || i % words->stride != words->offset) &&
         words->memory[i] != padding)
       return false;
   return true;
@@ -30,8 +32,8 @@ bool padding_is_intact(const struct words *words) {
 MPI_Datatype word_type(unsigned quirks, int words_per_element) {
   MPI_Datatype type = MPI_UINT64_T, inner;
   if (quirks & GAPS) {
-    const int second = 1;
-    MPI_Type_create_indexed_block(1, 1, &second, MPI_UINT64_T, &inner);
+    const int offset = quirks & LEADING_GAP ? 1 : 0;
+    MPI_Type_create_indexed_block(1, 1, &offset, MPI_UINT64_T, &inner);
     MPI_Type_create_resized(inner, 0, 2 * sizeof(uint64_t), &type);
     MPI_Type_free(&inner);
   }
@@ -58,8 +60,11 @@ static uint64_t add(uint64_t first, uint64_t second) { return first + second; }
 
 static void combine(uint64_t (*op)(uint64_t, uint64_t), void *in, void *inout,
                     int count, MPI_Datatype type) {
-  size_t stride = type == MPI_UINT64_T ? 1 : 2;
-  struct words left = {in, count, stride}, right = {inout, count, stride};
+  MPI_Aint start, length;
+  MPI_Type_get_true_extent(type, &start, &length);
+  size_t stride = type == MPI_UINT64_T ? 1 : 2, offset = start / length;
+  struct words left = {in, count, stride, offset};
+  struct words right = {inout, count, stride, offset};
   for (int i = 0; i < count; i++)
     *word_at(&right, i) = op(*word_at(&left, i), *word_at(&right, i));
 }

@@ -1,0 +1,26 @@
+version: "2"
+linters:
+  default: standard
+  enable:
+    - errorlint
+    - gocritic
+    - misspell
+    - nilerr
+    - noctx
+    - revive
+    - rowserrcheck
+    - unconvert
+    - unparam
+    - wastedassign
+  settings:
+    misspell:
+      locale: UK
+      mode: restricted
+      ignore-rules: [color, center, license, minimize, optimize, synchronize]
+  exclusions:
+    presets: [comments, std-error-handling]
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [switchpoint]

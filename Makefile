@@ -1,0 +1,40 @@
+# What Debian does not package is installed here, once for all checkouts.
+export SWITCHPOINT_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/switchpoint-dev
+
+# Packages that time real MPI programs must not run side by side.
+GO_TEST = go test -race -p 1 -count 1
+C_SOURCES = $(wildcard bench/src/*.c internal/figures/src/*.c e2e/testdata/*.c)
+
+.PHONY: build quickstart test test-full lint bench clean
+
+build:
+	go build -o bin/ ./cmd/switchpoint
+
+quickstart:
+	@$(MAKE) -s -j 2 tools-run build
+	bin/switchpoint sweep --budget 40s
+	@echo; echo 'To apply it in this shell:  eval "$$(bin/switchpoint env)"'
+
+test: tools-test
+	$(GO_TEST) -timeout 15m ./...
+
+test-full: tools-test
+	SWITCHPOINT_TEST_FULL=1 $(GO_TEST) -timeout 45m ./...
+
+lint: tools-lint
+	go build ./...
+	go vet ./...
+	"$(SWITCHPOINT_TOOLS)/golangci-lint" run
+	for source in $(C_SOURCES); do mpicc -std=gnu11 -O2 -Wall -Wextra -Werror -c -o /dev/null $$source || exit; done
+	shellcheck .ci/run scripts/*
+
+# PARTS picks some of the figures, as in: make bench PARTS=shm
+bench: tools-test build
+	go run ./internal/figures $(PARTS)
+	go test -count 1 -v -run 'FalseAlarms|FindsABetter' ./tuner | grep -E 'simulated|FAIL'
+
+tools-%:
+	@scripts/install-tools $*
+
+clean:
+	rm -rf bin

@@ -1,0 +1,72 @@
+package e2e_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"switchpoint/collectives"
+	"switchpoint/internal/testbed"
+	"switchpoint/internal/tuning"
+	"switchpoint/protocols"
+)
+
+func TestASweepOfHosts(t *testing.T) {
+	testbed.EachLibrary(t, func(t *testing.T, library testbed.Library) {
+		if !testbed.Full() && library != testbed.OpenMPI4(t) {
+			t.Skip("make test-full runs this")
+		}
+		w := newUser(t, library).newWatcher()
+		hostfile := w.onHosts(4, "100mbit")
+		result := decode[tuning.Tuning](w.user, w.sweep("70s", "--hostfile", hostfile,
+			"--ranks", "4", "--ppn", "1", "--collectives", "bcast", "--sizes", "16KiB:128KiB")).Results[0]
+
+		// On these links a linear bcast takes three transfers, and a segmented one little over one.
+		rules := result.Level(collectives.Fast).Rules
+		if rules.Choice(collectives.Bcast, 100_000).IsDefault() {
+			t.Fatalf("rules %v, notes %q", rules, result.Notes)
+		}
+		if len(result.Crossings) == 0 || result.Crossings[0].Transport != protocols.Network || result.Crossings[0].DefaultPayload < 65536-80 {
+			t.Errorf("crossings %+v", result.Crossings)
+		}
+		var sizes []int
+		for _, rule := range rules {
+			from, to := (rule.FromBytes+7)&^7, rule.ToBytes&^7
+			sizes = append(sizes, from-8, from, to, to+8)
+		}
+		placement := []string{"--hostfile", hostfile, "--map-by", "node", "-n", "4"}
+		if ruled := w.checkExplained("fast", result.Layout, placement, map[collectives.Op][]int{collectives.Bcast: sizes}); ruled < 2*len(rules) {
+			t.Errorf("only %d calls got a rule", ruled)
+		}
+	})
+}
+
+func TestHanHidesRulesAcrossFullHosts(t *testing.T) {
+	u := newUser(t, testbed.OpenMPI5(t))
+	hostfile := u.onHosts(2, "none")
+	result := decode[tuning.Tuning](u, u.sweep("25s", "--hostfile", hostfile,
+		"--ranks", "4", "--ppn", "2", "--collectives", "allreduce,alltoall,barrier,bcast", "--sizes", "8:64")).Results[0]
+	if !strings.Contains(strings.Join(result.Notes, "\n"), "No rules for [allreduce barrier bcast]: another component (han") ||
+		len(result.Curves) == 0 || slices.ContainsFunc(result.Curves, func(c tuning.Curve) bool { return c.Op != collectives.Alltoall }) {
+		t.Errorf("%d curves, notes %q", len(result.Curves), result.Notes)
+	}
+}
+
+func TestAHostThatDoesNotAnswerIsNamed(t *testing.T) {
+	u := newUser(t, testbed.OpenMPI4(t))
+	bed := filepath.Dir(u.onHosts(3, "none"))
+	write := func(name, text string) string {
+		path := filepath.Join(bed, name)
+		if err := os.WriteFile(path, []byte(text), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		return path
+	}
+	u.expectError(1, u.sweep("30s", "--hostfile", write("typo", "h1\nh2\nh9\n")), "cannot start ranks on h9 ")
+
+	agent := write("deaf", "#!/bin/sh\ncase \" $* \" in *\" h3 \"*) exec sleep 60;; esac\nexec "+bed+"/agent \"$@\"\n")
+	u.prefix = append(u.prefix, "env", "OMPI_MCA_plm_rsh_agent="+agent, "SWITCHPOINT_CONFIG="+write("config", `launch_timeout = "3s"`))
+	u.expectError(1, u.sweep("30s", "--hostfile", filepath.Join(bed, "hostfile")), "cannot start ranks on h3 (no answer within 3s)")
+}

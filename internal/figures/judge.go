@@ -1,0 +1,106 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/stat"
+
+	"switchpoint/internal/stats"
+)
+
+// farTrip, in nanoseconds, lies in the gap between near and far round trips.
+const farTrip = 250
+
+type cell struct {
+	op    string
+	bytes int
+	far   bool
+}
+
+// A side is one way to set up the environment, and the judge's times under it.
+type side struct {
+	name string
+	// setUp is shell code to run before the launcher.
+	setUp string
+	times map[cell][]float64
+}
+
+func newSide(name, setUp string) *side { return &side{name, setUp, map[cell][]float64{}} }
+
+func tunedSide(safety string) *side {
+	return newSide(safety, fmt.Sprintf(`eval "$(%s env --require --safety %s)"`, program, safety))
+}
+
+func (b bed) buildJudge(ctx context.Context) (string, error) {
+	judge := filepath.Join(b.folder, "judge")
+	_, err := b.exec(ctx, "mpicc", "-O2", "-o", judge, "internal/figures/src/judge.c")
+	return judge, err
+}
+
+// round launches the judge once for each side, in random order.
+func (b bed) round(ctx context.Context, sides []*side, command ...string) error {
+	for _, i := range rand.Perm(len(sides)) {
+		run, err := b.exec(ctx, append([]string{"sh", "-ec", sides[i].setUp + "\nexec \"$@\"", "sh"}, command...)...)
+		if err != nil {
+			return err
+		}
+		for line := range strings.Lines(run.output) {
+			var c cell
+			var micros, before, after float64
+			if _, err := fmt.Sscan(line, &c.op, &c.bytes, &micros, &before, &after); err != nil {
+				return fmt.Errorf("the judge's line %q: %w", line, err)
+			}
+			if c.far = before > farTrip; c.far == (after > farTrip) {
+				sides[i].times[c] = append(sides[i].times[c], micros)
+			}
+		}
+	}
+	return nil
+}
+
+// fewestLaunches returns how often the least seen of cells was timed at a
+// distance, on any side.
+func fewestLaunches(sides []*side, cells int, far bool) int {
+	var counts []int
+	for _, s := range sides {
+		for c, times := range s.times {
+			if c.far == far {
+				counts = append(counts, len(times))
+			}
+		}
+	}
+	if len(counts) < cells*len(sides) {
+		return 0
+	}
+	return slices.Min(counts)
+}
+
+// A comparison is the default's median time over another side's, at one distance.
+type comparison struct {
+	mean, worstCell, worstSize float64
+	bySize                     string
+}
+
+func compare(base, other *side, far bool) comparison {
+	var all []float64
+	bySize := map[int][]float64{}
+	for c, times := range other.times {
+		if c.far == far {
+			gain := stats.Median(base.times[c]) / stats.Median(times)
+			all, bySize[c.bytes] = append(all, gain), append(bySize[c.bytes], gain)
+		}
+	}
+	result := comparison{mean: stat.GeometricMean(all, nil), worstCell: slices.Min(all), worstSize: slices.Max(all)}
+	for _, bytes := range slices.Sorted(maps.Keys(bySize)) {
+		gain := stat.GeometricMean(bySize[bytes], nil)
+		result.worstSize = min(result.worstSize, gain)
+		result.bySize += fmt.Sprintf(" %d:%.2f", bytes, gain)
+	}
+	return result
+}

@@ -1,0 +1,128 @@
+// Package testbed gives tests real MPI libraries and hosts.
+package testbed
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"testing"
+
+	"switchpoint/internal/proc"
+)
+
+// Missing skips a test that cannot run here. Under CI it fails it.
+func Missing(t testing.TB, why string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatalf("cannot run: %s", why)
+	}
+	// A skip is silent without -v.
+	if terminal, err := os.OpenFile("/dev/tty", os.O_WRONLY, 0); err == nil {
+		_, _ = terminal.WriteString("SKIPPED " + t.Name() + ": " + why + "\n")
+		terminal.Close()
+	}
+	t.Skipf("cannot run: %s", why)
+}
+
+// NeedRoot is for tests that make namespaces or mounts.
+func NeedRoot(t testing.TB) {
+	t.Helper()
+	if os.Geteuid() != 0 {
+		Missing(t, "namespaces and mounts need root")
+	}
+}
+
+// Full reports whether "make test-full" is running.
+func Full() bool { return os.Getenv("SWITCHPOINT_TEST_FULL") != "" }
+
+// Root returns the repository's root.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+// A Library is an installed Open MPI.
+type Library struct{ Mpirun, Mpicc string }
+
+// OpenMPI4 returns the system's Open MPI 4.1.
+func OpenMPI4(t testing.TB) Library {
+	t.Helper()
+	for _, suffix := range []string{".openmpi", ""} {
+		if mpirun, err := exec.LookPath("mpirun" + suffix); err == nil {
+			return Library{mpirun, filepath.Join(filepath.Dir(mpirun), "mpicc"+suffix)}
+		}
+	}
+	Missing(t, "Open MPI is not installed; 'make test' installs it")
+	return Library{}
+}
+
+// OpenMPI5 returns the Open MPI 5.0 that "make test" installs.
+func OpenMPI5(t testing.TB) Library {
+	t.Helper()
+	tools := os.Getenv("SWITCHPOINT_TOOLS")
+	if cache, err := os.UserCacheDir(); tools == "" && err == nil {
+		tools = filepath.Join(cache, "switchpoint-dev")
+	}
+	bin := filepath.Join(tools, "openmpi5", "bin")
+	if _, err := os.Stat(bin); err != nil {
+		Missing(t, "Open MPI 5.0 is not installed; 'make test' installs it if micromamba is there")
+	}
+	return Library{filepath.Join(bin, "mpirun"), filepath.Join(bin, "mpicc")}
+}
+
+// EachLibrary runs a test on both versions.
+func EachLibrary(t *testing.T, test func(*testing.T, Library)) {
+	t.Run("4.1", func(t *testing.T) { test(t, OpenMPI4(t)) })
+	t.Run("5.0", func(t *testing.T) { test(t, OpenMPI5(t)) })
+}
+
+// Env returns an environment free of the tester's own settings. Naming the
+// transports saves up to a second a launch of looking for others.
+func Env(t testing.TB) []string {
+	return []string{
+		"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "SWITCHPOINT_CONFIG=" + os.DevNull,
+		"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", "OMPI_CC=cc",
+		"OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,vader",
+	}
+}
+
+// Run runs a short command that must succeed, and returns its output.
+func Run(t testing.TB, env []string, command ...string) string {
+	t.Helper()
+	output, err := proc.Output(t.Context(), env, command[0], command[1:]...)
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", strings.Join(command, " "), err, output)
+	}
+	return output
+}
+
+// Hosts are network namespaces joined by links of limited speed.
+type Hosts struct {
+	Hostfile string
+	// Prefix runs the command that follows it on the first host.
+	Prefix []string
+}
+
+// NewHosts makes hosts h1 to hN for the length of a test.
+func NewHosts(t testing.TB, count int, rate string) Hosts {
+	t.Helper()
+	NeedRoot(t)
+	// Not the test's own folder, whose name may hold any character.
+	folder, err := os.MkdirTemp("", "hosts")
+	if err != nil {
+		t.Fatal(err)
+	}
+	script := filepath.Join(Root(), "scripts", "net-bed")
+	t.Cleanup(func() {
+		if _, err := proc.Output(context.Background(), nil, script, "down", folder); err != nil {
+			t.Error(err)
+		}
+		os.RemoveAll(folder)
+	})
+	Run(t, nil, script, "up", strconv.Itoa(count), rate, folder)
+	return Hosts{filepath.Join(folder, "hostfile"), []string{script, "run", folder}}
+}

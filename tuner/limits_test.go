@@ -1,0 +1,113 @@
+package tuner
+
+import (
+	"testing"
+
+	"switchpoint/bench"
+	"switchpoint/collectives"
+	"switchpoint/internal/tuning"
+	"switchpoint/protocols"
+)
+
+// twoProtocols makes a rendezvous cost 3 us more than an eager message, and
+// eager copies three times as slow between far cores: they cross at 15 kB there.
+func twoProtocols(c call) float64 {
+	micros := 4 + float64(c.bytes)/1e4
+	if c.isEager() {
+		micros -= 3
+		if c.far {
+			micros += 2 * float64(c.bytes) / 1e4
+		}
+	}
+	return micros / (1 + float64(c.bytes)/1e4)
+}
+
+func eagerLimit(r tuning.Result) int {
+	for _, setting := range r.Level(collectives.Strict).Protocols {
+		return setting.EagerLimit
+	}
+	return simulatedLimit
+}
+
+func TestEagerLimit(t *testing.T) {
+	for name, test := range map[string]struct {
+		farShare  float64
+		adjust    func(*Plan)
+		low, high int
+	}{
+		"near cores take what pays":        {0, func(*Plan) {}, 32 << 10, 300 << 10},
+		"far cores bound it":               {0.5, func(*Plan) {}, 8 << 10, 17 << 10},
+		"so do far cores that were unseen": {0, func(p *Plan) { p.AssumeFarCores = true }, 8 << 10, 17 << 10},
+		"max_eager caps it":                {0, func(p *Plan) { p.MaxEager = 8 << 10 }, 8 << 10, 8 << 10},
+		"unmeasured sizes stay":            {0, func(p *Plan) { p.Scope.MaxBytes = 4 << 10 }, simulatedLimit, simulatedLimit},
+	} {
+		m, plan := newSimulated(20), simulatedPlan(20)
+		m.farShare, m.slowdown = test.farShare, twoProtocols
+		test.adjust(&plan)
+		result := m.sweep(t, plan)[0]
+		if got := eagerLimit(result); got < test.low || got > test.high {
+			t.Errorf("%s: limit %d, want %d to %d; notes: %v", name, got, test.low, test.high, result.Notes)
+		}
+	}
+}
+
+func TestProtocolsCrossWhereTheyShould(t *testing.T) {
+	m := newSimulated(21)
+	m.farShare, m.slowdown = 1, twoProtocols
+	crossings := m.sweep(t, simulatedPlan(21))[0].Crossings
+	if len(crossings) != len(patterns) {
+		t.Fatalf("got %v", crossings)
+	}
+	for _, c := range crossings {
+		if c.Distance != protocols.Far || c.DefaultPayload != simulatedLimit-simulatedHeader || c.Bytes < 12_000 || c.Bytes > 19_000 {
+			t.Errorf("got %+v, want a crossing near 15000 on far cores", c)
+		}
+	}
+}
+
+func TestALimitIsLoweredOnlyIfTheSiteAllows(t *testing.T) {
+	for _, allow := range []bool{false, true} {
+		m, plan := newSimulated(22), simulatedPlan(22)
+		plan.AllowLowerEager = allow
+		m.slowdown = func(c call) float64 {
+			if c.isEager() && c.bytes > 1024 {
+				return 3
+			}
+			return 1
+		}
+		if got := eagerLimit(m.sweep(t, plan)[0]); (got < simulatedLimit) != allow || got > simulatedLimit {
+			t.Errorf("allowed %v: limit %d", allow, got)
+		}
+	}
+}
+
+func TestALimitThatSlowsSmallCallsIsNotKept(t *testing.T) {
+	m := newSimulated(23)
+	m.slowdown = func(c call) float64 {
+		if c.bytes < 100 && c.eagerLimit > 20_000 && c.op != bench.PingPong {
+			return 5
+		}
+		return twoProtocols(c)
+	}
+	plan := simulatedPlan(23)
+	plan.MaxEager = 32 << 10
+	result := m.sweep(t, plan)[0]
+	if got := eagerLimit(result); got != 16<<10+128 || !hasNote(result, "did not hold up") {
+		t.Errorf("limit %d; notes: %v", got, result.Notes)
+	}
+}
+
+func TestCellsThatLoseAreShown(t *testing.T) {
+	m, plan := newSimulated(24), simulatedPlan(24)
+	plan.MaxEager = 16 << 10
+	m.slowdown = func(c call) float64 {
+		if c.op == collectives.Bcast && c.bytes == 12<<10 && c.isEager() {
+			return twoProtocols(c) * 3.5
+		}
+		return twoProtocols(c)
+	}
+	losses := m.sweep(t, plan)[0].Level(collectives.Strict).Verified.Losses
+	if len(losses) == 0 || losses[0].Op != collectives.Bcast || losses[0].Bytes != 12<<10 || losses[0].Gain.High > 0.8 {
+		t.Errorf("got %v", losses)
+	}
+}

@@ -1,0 +1,83 @@
+package tuner
+
+import (
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"switchpoint/bench"
+	"switchpoint/internal/stats"
+	"switchpoint/internal/tuning"
+	"switchpoint/internal/units"
+	"switchpoint/protocols"
+)
+
+// proofLooks are the rounds after which an eager limit's gain is tested. With
+// verification's two looks they share the false-alarm rate equally, so that
+// stopping at the first success does not raise it.
+var proofLooks = []int{3, 4, 6, 9, 13}
+
+// prove tests the last of some settings in fresh launches on held-out sizes.
+// It drops one that gains nothing. One that promises well when the time ends
+// stays, for verification to decide.
+func (r *run) prove(ctx context.Context, settings []protocols.Setting, until time.Duration) ([]protocols.Setting, error) {
+	settled, setting := settings[:len(settings)-1], settings[len(settings)-1]
+	base, tuned := newArm(tuning.Choices{Protocols: settled}), newArm(tuning.Choices{Protocols: settings})
+	trials := r.timings(r.tradeOps(), heldOutSizes(r.Scope))
+	trials = slices.DeleteFunc(trials, func(t bench.Trial) bool { return !r.movedBy(setting)(cellOf(t)) })
+	cost := r.costs.launch(trials)
+	rounds := 0
+	var gain stats.Estimate
+	for _, look := range proofLooks {
+		if r.spent+2*cost*time.Duration(look-rounds) > until {
+			break
+		}
+		for ; rounds < look; rounds++ {
+			if err := r.round(ctx, Limits, rounds, []*arm{base, tuned}, trials, until+cost); err != nil {
+				return nil, err
+			}
+		}
+		if gain = tuned.gain(base, isCollective); r.proves(setting, gain) {
+			return settings, nil
+		}
+		if tuned.fault != nil || gain.Known() && gain.Mean+gain.StdErr < math.Log(minGain) {
+			break
+		}
+	}
+	if tuned.fault != nil || r.isUnlikely(setting, gain) {
+		return settled, nil
+	}
+	return settings, nil
+}
+
+// proves takes one look at a setting's gain, and reports whether its transport
+// has a proven one. A limit that is lowered later keeps the proof.
+func (r *run) proves(setting protocols.Setting, gain stats.Estimate) bool {
+	const transports, verifyLooks = 2, 2
+	if gain.PPositive() < r.alpha/transports/float64(len(proofLooks)+verifyLooks) {
+		r.proven = append(r.proven, setting.Transport)
+	}
+	return slices.Contains(r.proven, setting.Transport)
+}
+
+// isUnlikely reports, and notes, that an unproven setting is not worth waiting
+// for. If it failed at the last look, it would take the rules down with it.
+func (r *run) isUnlikely(setting protocols.Setting, gain stats.Estimate) bool {
+	const promising = 0.02
+	unlikely := gain.Known() && (gain.PPositive() > promising || gain.Mean < math.Log(minGain))
+	if unlikely {
+		r.note("A %s eager limit of %s was dropped: its speed-up of %.2f on the sizes that it moves is no clear gain.",
+			setting.Transport, units.Bytes(setting.EagerLimit), gain.Gain().Ratio)
+	}
+	return unlikely
+}
+
+// movedBy picks the collectives' cells whose size a setting moves to the other
+// protocol, or all of them if it moves none of the held-out sizes.
+func (r *run) movedBy(setting protocols.Setting) filter {
+	if !slices.ContainsFunc(heldOutSizes(r.Scope), setting.Moves) {
+		return isCollective
+	}
+	return func(c cell) bool { return isCollective(c) && setting.Moves(c.bytes) }
+}
