@@ -82,7 +82,7 @@ func TestTheMainJob(t *testing.T) {
 
 		// A sweep from a tuned shell starts from the default, and one that covers less changes nothing.
 		narrow := decode[tuning.Tuning](u, u.command("sh", "-ec", `eval "$(switchpoint env --mpirun "$0")"; exec "$@"`, library.Mpirun,
-			program, "sweep", "--mpirun", library.Mpirun, "--collectives", "barrier", "--budget", "6s", "--ranks", "2", "--json"))
+			program, "sweep", "--mpirun", library.Mpirun, "--collectives", "barrier", "--budget", "15s", "--ranks", "2", "--json"))
 		if narrow.Results[0].Standing != tuning.Narrower || !slices.Equal(narrow.Inherited, tuned.Inherited) || u.applied("SWITCHPOINT_TUNING") != tuned.ID {
 			t.Errorf("standing %s, inherited %v", narrow.Results[0].Standing, narrow.Inherited)
 		}

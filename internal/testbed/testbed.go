@@ -3,6 +3,7 @@ package testbed
 
 import (
 	"context"
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -125,4 +126,13 @@ func NewHosts(t testing.TB, count int, rate string) Hosts {
 	})
 	Run(t, nil, script, "up", strconv.Itoa(count), rate, folder)
 	return Hosts{filepath.Join(folder, "hostfile"), []string{script, "run", folder}}
+}
+
+// Seeded runs a package's tests with its property tests on a fixed seed, which
+// -rapid.seed can still change.
+func Seeded(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
 }

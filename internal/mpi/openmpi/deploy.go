@@ -130,6 +130,9 @@ func (l Library) siteChoice() string {
 
 var selectedComponent = regexp.MustCompile(`selecting +(\w+), priority +(\d+), Enabled`)
 
+// bystanders outrank coll/tuned, but pass calls on to it or serve single ranks.
+var bystanders = []string{"cuda", "monitoring", "self", "sync"}
+
 // Obstacle implements mpi.Library.
 func (l Library) Obstacle(messages string) string {
 	if choice := l.siteChoice(); choice != "" {
@@ -137,7 +140,8 @@ func (l Library) Obstacle(messages string) string {
 	}
 	var above []string
 	for _, match := range selectedComponent.FindAllStringSubmatch(messages, -1) {
-		if priority, _ := strconv.Atoi(match[2]); priority > l.number("coll_tuned_priority") && match[1] != "self" {
+		priority, _ := strconv.Atoi(match[2])
+		if priority > l.number("coll_tuned_priority") && !slices.Contains(bystanders, match[1]) {
 			above = append(above, match[1])
 		}
 	}

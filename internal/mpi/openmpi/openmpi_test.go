@@ -1,0 +1,144 @@
+package openmpi
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"switchpoint/collectives"
+	"switchpoint/internal/launch"
+	"switchpoint/internal/mpi"
+	"switchpoint/internal/testbed"
+	"switchpoint/internal/tuning"
+	"switchpoint/protocols"
+)
+
+func TestMain(m *testing.M) { testbed.Seeded(m) }
+
+// lookUp reads a rules file as the library does, and returns its algorithm.
+func lookUp(t *rapid.T, file string, collective, ranks, bytes int) (algorithm int) {
+	fields := strings.Fields(regexp.MustCompile(`#.*`).ReplaceAllString(file, ""))
+	next := func() int {
+		number, err := strconv.Atoi(fields[0])
+		if fields = fields[1:]; err != nil {
+			t.Fatal(err)
+		}
+		return number
+	}
+	for range next() {
+		id := next()
+		for block := range next() {
+			applies := next() <= ranks || block == 0
+			for row := range next() {
+				from, choice, _, _ := next(), next(), next(), next()
+				if row == 0 && from != 0 {
+					t.Fatal("a first row does not start at 0")
+				}
+				if id == collective && applies && from <= bytes {
+					algorithm = choice
+				}
+			}
+		}
+	}
+	if len(fields) > 0 {
+		t.Fatal("numbers are left over")
+	}
+	return algorithm
+}
+
+func TestARulesFileMeansItsRulesAndNothingElse(t *testing.T) {
+	algorithmID := func(_ collectives.Op, name string) int { return len(name) }
+	forms := map[collectives.Op]ruleForm{collectives.Bcast: {7, false}, collectives.Alltoall: {3, true}}
+	rapid.Check(t, func(t *rapid.T) {
+		var blocks []tuning.Block
+		rulesAt := map[int]collectives.Rules{}
+		for _, ranks := range slices.Sorted(slices.Values(rapid.SliceOfDistinct(rapid.IntRange(2, 6), rapid.ID).Draw(t, "ranks"))) {
+			for _, op := range []collectives.Op{collectives.Alltoall, collectives.Bcast} {
+				for from := rapid.IntRange(0, 9).Draw(t, "from"); from < 8; from += rapid.IntRange(0, 2).Draw(t, "gap") {
+					name := rapid.SampledFrom([]string{"a", "bb"}).Draw(t, "algorithm")
+					rule := collectives.Rule{Op: op, FromBytes: from, ToBytes: from + rapid.IntRange(0, 3).Draw(t, "width"), Candidate: collectives.Candidate{Algorithm: name}}
+					rulesAt[ranks], from = append(rulesAt[ranks], rule), rule.ToBytes+1
+				}
+			}
+			blocks = append(blocks, tuning.Block{Ranks: ranks, Rules: rulesAt[ranks]})
+		}
+		file := rulesFile(blocks, algorithmID)
+		for op, form := range forms {
+			for cell := range 8 * 13 {
+				ranks, bytes := cell/13+1, cell%13
+				compared := bytes
+				if form.total {
+					compared *= ranks
+				}
+				if got, want := lookUp(t, file, form.id, ranks, compared), len(rulesAt[ranks].Choice(op, bytes).Algorithm); got != want {
+					t.Fatalf("%s, %d ranks, %d bytes: algorithm %d, want %d\n%s", op, ranks, bytes, got, want, file)
+				}
+			}
+		}
+	})
+}
+
+func TestAnUnknownAlgorithmIsFastOnly(t *testing.T) {
+	library := New(mpi.Description{Algorithms: []mpi.Algorithm{{Op: collectives.Bcast, Name: "novel", ID: 10}}})
+	if offers := library.Offers(collectives.Bcast, 4); len(offers) != 1 || offers[0].Safety != collectives.Fast {
+		t.Error(offers)
+	}
+}
+
+func TestWhatIsCoupledToALimitIsOnlyRaised(t *testing.T) {
+	library := New(mpi.Description{Identity: mpi.Identity{Version: "4.1.4"}, Parameters: []tuning.Variable{
+		{Name: "btl_vader_max_send_size", Value: "32768"}, {Name: "btl_vader_segment_size", Value: "4194304"},
+	}})
+	for limit, want := range map[int]string{
+		16512:   "btl_vader_eager_limit=16512\n",
+		1 << 20: "btl_vader_eager_limit=1048576\nbtl_vader_max_send_size=1048576\nbtl_vader_segment_size=268435456\n",
+	} {
+		if got := library.Deploy([]protocols.Setting{{Transport: protocols.SharedMemory, EagerLimit: limit}}, nil).Files[0].Content; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func write(t *testing.T, text string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "file")
+	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestLayoutOfACommand(t *testing.T) {
+	hostfile := write(t, "a slots=4\nb slots=4\n")
+	for args, want := range map[string][2]int{
+		"-n 4 ./app -n 9": {4, 4},
+		"./app":           {0, 0},
+		"--mca a b -x A -np 2 ./app : -n 3 ./other":        {5, 5},
+		"--hostfile " + hostfile + " -n 6 ./app":           {6, 4},
+		"--hostfile " + hostfile + " --map-by node -n 4 x": {4, 2},
+		"--hostfile=" + hostfile + " -N 3 ./app":           {6, 3},
+		"-H a,b,c --map-by ppr:2:node -n 6 ./app":          {6, 2},
+		"--host a:2,b:2 -n 4 ./app":                        {4, 2},
+	} {
+		if got := (Library{}).Layout(strings.Fields(args), launch.Local()); [2]int{got.Ranks, got.PPN} != want {
+			t.Errorf("%s: got %v", args, got)
+		}
+	}
+}
+
+func TestUserSettingsComeFromEverywhere(t *testing.T) {
+	tune := write(t, "\ufeff# mine\r\na = 1\r\n--mca b 2 -x UCX_C=3\r\nd=weak\r\n")
+	var got []string
+	for _, v := range (Library{}).UserSettings([]string{"OMPI_MCA_d=4", "OMPI_MCA_e=weak", "EDITOR=vi"}, []string{"--tune", tune, "-mca", "e", "5", "./app"}) {
+		got = append(got, strings.TrimPrefix(v.String(), envPrefix))
+	}
+	if want := []string{"a=1", "b=2", "d=4", "e=5", "UCX_C=3"}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}

@@ -1,0 +1,98 @@
+package publish
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"switchpoint/collectives"
+	"switchpoint/internal/mpi"
+	"switchpoint/internal/mpi/openmpi"
+	"switchpoint/internal/tuning"
+	"switchpoint/protocols"
+)
+
+var library = openmpi.New(mpi.Description{Identity: mpi.Identity{ID: "lib", Family: openmpi.Family, Version: "5.0.0"}})
+
+func result(ranks, ppn, limit int, standing tuning.Standing) tuning.Result {
+	var choices tuning.Choices
+	if limit > 0 {
+		choices.Protocols = []protocols.Setting{{Transport: protocols.SharedMemory, EagerLimit: limit, DefaultLimit: 4096}}
+	}
+	return tuning.Result{Layout: tuning.Layout{Ranks: ranks, PPN: ppn}, Standing: standing, Levels: []tuning.Level{{Safety: collectives.Strict, Choices: choices}}}
+}
+
+func tuningOf(id string, results ...tuning.Result) tuning.Tuning {
+	return tuning.Tuning{Format: tuning.Format, ID: id, Partition: "../a b", Library: "lib", Results: results}
+}
+
+func TestWhatEachLayoutIsServed(t *testing.T) {
+	first := tuningOf("first", result(4, 4, 9000, tuning.First), result(16, 4, 17000, tuning.First), result(8, 1, 0, tuning.First))
+	index, _ := Build(library, first, mpi.Index{}, nil)
+	second := tuningOf("second", result(16, 4, 33000, tuning.NotBetter), result(32, 4, 33000, tuning.First))
+	index, _ = Build(library, second, index, first.Results)
+	for layout, want := range map[[2]int]string{
+		{16, 4}: "first 17000", {32, 4}: "second 33000", {4, 8}: "first 9000", {8, 1}: "first", {0, 1}: "first",
+		{8, 4}: "second 9000", {8, 0}: "second 9000", {0, 0}: "second 9000",
+		{64, 4}: "", {8, 2}: "", {2, 2}: "", {0, 2}: "",
+	} {
+		entry, groups, _ := Dir("/").Serve(index, tuning.Layout{Ranks: layout[0], PPN: layout[1]}, collectives.Strict)
+		got := entry.Tuning
+		for _, group := range groups {
+			got += " " + group.Variables[0].Value
+		}
+		if got != want {
+			t.Errorf("%v: got %q, want %q", layout, got, want)
+		}
+	}
+}
+
+func TestALimitIsMergedOnlyIfItHeldOnAll(t *testing.T) {
+	if got := commonSettings([]tuning.Result{result(2, 2, 9000, ""), result(4, 4, 0, "")}, collectives.Strict); got != nil {
+		t.Error(got)
+	}
+}
+
+func TestFilesAreForEverybodyAndStayInside(t *testing.T) {
+	root := t.TempDir()
+	defer syscall.Umask(syscall.Umask(0o077))
+	dir := Dir(filepath.Join(root, "published"))
+	tuned := tuningOf("id", result(2, 2, 9000, tuning.First))
+	index, files := Build(library, tuned, mpi.Index{}, nil)
+	if _, err := dir.WriteTuning(tuned, files, false); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := dir.WriteIndex(index, false); err != nil {
+		t.Fatal(err)
+	}
+	if err := filepath.Walk(root, func(path string, info fs.FileInfo, err error) error {
+		if err == nil && path != root && (!strings.HasPrefix(path, string(dir)) || info.Mode()&0o026 != 0o004) {
+			t.Errorf("%s has mode %s", path, info.Mode())
+		}
+		return err
+	}); err != nil {
+		t.Fatal(err)
+	}
+	if indexes, err := dir.Indexes(tuned.Partition); err != nil || len(indexes) != 1 {
+		t.Errorf("read %d indexes: %v", len(indexes), err)
+	}
+
+	if err := os.WriteFile(filepath.Join(dir.library(tuned.Partition, "lib"), indexName), []byte(`{"format": 99}`), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := dir.Indexes(tuned.Partition); err == nil || !strings.Contains(err.Error(), "upgrade Switchpoint") {
+		t.Errorf("a later format gave %v", err)
+	}
+}
+
+func TestAMissingRulesFileIsNotServed(t *testing.T) {
+	ruled := result(2, 2, 0, tuning.First)
+	ruled.Levels[0].Rules = collectives.Rules{{Op: collectives.Bcast, ToBytes: 8}}
+	index, _ := Build(library, tuningOf("id", ruled), mpi.Index{}, nil)
+	if _, _, err := Dir(t.TempDir()).Serve(index, tuning.Layout{}, collectives.Strict); err == nil {
+		t.Error("it was served")
+	}
+}

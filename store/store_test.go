@@ -1,0 +1,101 @@
+package store
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/sys/unix"
+
+	"switchpoint/bench"
+	"switchpoint/collectives"
+	"switchpoint/internal/mpi"
+	"switchpoint/internal/tuning"
+	"switchpoint/protocols"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func open(t *testing.T, path string) *Store {
+	t.Helper()
+	s, err := Open(t.Context(), path)
+	must(t, err)
+	t.Cleanup(func() { s.Close() })
+	return s
+}
+
+func same[T any](t *testing.T, want, got T, err error) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+}
+
+func TestEverythingComesBack(t *testing.T) {
+	ctx, path := t.Context(), filepath.Join(t.TempDir(), "what? 100%#", "history.db")
+	s := open(t, path)
+	library := mpi.Description{Identity: mpi.Identity{ID: "lib"}}
+	sweep := Sweep{ID: "one", Status: Running, Partition: "'; DROP TABLE sweeps; --", Library: "lib", Started: time.Unix(1e9, 0).UTC()}
+	must(t, s.Begin(ctx, sweep, library, []Node{{Host: "h"}}, []byte(`{"a":1}`)))
+	trial := bench.Trial{Task: bench.Time, Op: collectives.Bcast, Bytes: 8, Peer: 1, Quirks: bench.Gaps,
+		Candidate: collectives.Candidate{Algorithm: "chain", SegmentBytes: 2, Fanout: 3}}
+	launch := Launch{Request: "r", Phase: "race", Layout: tuning.Layout{Ranks: 4, PPN: 2}, Launch: bench.Launch{
+		Ranks: []bench.Rank{{Host: "h", Cores: []int{1}}}, Failure: bench.Hung, Messages: "m", Duration: 2 * time.Second, Overhead: 5,
+		Samples: []bench.Sample{{Trial: trial, Wrong: true, Value: 0.1, Calls: 4, TripBefore: 5, TripAfter: 6, Wall: 7}},
+	}}
+	must(t, s.AddLaunch(ctx, "one", launch))
+	tuned := tuning.Tuning{ID: "one", Partition: sweep.Partition, Library: "lib", Results: []tuning.Result{
+		{Layout: launch.Layout, Standing: tuning.First, Crossings: []protocols.Crossing{{Pattern: "window"}}},
+	}}
+	files, index := []tuning.File{{Name: "a/b", Content: "c"}}, mpi.Index{Partition: sweep.Partition, Library: library}
+	must(t, s.Finish(ctx, tuned, files, index))
+	must(t, s.SetStatus(ctx, "one", Failed, "too late"))
+	must(t, s.Close())
+
+	s = open(t, path)
+	sweep.Status, sweep.Seconds, sweep.Layouts = Finished, 2, []Outcome{{Layout: launch.Layout, Standing: tuning.First}}
+	sweeps, err := s.Sweeps(ctx, Filter{Partition: sweep.Partition})
+	same(t, []Sweep{sweep}, sweeps, err)
+	sweeps, err = s.Sweeps(ctx, Filter{Library: "other"})
+	same(t, nil, sweeps, err)
+	launches, err := s.Launches(ctx, "one")
+	same(t, []Launch{launch}, launches, err)
+	gotTuning, err := s.Tuning(ctx, "one")
+	same(t, tuned, gotTuning, err)
+	gotFiles, err := s.Files(ctx, "one")
+	same(t, files, gotFiles, err)
+	indexes, err := s.Indexes(ctx, Filter{})
+	same(t, []mpi.Index{index}, indexes, err)
+	var fits int
+	err = s.db.QueryRowContext(ctx, "SELECT count(*) FROM fits").Scan(&fits)
+	same(t, 2, fits, err)
+	_, err = os.Stat(path)
+	must(t, err)
+}
+
+func TestWhatCannotBeReadIsLeftAlone(t *testing.T) {
+	later, other := filepath.Join(t.TempDir(), "later.db"), filepath.Join(t.TempDir(), "other.db")
+	_, err := open(t, later).db.ExecContext(t.Context(), "PRAGMA user_version = 99")
+	must(t, err)
+	must(t, os.WriteFile(other, []byte(strings.Repeat("not a database", 100)), 0o644))
+	for path, want := range map[string]string{later: "upgrade Switchpoint", other: "move it away"} {
+		if _, err := Open(t.Context(), path); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func TestWALOnlyOnLocalDisks(t *testing.T) {
+	const lustreMagic = 0x0bd00bd0
+	for fileSystem, want := range map[uint32]string{unix.XFS_SUPER_MAGIC: "WAL", unix.NFS_SUPER_MAGIC: "DELETE", lustreMagic: "DELETE"} {
+		same(t, want, journalMode(fileSystem), nil)
+	}
+}
