@@ -2,6 +2,7 @@ package tuner
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
@@ -97,7 +98,7 @@ func (v *verifier) grounds(old *arm) string {
 	}
 	for _, rule := range old.choices.Rules {
 		if v.dropped(rule.Op, rule.Candidate) {
-			return "it uses " + string(rule.Op) + " " + rule.Candidate.String() + ", which now fails"
+			return fmt.Sprintf("it uses %s %s, which now fails", rule.Op, rule.Candidate)
 		}
 	}
 	objection, _ := v.object(old, v.base())

@@ -90,7 +90,7 @@ func (s *Site) run(ctx context.Context, placement mpi.Placement, job bench.Job) 
 	for _, host := range placement.Hosts {
 		job.Ranks += host.Slots
 	}
-	job.Command, job.Env = append(command, s.program), slices.Concat(s.Env, job.Env)
+	job.Command, job.Env = slices.Concat(command, []string{s.program}), slices.Concat(s.Env, job.Env)
 	job.Variant, job.StartLimit = s.Library.Variant, s.StartLimit
 	return bench.Run(ctx, job)
 }
