@@ -29,9 +29,10 @@ lint: tools-lint
 	shellcheck .ci/run scripts/*
 
 # PARTS picks some of the figures, as in: make bench PARTS=shm
+# BENCH_DATA names the folder of other machines' measurements.
 bench: tools-test build
 	go run ./internal/figures $(PARTS)
-	go test -count 1 -v -run 'FalseAlarms|FindsABetter' ./tuner | grep -E 'simulated|FAIL'
+	$(if $(PARTS),,go test -count 1 -v -run 'FalseAlarms|FindsABetter|NoisyData' ./tuner ./internal/model | grep -E 'simulated|FAIL')
 
 tools-%:
 	@scripts/install-tools $*

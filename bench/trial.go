@@ -18,6 +18,8 @@ type Task string
 const (
 	Time     Task = "time"     // microseconds for a collective, its data checked
 	Messages Task = "messages" // microseconds a message, in PingPong or Window
+	Trains   Task = "trains"   // microseconds of Gap or Overhead, from round trips
+	Add      Task = "add"      // microseconds to reduce two local buffers
 	Eager    Task = "eager"    // the largest eager payload, up to the trial's size
 	Try      Task = "try"      // 1 if the library refuses a collective, else 0
 	Check    Task = "check"    // a collective called with quirks; no value
@@ -29,6 +31,9 @@ const (
 const (
 	PingPong           collectives.Op = "pingpong"
 	Window             collectives.Op = "window"
+	Gap                collectives.Op = "gap"
+	Overhead           collectives.Op = "overhead"
+	ReduceLocal        collectives.Op = "reduce_local"
 	ReduceScatterBlock collectives.Op = "reduce_scatter_block"
 )
 

@@ -2,7 +2,9 @@ package collectives
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 )
 
 // A Candidate is one deployable way to run a collective. The zero Candidate is
@@ -33,6 +35,21 @@ func (c Candidate) String() string {
 		text += fmt.Sprintf(" fanout=%d", c.Fanout)
 	}
 	return text
+}
+
+var candidateText = regexp.MustCompile(`^(.*?)(?: segment=([1-9]\d{0,9}))?(?: fanout=([1-9]\d{0,5}))?$`)
+
+// ParseCandidate reads what String writes. Any other text is an algorithm's name.
+func ParseCandidate(text string) Candidate {
+	match := candidateText.FindStringSubmatch(text)
+	if text == (Candidate{}).Name() {
+		return Candidate{}
+	} else if match == nil {
+		return Candidate{Algorithm: text}
+	}
+	segment, _ := strconv.Atoi(match[2]) // 0 if it is left out
+	fanout, _ := strconv.Atoi(match[3])
+	return Candidate{match[1], segment, fanout}
 }
 
 // An Offer is a candidate that a library can run on some rank count.

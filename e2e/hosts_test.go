@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"switchpoint/collectives"
+	"switchpoint/internal/imports"
+	"switchpoint/internal/model"
 	"switchpoint/internal/testbed"
 	"switchpoint/internal/tuning"
 	"switchpoint/protocols"
@@ -30,6 +32,13 @@ func TestASweepOfHosts(t *testing.T) {
 		}
 		if len(result.Crossings) == 0 || result.Crossings[0].Transport != protocols.Network || result.Crossings[0].DefaultPayload < 65536-80 {
 			t.Errorf("crossings %+v", result.Crossings)
+		}
+		// The links are slow enough for their rate to stand clear of any noise.
+		fits := decode[imports.Fits](w.user, w.command(program, "fit", "--json", w.write(w.expect(0, w.command(program, "export")))))
+		for _, loggp := range []model.LogGP{result.Paths[0].LogGP, *fits.LogGP} {
+			if megabits := 8 / loggp.Segments[len(loggp.Segments)-1].PerByte; megabits < 70 || megabits > 140 {
+				t.Errorf("LogGP gives %.0f Mbit/s", megabits)
+			}
 		}
 		var sizes []int
 		for _, rule := range rules {

@@ -42,7 +42,7 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	if err := unix.Statfs(filepath.Dir(path), &volume); err != nil {
 		return nil, err
 	}
-	address := url.URL{Scheme: "file", OmitHost: true, Path: path, RawQuery: "_foreign_keys=on&_busy_timeout=10000&_txlock=immediate" +
+	address := url.URL{Scheme: "file", OmitHost: true, Path: path, RawQuery: "_foreign_keys=on&_busy_timeout=300000&_txlock=immediate" +
 		"&_synchronous=FULL&_journal_mode=" + journalMode(uint32(volume.Type))}
 	db, err := sql.Open("sqlite3", address.String())
 	if err != nil {
@@ -138,22 +138,29 @@ func (s *Store) explain(err error) error {
 	return fmt.Errorf("history %s: %w", s.path, err)
 }
 
-// list runs a query, and scans each row into the fields of a new T.
-func list[T any](ctx context.Context, s *Store, fields func(*T) []any, query string, args ...any) ([]T, error) {
+// each runs a query, scans each row into the fields of a new T, and uses it.
+func each[T any](ctx context.Context, s *Store, use func(T) error, fields func(*T) []any, query string, args ...any) error {
 	rows, err := s.db.QueryContext(ctx, query, args...)
 	if err != nil {
-		return nil, s.explain(err)
+		return s.explain(err)
 	}
 	defer rows.Close()
-	var items []T
 	for rows.Next() {
 		var item T
 		if err := rows.Scan(fields(&item)...); err != nil {
-			return nil, s.explain(err)
+			return s.explain(err)
 		}
-		items = append(items, item)
+		if err := use(item); err != nil {
+			return err
+		}
 	}
-	return items, s.explain(rows.Err())
+	return s.explain(rows.Err())
+}
+
+// list returns all that each would use.
+func list[T any](ctx context.Context, s *Store, fields func(*T) []any, query string, args ...any) (items []T, err error) {
+	err = each(ctx, s, func(item T) error { items = append(items, item); return nil }, fields, query, args...)
+	return items, err
 }
 
 // A document is a value kept in a column as JSON.

@@ -2,8 +2,10 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"database/sql"
 	"encoding/json"
+	"strings"
 	"time"
 
 	"switchpoint/internal/mpi"
@@ -20,6 +22,7 @@ const (
 	Interrupted Status = "interrupted"
 	Failed      Status = "failed"
 	Finished    Status = "finished"
+	Imported    Status = "imported"
 )
 
 // A Sweep is one measuring run.
@@ -52,18 +55,26 @@ type Node struct {
 	MemoryBytes int64  `json:"memory_bytes"`
 }
 
+// NewSweep returns a sweep that starts now, with an id that sorts by time.
+func NewSweep(partition string, status Status) Sweep {
+	now := time.Now().UTC().Truncate(time.Second)
+	return Sweep{ID: now.Format("20060102-150405-") + strings.ToLower(rand.Text()[:4]), Status: status, Partition: partition, Started: now}
+}
+
 // Begin records a sweep. Setup is what it takes to resume it.
 func (s *Store) Begin(ctx context.Context, sweep Sweep, library mpi.Description, nodes []Node, setup json.RawMessage) error {
-	return s.transact(ctx, func(tx *sql.Tx) error {
-		if _, err := tx.ExecContext(ctx, `INSERT INTO libraries VALUES (?, ?)
-			ON CONFLICT DO UPDATE SET description_json = excluded.description_json`, library.ID, asJSON(&library)); err != nil {
-			return err
-		}
-		_, err := tx.ExecContext(ctx, `INSERT INTO sweeps (id, partition, library, status, started, setup_json, hardware_json)
-			VALUES (?, ?, ?, ?, json_extract(?, '$'), ?, ?)`,
-			sweep.ID, sweep.Partition, library.ID, sweep.Status, asJSON(&sweep.Started), string(setup), asJSON(&nodes))
+	return s.transact(ctx, func(tx *sql.Tx) error { return addSweep(ctx, tx, sweep, library, nodes, setup) })
+}
+
+func addSweep(ctx context.Context, tx *sql.Tx, sweep Sweep, library mpi.Description, nodes []Node, setup json.RawMessage) error {
+	if _, err := tx.ExecContext(ctx, `INSERT INTO libraries VALUES (?, ?)
+		ON CONFLICT DO UPDATE SET description_json = excluded.description_json`, library.ID, asJSON(&library)); err != nil {
 		return err
-	})
+	}
+	_, err := tx.ExecContext(ctx, `INSERT INTO sweeps (id, partition, library, status, started, setup_json, hardware_json)
+		VALUES (?, ?, ?, ?, json_extract(?, '$'), ?, ?)`,
+		sweep.ID, sweep.Partition, library.ID, sweep.Status, asJSON(&sweep.Started), string(setup), asJSON(&nodes))
+	return err
 }
 
 // SetStatus changes the status of a sweep that has not finished.
@@ -81,15 +92,26 @@ func (s *Store) Setup(ctx context.Context, id string) (json.RawMessage, error) {
 
 // A Filter picks sweeps. Its zero fields pick all.
 type Filter struct {
-	Partition, Library string
-	Limit              int
+	ID, Partition, Library string
+	Origin                 Origin
+	Limit                  int
 }
+
+// An Origin tells measured sweeps from imported ones.
+type Origin int
+
+// The origins that a filter can ask for.
+const (
+	OnlyMeasured Origin = iota + 1
+	OnlyImported
+)
 
 // Sweeps returns sweeps, newest first.
 func (s *Store) Sweeps(ctx context.Context, filter Filter) ([]Sweep, error) {
 	return list(ctx, s, func(w *Sweep) []any {
 		return []any{&w.ID, &w.Status, &w.Partition, &w.Library, asJSON(&w.Started), &w.Seconds, &w.Error, asJSON(&w.Layouts)}
 	}, `SELECT id, status, partition, library, json_quote(started), seconds, error, summary_json FROM sweeps
-		WHERE ?1 IN ('', partition) AND ?2 IN ('', library) ORDER BY rowid DESC LIMIT iif(?3 > 0, ?3, -1)`,
-		filter.Partition, filter.Library, filter.Limit)
+		WHERE ?1 IN ('', partition) AND ?2 IN ('', library) AND ?4 IN ('', id) AND ?5 IN (0, 1 + (status = ?6))
+		ORDER BY rowid DESC LIMIT iif(?3 > 0, ?3, -1)`,
+		filter.Partition, filter.Library, filter.Limit, filter.ID, filter.Origin, Imported)
 }

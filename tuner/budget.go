@@ -65,14 +65,14 @@ func costsOf(samples []bench.Sample, overhead time.Duration) costs {
 	return c
 }
 
-// predict reads a time off an operation's curve. An operation that the pilot
+// readOff reads a time off an operation's curve. An operation that the pilot
 // did not run is taken to be as slow as the slowest that it did.
-func predict(curves map[collectives.Op][]model.Point, op collectives.Op, bytes int) time.Duration {
+func readOff(curves map[collectives.Op][]model.Point, op collectives.Op, bytes int) time.Duration {
 	points := curves[op]
 	if len(points) == 0 {
 		var slowest time.Duration
 		for other := range curves {
-			slowest = max(slowest, predict(curves, other, bytes))
+			slowest = max(slowest, readOff(curves, other, bytes))
 		}
 		return slowest
 	}
@@ -89,11 +89,14 @@ func predict(curves map[collectives.Op][]model.Point, op collectives.Op, bytes i
 	return time.Duration(micros * float64(time.Microsecond))
 }
 
+// call predicts one call of the default.
+func (c costs) call(op collectives.Op, bytes int) time.Duration { return readOff(c.calls, op, bytes) }
+
 // trial predicts what a trial takes under the default.
 func (c costs) trial(t bench.Trial) time.Duration {
-	call := predict(c.calls, t.Op, t.Bytes)
-	if t.Task == bench.Time || t.Task == bench.Messages {
-		return max(predict(c.walls, t.Op, t.Bytes), call)
+	call := c.call(t.Op, t.Bytes)
+	if t.Task == bench.Time || t.Task == bench.Messages || t.Task == bench.Trains {
+		return max(readOff(c.walls, t.Op, t.Bytes), call)
 	}
 	return 2*call + time.Millisecond
 }

@@ -20,11 +20,14 @@ const (
 	stepNoise = 0.04
 )
 
+// transports are tuned in this order: the slower decides more.
+var transports = []protocols.Transport{protocols.Network, protocols.SharedMemory}
+
 // tuneProtocols selects an eager limit for each transport that the layout uses.
 // It aims to end by until, and must by latest.
 func (r *run) tuneProtocols(ctx context.Context, until, latest time.Duration) ([]protocols.Setting, error) {
 	var searches []protocols.Search
-	for _, transport := range []protocols.Transport{protocols.Network, protocols.SharedMemory} {
+	for _, transport := range transports {
 		search := r.search(transport)
 		hasSizes := slices.ContainsFunc(r.ops, func(op collectives.Op) bool { return op != collectives.Barrier })
 		if hasSizes && len(r.peers(transport)) > 0 && search.DefaultLimit > 0 && len(search.Ladder()) > 0 {

@@ -19,6 +19,7 @@ const (
 	Pilot    Phase = "pilot"
 	Curves   Phase = "protocol curves"
 	Limits   Phase = "eager limits"
+	Paths    Phase = "network models"
 	Reach    Phase = "rule reach" // calls that the rules cover must be refused
 	Race     Phase = "race"       // each trial forces its own candidate
 	Confirm  Phase = "confirm"    // likewise

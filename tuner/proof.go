@@ -54,8 +54,8 @@ func (r *run) prove(ctx context.Context, settings []protocols.Setting, until tim
 // proves takes one look at a setting's gain, and reports whether its transport
 // has a proven one. A limit that is lowered later keeps the proof.
 func (r *run) proves(setting protocols.Setting, gain stats.Estimate) bool {
-	const transports, verifyLooks = 2, 2
-	if gain.PPositive() < r.alpha/transports/float64(len(proofLooks)+verifyLooks) {
+	const verifyLooks = 2
+	if gain.PPositive() < r.alpha/float64(len(transports)*(len(proofLooks)+verifyLooks)) {
 		r.proven = append(r.proven, setting.Transport)
 	}
 	return slices.Contains(r.proven, setting.Transport)

@@ -17,8 +17,8 @@ type ruleSets map[collectives.Safety]collectives.Rules
 // tuneRules races the algorithms under the protocol settings, and returns the
 // rules that fresh launches confirm.
 func (r *run) tuneRules(ctx context.Context, settings []protocols.Setting, until time.Duration) (ruleSets, error) {
-	// One launch for the reach, one or two to race, and those that confirm.
-	if until-r.spent < (minConfirmLaunches+1)*r.costs.overhead+2*r.unit() {
+	// One launch each for the reach and the models, two to race, and those that confirm.
+	if until-r.spent < (minConfirmLaunches+2)*r.costs.overhead+2*r.unit() {
 		r.note("The budget left no time to race algorithms; --budget %s would.",
 			roundUp(enoughLaunches*r.unit()*time.Duration(len(r.Plan.Layouts))))
 		return nil, nil
@@ -28,6 +28,9 @@ func (r *run) tuneRules(ctx context.Context, settings []protocols.Setting, until
 		return nil, err
 	}
 	choices := tuning.Choices{Protocols: settings}
+	if err := r.measurePaths(ctx, choices); err != nil {
+		return nil, err
+	}
 	if err := r.race(ctx, choices, ops, r.spent+portion(until-r.spent, raceShare)); err != nil {
 		return nil, err
 	}

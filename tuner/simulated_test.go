@@ -21,6 +21,7 @@ type call struct {
 	op         collectives.Op
 	bytes      int
 	algorithm  string
+	candidate  collectives.Candidate
 	eagerLimit int
 	far        bool
 }
@@ -90,7 +91,7 @@ func (m *simulated) Launch(_ context.Context, request Request) (bench.Launch, er
 		if candidate.IsDefault() {
 			candidate = request.Choices.Rules.Choice(trial.Op, trial.Bytes)
 		}
-		c.op, c.bytes, c.algorithm = trial.Op, trial.Bytes, candidate.Name()
+		c.op, c.bytes, c.algorithm, c.candidate = trial.Op, trial.Bytes, candidate.Name(), candidate
 		failure := m.fails(c, trial)
 		if failure == "hung" {
 			launch.Duration += trial.Limit
@@ -116,7 +117,7 @@ func (m *simulated) Launch(_ context.Context, request Request) (bench.Launch, er
 func (m *simulated) sample(c call, trial bench.Trial, noise float64) bench.Sample {
 	sample := bench.Sample{Trial: trial, Calls: 1, Wall: 2 * time.Millisecond}
 	switch trial.Task {
-	case bench.Time, bench.Messages:
+	case bench.Time, bench.Messages, bench.Trains, bench.Add:
 		sample.Value = (1 + float64(c.bytes)/1e4) * m.slowdown(c) * noise
 		sample.Wall += time.Duration(sample.Value * float64(time.Microsecond))
 	case bench.Eager:

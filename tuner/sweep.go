@@ -12,6 +12,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"switchpoint/collectives"
 	"switchpoint/internal/tuning"
 )
 
@@ -34,7 +35,12 @@ type Plan struct {
 	MaxEager        int     `json:"max_eager"`
 	AllowLowerEager bool    `json:"allow_lower_eager"`
 	AssumeFarCores  bool    `json:"assume_far_cores"`
-	Seed            uint64  `json:"seed"`
+	// Exhaustive races every candidate on every size in every pass, with no help
+	// from the models.
+	Exhaustive bool `json:"exhaustive"`
+	// Shortlist, unless it is nil, names the only algorithms to race.
+	Shortlist collectives.Rules `json:"shortlist"`
+	Seed      uint64            `json:"seed"`
 }
 
 // A Sweep is a plan and the means to carry it out.

@@ -6,12 +6,13 @@ import (
 
 	"switchpoint/bench"
 	"switchpoint/collectives"
+	"switchpoint/internal/choose"
+	"switchpoint/internal/predict"
 	"switchpoint/internal/tuning"
 )
 
 const (
-	// minGain is the least speed-up that is worth a rule.
-	minGain = 1.03
+	minGain = choose.MinGain
 	// switchCost, a log gain, keeps noise from cutting rules into pieces.
 	switchCost = 0.03
 	// riskCost, a log gain, settles near ties for the safer candidate.
@@ -24,14 +25,15 @@ const (
 
 // A path is the winner at each measured size of one collective.
 type path struct {
-	base    tuning.Curve
-	winners []tuning.Curve
+	base     tuning.Curve
+	winners  []tuning.Curve
+	formulas predict.Predictor
 }
 
 // path finds the sequence of winners with the most gain, less what its
 // switches cost, by dynamic programming over the sizes.
 func (r *run) path(op collectives.Op, safety collectives.Safety) path {
-	p := path{base: r.Curve(op, collectives.Candidate{})}
+	p := path{base: r.Curve(op, collectives.Candidate{}), formulas: r.predictor(op)}
 	curves := slices.DeleteFunc(slices.Clone(r.Curves), func(c tuning.Curve) bool { return c.Op != op || !safety.Allows(c.Safety) })
 	if len(p.base.Points) == 0 {
 		return p
@@ -85,16 +87,38 @@ func (p path) around(bytes int) []tuning.Curve {
 func (p path) gap(i int) (low, high int) { return p.base.Points[i-1].Bytes, p.base.Points[i].Bytes }
 
 // crossing returns the first size at which winner i beats the one before it:
-// where their lines cross, or else the middle of the gap.
+// where their curves cross, or else the middle of the gap.
 func (p path) crossing(i int) int {
+	const steps = 32
 	low, high := p.gap(i)
-	before, beforeOK := line(p.winners[i-1], p.base, low, high)
-	after, afterOK := line(p.winners[i], p.base, low, high)
-	bytes, crosses := before.Overtaken(after)
-	if !beforeOK || !afterOK || !crosses || bytes <= low || bytes > high {
-		bytes = int(math.Sqrt(float64(low) * float64(high)))
+	before, beforeOK := p.across(p.winners[i-1], low, high)
+	after, afterOK := p.across(p.winners[i], low, high)
+	bytes := tuning.Blend(float64(low), float64(high), 0.5)
+	if beforeOK && afterOK && before(low) < after(low) && after(high) < before(high) {
+		for step := steps; step > 0; step-- {
+			if size := tuning.Blend(float64(low), float64(high), float64(step)/steps); after(int(size)) < before(int(size)) {
+				bytes = size
+			}
+		}
 	}
-	return max(wholeWords(bytes), low+bench.WordBytes)
+	return max(wholeWords(int(bytes)), low+bench.WordBytes)
+}
+
+// across returns a candidate's time within a gap: its formula, which knows of
+// segments and protocols, pinned to the times at both ends. A candidate without
+// one, such as the default, gets a line.
+func (p path) across(curve tuning.Curve, low, high int) (func(bytes int) float64, bool) {
+	fit, ok := line(curve, p.base, low, high)
+	formula := func(bytes int) float64 {
+		micros, _ := p.formulas.Formula(curve.Candidate, p.formulas.Ranks(), bytes)
+		return micros
+	}
+	if !ok || formula(low) == 0 {
+		return fit.Micros, ok
+	}
+	return func(bytes int) float64 {
+		return formula(bytes) * tuning.Blend(fit.Micros(low)/formula(low), fit.Micros(high)/formula(high), tuning.Share(low, bytes, high))
+	}, true
 }
 
 // rules turns the path into rules. A winner reaches into a gap only if it does

@@ -81,3 +81,38 @@ func worstGain(pairings []pairing) float64 {
 	}
 	return worst
 }
+
+// curves returns the curves of the default and of every candidate still in.
+func (r *run) curves(results table, ops []collectives.Op, choices tuning.Choices) []tuning.Curve {
+	var curves []tuning.Curve
+	for _, op := range ops {
+		for _, offer := range append([]collectives.Offer{{Safety: collectives.Reproducible}}, r.offers(op)...) {
+			if r.dropped(op, collectives.Candidate{}) {
+				continue
+			}
+			e := entry{op, offer.Candidate}
+			curve := tuning.Curve{Op: op, Offer: offer, Points: results.points(e)}
+			for i, point := range curve.Points {
+				if r.mayLoseWhenFar(offer.Candidate, choices, point.Bytes, results[e][point.Bytes]) {
+					curve.Points[i].Gain = min(point.Gain, 1)
+				}
+			}
+			curves = append(curves, curve)
+		}
+	}
+	return curves
+}
+
+// mayLoseWhenFar reports whether a candidate cuts a large message into eager
+// segments and was timed only on near cores. That is a raised eager limit by
+// other means, and like one it wins when near and loses when far.
+func (r *run) mayLoseWhenFar(c collectives.Candidate, choices tuning.Choices, bytes int, pairings []pairing) bool {
+	limit := r.Library.EagerLimit(protocols.SharedMemory)
+	for _, setting := range choices.Protocols {
+		if setting.Transport == protocols.SharedMemory {
+			limit = setting.EagerLimit
+		}
+	}
+	onlyNear := !slices.ContainsFunc(pairings, func(p pairing) bool { return p.distance != protocols.Near })
+	return r.Plan.AssumeFarCores && onlyNear && r.Nodes() == 1 && c.SegmentBytes > 0 && c.SegmentBytes < limit && bytes > limit
+}

@@ -20,10 +20,10 @@ const (
 	strayLossAlpha = 0.002
 )
 
-func logTime(sample bench.Sample) float64 {
-	const clockTick = 1e-3 // microseconds
-	return math.Log(max(sample.Value, clockTick))
-}
+// clockTick is the least time that can be told, in microseconds.
+const clockTick = 1e-3
+
+func logTime(sample bench.Sample) float64 { return math.Log(max(sample.Value, clockTick)) }
 
 func loses(gain stats.Estimate) bool { return gain.PNegative() < lossAlpha }
 

@@ -72,9 +72,15 @@ struct outcome time_collective(const struct trial *trial);
 struct outcome try_collective(const struct trial *trial);
 
 /* messages.c */
+struct call prepare_messages(const struct trial *trial, int messages);
+bool finish_messages(const struct trial *trial, struct call *call);
 struct outcome time_messages(const struct trial *trial);
 struct outcome probe_eager_limit(const struct trial *trial);
 struct outcome check_buffered_sends(const struct trial *trial);
+
+/* roundtrips.c */
+struct outcome time_round_trips(const struct trial *trial);
+struct outcome time_local_reduction(const struct trial *trial);
 
 /* check.c, digest.c */
 struct outcome check_collective(const struct trial *trial);

@@ -16,7 +16,8 @@ static const struct task {
     {"time", time_collective},   {"try", try_collective},
     {"messages", time_messages}, {"eager", probe_eager_limit},
     {"check", check_collective}, {"buffered", check_buffered_sends},
-    {"digest", digest_reduction},
+    {"digest", digest_reduction}, {"trains", time_round_trips},
+    {"add", time_local_reduction},
 };
 
 _Noreturn void die(const char *what, const char *detail) {

@@ -50,7 +50,7 @@ static int window(const struct call *c) {
 }
 
 /* Buffers for `messages` incoming messages. Both ends send the same bytes. */
-static struct call prepare(const struct trial *trial, int messages) {
+struct call prepare_messages(const struct trial *trial, int messages) {
   struct call call = {.send = allocate(trial->bytes),
                       .receive = allocate(trial->bytes * messages),
                       .count = (int)trial->bytes,
@@ -63,7 +63,7 @@ static struct call prepare(const struct trial *trial, int messages) {
 }
 
 /* Frees the buffers, and tells whether the peer got the wrong bytes. */
-static bool finish(const struct trial *trial, struct call *call) {
+bool finish_messages(const struct trial *trial, struct call *call) {
   bool wrong = rank == trial->peer &&
                memcmp(call->send, call->receive, trial->bytes) != 0;
   free(call->send);
@@ -76,11 +76,11 @@ struct outcome time_messages(const struct trial *trial) {
   bool windowed = strcmp(trial->op, "window") == 0;
   call_fn run = windowed ? window : pingpong;
   int messages = windowed ? window_length(trial->bytes) : 2;
-  struct call call = prepare(trial, messages);
+  struct call call = prepare_messages(trial, messages);
   struct outcome outcome =
       time_until_stable(run, &call, time_once(run, &call), trial->slice);
   outcome.value /= messages;
-  outcome.wrong = finish(trial, &call);
+  outcome.wrong = finish_messages(trial, &call);
   return outcome;
 }
 
@@ -107,7 +107,7 @@ static bool is_eager(const struct call *c, int bytes) {
 
 /* Gives the largest eager payload, up to the trial's size. */
 struct outcome probe_eager_limit(const struct trial *trial) {
-  struct call call = prepare(trial, 1);
+  struct call call = prepare_messages(trial, 1);
   int eager = 0, beyond = call.count + 1;
   for (int bytes = call.count; eager + 1 < beyond;
        bytes = eager + (beyond - eager) / 2)
@@ -115,15 +115,15 @@ struct outcome probe_eager_limit(const struct trial *trial) {
       eager = bytes;
     else
       beyond = bytes;
-  finish(trial, &call);
+  finish_messages(trial, &call);
   return (struct outcome){.value = eager, .calls = 1};
 }
 
 /* Both ends send before they receive, which hangs unless sends are buffered. */
 struct outcome check_buffered_sends(const struct trial *trial) {
-  struct call c = prepare(trial, 1);
+  struct call c = prepare_messages(trial, 1);
   MPI_Send(c.send, c.count, MPI_BYTE, c.peer, TAG_DATA, c.comm);
   MPI_Recv(c.receive, c.count, MPI_BYTE, c.peer, TAG_DATA, c.comm,
            MPI_STATUS_IGNORE);
-  return (struct outcome){.wrong = finish(trial, &c), .calls = 1};
+  return (struct outcome){.wrong = finish_messages(trial, &c), .calls = 1};
 }

@@ -1,19 +1,26 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"switchpoint/collectives"
+	"switchpoint/internal/choose"
 	"switchpoint/internal/config"
+	"switchpoint/internal/fetch"
+	"switchpoint/internal/imports"
 	"switchpoint/internal/report"
 	"switchpoint/internal/units"
 	"switchpoint/internal/usage"
+	"switchpoint/store"
 )
 
 func newExplainCommand(a *app) *cobra.Command {
-	var sizeList string
+	var sizeList, importID string
 	cmd := &cobra.Command{
 		Use:     "explain COLLECTIVE --size BYTES[,BYTES...]",
 		Short:   "Say which algorithm a call gets, and on what evidence",
@@ -37,7 +44,7 @@ func newExplainCommand(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		explanations, err := request.Explain(op, sizes)
+		explanations, err := a.explain(cmd.Context(), request, importID, op, sizes)
 		if err != nil {
 			return err
 		}
@@ -46,5 +53,32 @@ func newExplainCommand(a *app) *cobra.Command {
 	a.selectors(cmd)
 	a.jsonFlag(cmd)
 	cmd.Flags().StringVar(&sizeList, "size", "", "sizes in bytes per rank (per peer for alltoall)")
+	cmd.Flags().StringVar(&importID, "import", "", "answer from this imported sweep")
 	return cmd
+}
+
+// explain answers from the published tuning if there is one, or else from the
+// partition's newest import that has the collective.
+func (a *app) explain(ctx context.Context, request fetch.Request, importID string, op collectives.Op, sizes []int) ([]choose.Explanation, error) {
+	filter, unanswered := store.Filter{ID: importID}, usage.Mark(fmt.Errorf("there is no import %q with times of %s: see 'switchpoint history'", importID, op))
+	if importID == "" {
+		explanations, err := request.Explain(op, sizes)
+		if err == nil || request.Launcher != "" {
+			return explanations, err
+		}
+		filter, unanswered = store.Filter{Partition: request.Partition}, fmt.Errorf("%w, or import times of %s", err, op)
+	}
+	if !a.home.HasHistory() {
+		return nil, unanswered
+	}
+	history, err := a.home.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer history.Close()
+	advice, found, err := imports.Newest(ctx, history, filter, op)
+	if err != nil || !found {
+		return nil, cmp.Or(err, unanswered)
+	}
+	return advice.Explain(op, sizes, request.Layout, request.Safety), nil
 }

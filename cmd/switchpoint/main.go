@@ -57,6 +57,7 @@ func newRootCommand(a *app) *cobra.Command {
 	root.SetErr(a.stderr)
 	root.PersistentFlags().StringVar(&a.homeFlag, "home", "", "folder for the history (default: $SWITCHPOINT_HOME, or ~/.local/state/switchpoint)")
 	root.PersistentFlags().StringVar(&a.configFlag, "config", "", "TOML file (default: $SWITCHPOINT_CONFIG, or the user's over the system's)")
-	root.AddCommand(newSweepCommand(a), newEnvCommand(a), newRunCommand(a), newExplainCommand(a), newHistoryCommand(a), newDoctorCommand(a))
+	root.AddCommand(newSweepCommand(a), newEnvCommand(a), newRunCommand(a), newExplainCommand(a), newHistoryCommand(a),
+		newImportCommand(a), newExportCommand(a), newFitCommand(a), newRulesCommand(a), newDoctorCommand(a))
 	return root
 }

@@ -8,7 +8,8 @@ import (
 )
 
 func newSweepCommand(a *app) *cobra.Command {
-	var dryRun, resume bool
+	var dryRun, resume, exhaustive bool
+	var from string
 	cmd := &cobra.Command{
 		Use:   "sweep",
 		Short: "Measure this machine or some hosts, and publish a verified tuning",
@@ -21,6 +22,12 @@ verify the result in fresh launches, and publish it at all three safety levels.
 	}
 	cmd.RunE = a.action(func(cmd *cobra.Command, _ []string) (err error) {
 		job := a.job()
+		job.Exhaustive = exhaustive
+		if from != "" {
+			if err := job.StartFrom(cmd.Context(), from, cmd.Flags().Changed("collectives")); err != nil {
+				return err
+			}
+		}
 		if dryRun {
 			p, err := job.DryRun(cmd.Context())
 			if err != nil {
@@ -51,6 +58,8 @@ verify the result in fresh launches, and publish it at all three safety levels.
 	flags.Var(&a.config.Budget, "budget", "time for the whole sweep")
 	flags.BoolVar(&dryRun, "dry-run", false, "look at the library and hosts, and print the plan")
 	flags.BoolVar(&resume, "resume", false, "go on with the partition's unfinished sweep")
+	flags.BoolVar(&exhaustive, "exhaustive", false, "race every candidate on every size, with no help from the models")
+	flags.StringVar(&from, "from", "", "race only what gained in this imported sweep, to verify and publish it")
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "resume")
 	return cmd
 }

@@ -10,9 +10,8 @@ import (
 	"switchpoint/internal/tuning"
 )
 
-// minGain is what a candidate must have gained on both sides of a rank count
-// to be deployed there.
-const minGain = 1.03
+// MinGain is the least speed-up that is worth leaving the default for.
+const MinGain = 1.03
 
 // Family returns the results for layouts that fill nodes of ppn, ascending.
 // They can share a rules file, which tells layouts apart only by rank count.
@@ -45,16 +44,16 @@ func SwitchingRanks(below, above tuning.Result, safety collectives.Safety, op co
 	return tuning.Blend(float64(below.Ranks), float64(above.Ranks), share), first != second
 }
 
-// Offers returns the candidates that run on a rank count.
-type Offers func(op collectives.Op, ranks int) []collectives.Offer
+// A Vet says what a candidate needs, and whether it runs as itself on a rank count.
+type Vet func(op collectives.Op, candidate collectives.Candidate, ranks int) (collectives.Offer, bool)
 
 // Blocks returns the rules for each rank count from a family's first to its last.
-func Blocks(family []tuning.Result, safety collectives.Safety, offers Offers) []tuning.Block {
+func Blocks(family []tuning.Result, safety collectives.Safety, vet Vet) []tuning.Block {
 	var blocks []tuning.Block
 	for i, result := range family {
 		if i > 0 {
 			for ranks := family[i-1].Ranks + 1; ranks < result.Ranks; ranks++ {
-				blocks = append(blocks, tuning.Block{Ranks: ranks, Rules: Between(family[i-1], result, ranks, safety, offers)})
+				blocks = append(blocks, tuning.Block{Ranks: ranks, Rules: Between(family[i-1], result, ranks, safety, vet)})
 			}
 		}
 		blocks = append(blocks, tuning.Block{Ranks: result.Ranks, Rules: result.Level(safety).Rules})
@@ -64,17 +63,13 @@ func Blocks(family []tuning.Result, safety collectives.Safety, offers Offers) []
 
 // Between returns the rules for a rank count between two measured ones. A
 // candidate needs a verified rule on one side, and a gain on both.
-func Between(below, above tuning.Result, ranks int, safety collectives.Safety, offers Offers) collectives.Rules {
+func Between(below, above tuning.Result, ranks int, safety collectives.Safety, vet Vet) collectives.Rules {
 	var rules collectives.Rules
 	for _, op := range collectives.All() {
 		edges := edgesOf(op, below.Level(safety).Rules, above.Level(safety).Rules)
-		if len(edges) == 0 {
-			continue
-		}
-		runnable := offers(op, ranks)
 		for i := 1; i < len(edges); i++ {
 			rule := collectives.Rule{Op: op, FromBytes: edges[i-1], ToBytes: edges[i] - 1}
-			rule.Candidate = supported(below, above, ranks, safety, rule, runnable)
+			rule.Candidate = supported(below, above, ranks, safety, rule, vet)
 			switch last := len(rules) - 1; {
 			case rule.IsDefault():
 			case last >= 0 && rules[last].Covers(op, rule.FromBytes-1) && rules[last].Candidate == rule.Candidate:
@@ -100,7 +95,7 @@ func edgesOf(op collectives.Op, below, above collectives.Rules) []int {
 }
 
 // supported picks for a range of sizes in which neither side's choice changes.
-func supported(below, above tuning.Result, ranks int, safety collectives.Safety, span collectives.Rule, runnable []collectives.Offer) collectives.Candidate {
+func supported(below, above tuning.Result, ranks int, safety collectives.Safety, span collectives.Rule, vet Vet) collectives.Candidate {
 	sides := []tuning.Result{below, above}
 	middle := (span.FromBytes + span.ToBytes) / 2
 	if switchAt, _ := SwitchingRanks(below, above, safety, span.Op, middle); float64(ranks) >= switchAt {
@@ -108,16 +103,20 @@ func supported(below, above tuning.Result, ranks int, safety collectives.Safety,
 	}
 	for _, side := range sides {
 		candidate := side.Level(safety).Rules.Choice(span.Op, middle)
-		runs := slices.ContainsFunc(runnable, func(o collectives.Offer) bool { return o.Candidate == candidate && o.MinBytes <= span.FromBytes })
-		if runs && gainsThroughout(below, safety, span, candidate) && gainsThroughout(above, safety, span, candidate) {
+		offer, runs := vet(span.Op, candidate, ranks)
+		if !candidate.IsDefault() && runs && offer.MinBytes <= span.FromBytes &&
+			supports(below, ranks, safety, span, candidate) && supports(above, ranks, safety, span, candidate) {
 			return candidate
 		}
 	}
 	return collectives.Candidate{}
 }
 
-func gainsThroughout(result tuning.Result, safety collectives.Safety, span collectives.Rule, candidate collectives.Candidate) bool {
-	if result.Level(safety).Rules.Choice(span.Op, span.FromBytes) == candidate {
+// supports reports whether a result shows a gain over a range of sizes that is
+// large enough to survive what the other rank count may cost the candidate.
+func supports(result tuning.Result, ranks int, safety collectives.Safety, span collectives.Rule, candidate collectives.Candidate) bool {
+	cost := handicap(span.Op, candidate, result.Ranks, ranks, span.ToBytes)
+	if cost < MinGain && result.Level(safety).Rules.Choice(span.Op, span.FromBytes) == candidate {
 		return true
 	}
 	sizes := []int{span.FromBytes, span.ToBytes}
@@ -126,5 +125,5 @@ func gainsThroughout(result tuning.Result, safety collectives.Safety, span colle
 			sizes = append(sizes, point.Bytes)
 		}
 	}
-	return !slices.ContainsFunc(sizes, func(bytes int) bool { return gain(result, span.Op, bytes, candidate) < minGain })
+	return !slices.ContainsFunc(sizes, func(bytes int) bool { return gain(result, span.Op, bytes, candidate) < MinGain*cost })
 }

@@ -1,9 +1,13 @@
 package choose
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"switchpoint/collectives"
+	"switchpoint/internal/model"
+	"switchpoint/internal/predict"
 	"switchpoint/internal/tuning"
 )
 
@@ -17,25 +21,46 @@ const (
 	Extrapolated Basis = "extrapolated"
 )
 
-// A Query asks about one cell.
-type Query struct {
-	Op     collectives.Op
-	Bytes  int
-	Ranks  int
-	Safety collectives.Safety
+// A Choice is a candidate with its times on one cell. Unknown times are 0.
+type Choice struct {
+	Algorithm    string `json:"algorithm"`
+	SegmentBytes int    `json:"segment_bytes"`
+	Fanout       int    `json:"fanout"`
+	// Gain is over the default algorithm, as seen while selecting, or as expected
+	// from the cells around.
+	Gain     float64 `json:"selected_gain,omitempty"`
+	Measured float64 `json:"measured_us,omitempty"`
+	// The predictions are the calibrated formula's under each model.
+	Hockney float64 `json:"hockney_us,omitempty"`
+	LogP    float64 `json:"logp_us,omitempty"`
+	LogGP   float64 `json:"loggp_us,omitempty"`
+	// Predicted is the one of the richest model.
+	Predicted float64 `json:"predicted_us,omitempty"`
+}
+
+// Candidate returns what was chosen.
+func (c Choice) Candidate() collectives.Candidate {
+	candidate := collectives.ParseCandidate(c.Algorithm)
+	candidate.SegmentBytes, candidate.Fanout = c.SegmentBytes, c.Fanout
+	return candidate
+}
+
+// A Switch is the nearest size that gets another choice.
+type Switch struct {
+	Bytes     int    `json:"bytes"`
+	Algorithm string `json:"algorithm"`
 }
 
 // An Explanation is the best choice for a cell.
 type Explanation struct {
-	Bytes        int    `json:"bytes"`
-	Algorithm    string `json:"algorithm"`
-	SegmentBytes int    `json:"segment_bytes"`
-	Fanout       int    `json:"fanout"`
-	Basis        Basis  `json:"basis"`
+	Bytes int `json:"bytes"`
+	Choice
+	Basis Basis `json:"basis"`
 	// Applied says that env deploys the choice. An extrapolated one is advice.
-	Applied bool `json:"applied"`
-	// Gain is over the default algorithm, as seen while selecting; 0 if unknown.
-	Gain float64 `json:"selected_gain,omitempty"`
+	Applied     bool    `json:"applied"`
+	RunnerUp    *Choice `json:"runner_up,omitempty"`
+	SwitchBelow *Switch `json:"switch_below,omitempty"`
+	SwitchAbove *Switch `json:"switch_above,omitempty"`
 
 	Op     collectives.Op     `json:"collective"`
 	Safety collectives.Safety `json:"safety"`
@@ -43,52 +68,199 @@ type Explanation struct {
 	Tuning string `json:"tuning"`
 }
 
-// Candidate returns the choice.
-func (e Explanation) Candidate() collectives.Candidate {
-	if e.Algorithm == (collectives.Candidate{}).Name() {
-		return collectives.Candidate{}
-	}
-	return collectives.Candidate{Algorithm: e.Algorithm, SegmentBytes: e.SegmentBytes, Fanout: e.Fanout}
+// An Explainer explains one collective from a family of one or more results.
+type Explainer struct {
+	Family []tuning.Result
+	Op     collectives.Op
+	Safety collectives.Safety
+	Vet    Vet
+	// Deployed says that the results' rules decide wherever they reach.
+	Deployed bool
+
+	ranks        int
+	below, above tuning.Result
+	rules        collectives.Rules
+	candidates   []collectives.Candidate
 }
 
-// Explain answers a query from a family of one or more results.
-func Explain(family []tuning.Result, q Query, offers Offers) Explanation {
-	e := Explanation{Bytes: q.Bytes, Op: q.Op, Safety: q.Safety, Layout: tuning.Packed(q.Ranks, family[len(family)-1].PPN)}
-	bytes := q.Bytes
-	if q.Op == collectives.Barrier {
-		bytes = 0
-	}
-	i, measured := slices.BinarySearchFunc(family, q.Ranks, func(r tuning.Result, ranks int) int { return r.Ranks - ranks })
-	below, above := family[max(i-1, 0)], family[min(i, len(family)-1)]
-	if measured {
-		below = above
-	}
-	var choice collectives.Candidate
-	switch {
-	case q.Ranks < below.Ranks || q.Ranks > above.Ranks || !below.Scope.Holds(q.Op, bytes) || !above.Scope.Holds(q.Op, bytes):
-		e.Basis, choice = Extrapolated, advise(above, q, offers)
-	case measured:
-		e.Basis, choice = Interpolated, above.Level(q.Safety).Rules.Choice(q.Op, bytes)
-		if _, found := above.Curve(q.Op, choice).Find(bytes); found {
-			e.Basis = Measured
+// Nearest returns the family that has most to say about a layout.
+func Nearest(results []tuning.Result, layout tuning.Layout) []tuning.Result {
+	distance := func(r tuning.Result) float64 {
+		if layout.PPN == 0 {
+			return -float64(r.PPN)
 		}
-		e.Gain = gain(above, q.Op, bytes, choice)
-	default:
-		e.Basis, choice = Interpolated, Between(below, above, q.Ranks, q.Safety, offers).Choice(q.Op, bytes)
+		return math.Abs(math.Log(float64(r.PPN) / float64(layout.PPN)))
 	}
-	e.Algorithm, e.SegmentBytes, e.Fanout, e.Applied = choice.Name(), choice.SegmentBytes, choice.Fanout, e.Basis != Extrapolated
-	return e
+	// With no ranks per node given, a result for the very rank count comes first.
+	models := slices.DeleteFunc(slices.Clone(results), func(r tuning.Result) bool { return r.Ranks != layout.Ranks })
+	if layout.PPN != 0 || len(models) == 0 {
+		models = results
+	}
+	return Family(results, slices.MinFunc(models, func(a, b tuning.Result) int { return cmp.Compare(distance(a), distance(b)) }).PPN)
 }
 
-// advise returns the choice for the nearest measured cell, if it runs on this one.
-func advise(nearest tuning.Result, q Query, offers Offers) collectives.Candidate {
-	bytes := min(max(q.Bytes, nearest.Scope.MinBytes), nearest.Scope.MaxBytes)
-	if q.Op == collectives.Barrier {
-		bytes = 0
+// Explain explains some sizes. What the layout leaves open is the family's largest.
+func (x Explainer) Explain(layout tuning.Layout, sizes []int, id string) []Explanation {
+	last := x.Family[len(x.Family)-1]
+	x.ranks = cmp.Or(layout.Ranks, last.Ranks)
+	own, asked := tuning.Packed(x.ranks, last.PPN), tuning.Packed(x.ranks, cmp.Or(layout.PPN, last.PPN))
+	x.prepare()
+	times := x.timer()
+	var all []Explanation
+	for _, size := range sizes {
+		e := Explanation{Bytes: size, Op: x.Op, Safety: x.Safety, Layout: asked, Tuning: id}
+		if x.Op == collectives.Barrier {
+			size = 0
+		}
+		choice := x.choice(size)
+		if e.Choice, e.Basis = times(choice, size), x.basis(choice, size); asked != own {
+			e.Basis, e.Measured = Extrapolated, 0
+		}
+		e.Applied = x.Deployed && e.Basis != Extrapolated
+		if ranked := slices.DeleteFunc(x.ranked(size), func(c collectives.Candidate) bool { return c == choice }); len(ranked) > 0 {
+			e.RunnerUp = new(times(ranked[0], size))
+		}
+		e.SwitchBelow, e.SwitchAbove = x.switches(size, choice)
+		all = append(all, e)
 	}
-	choice := nearest.Level(q.Safety).Rules.Choice(q.Op, bytes)
-	if !slices.ContainsFunc(offers(q.Op, q.Ranks), func(o collectives.Offer) bool { return o.Candidate == choice && o.MinBytes <= q.Bytes }) {
-		return collectives.Candidate{}
+	return all
+}
+
+// prepare finds the results on both sides of the rank count, and the candidates.
+func (x *Explainer) prepare() {
+	i, measured := slices.BinarySearchFunc(x.Family, x.ranks, func(r tuning.Result, ranks int) int { return r.Ranks - ranks })
+	x.below, x.above = x.Family[max(i-1, 0)], x.Family[min(i, len(x.Family)-1)]
+	if measured {
+		x.below, x.rules = x.above, x.above.Level(x.Safety).Rules
+	} else if x.below.Ranks < x.ranks && x.ranks < x.above.Ranks {
+		x.rules = Between(x.below, x.above, x.ranks, x.Safety, x.Vet)
 	}
-	return choice
+	for _, result := range x.Family {
+		for _, curve := range result.Curves {
+			if curve.Op == x.Op && len(curve.Points) > 0 && !slices.Contains(x.candidates, curve.Candidate) {
+				x.candidates = append(x.candidates, curve.Candidate)
+			}
+		}
+	}
+}
+
+func (x Explainer) isWithin(bytes int) bool {
+	return x.below.Ranks <= x.ranks && x.ranks <= x.above.Ranks && x.below.Scope.Holds(x.Op, bytes) && x.above.Scope.Holds(x.Op, bytes)
+}
+
+func (x Explainer) basis(choice collectives.Candidate, bytes int) Basis {
+	switch _, found := x.above.Curve(x.Op, choice).Find(bytes); {
+	case !x.isWithin(bytes):
+		return Extrapolated
+	case found && x.above.Ranks == x.ranks:
+		return Measured
+	}
+	return Interpolated
+}
+
+func (x Explainer) choice(bytes int) collectives.Candidate {
+	if x.Deployed && x.isWithin(bytes) {
+		return x.rules.Choice(x.Op, bytes)
+	}
+	if ranked := x.ranked(bytes); len(ranked) > 0 {
+		return ranked[0]
+	}
+	return collectives.Candidate{}
+}
+
+// ranked returns the candidates that may run on a size, best first. The default
+// has a head start of the least gain that is worth a rule.
+func (x Explainer) ranked(bytes int) []collectives.Candidate {
+	scores := map[collectives.Candidate]float64{}
+	ranked := slices.DeleteFunc(slices.Clone(x.candidates), func(c collectives.Candidate) bool {
+		if c.IsDefault() {
+			scores[c] = math.Log(MinGain)
+			return false
+		}
+		scores[c] = outlook(x.Family, x.Op, c, x.ranks, bytes)
+		offer, runs := x.Vet(x.Op, c, x.ranks)
+		// Where this rank count was measured, only what it tried is in the running.
+		_, tried := x.above.Curve(x.Op, c).At(bytes)
+		return !tried && x.above.Ranks == x.ranks && x.isWithin(bytes) || !runs || !x.Safety.Allows(offer.Safety) || offer.MinBytes > bytes
+	})
+	slices.SortStableFunc(ranked, func(a, b collectives.Candidate) int { return cmp.Compare(scores[b], scores[a]) })
+	return ranked
+}
+
+// timer returns a function that gives a candidate its times. Predictions start
+// from the measured rank count that is nearest.
+func (x Explainer) timer() func(collectives.Candidate, int) Choice {
+	nearest := x.above
+	if x.ranks*x.ranks < x.below.Ranks*x.above.Ranks {
+		nearest = x.below
+	}
+	predictors := map[model.Kind]predict.Predictor{}
+	for _, kind := range model.Kinds() {
+		if predictor, ok := predict.New(nearest, x.Op, kind); ok {
+			predictors[kind] = predictor
+		}
+	}
+	return func(c collectives.Candidate, bytes int) Choice {
+		predicted := func(kind model.Kind) (micros float64) {
+			if predictor, ok := predictors[kind]; ok {
+				micros, _ = predictor.Micros(c, x.ranks, bytes)
+			}
+			return micros
+		}
+		choice := Choice{Algorithm: c.Name(), SegmentBytes: c.SegmentBytes, Fanout: c.Fanout,
+			Hockney: predicted(model.HockneyKind), LogP: predicted(model.LogPKind), LogGP: predicted(model.LogGPKind)}
+		choice.Predicted = cmp.Or(choice.LogGP, choice.Hockney)
+		curve := nearest.Curve(x.Op, c)
+		point, known := curve.At(bytes)
+		known = known && nearest.Ranks == x.ranks
+		if _, found := curve.Find(bytes); found && known {
+			choice.Measured = point.Micros
+		}
+		switch hasDefault := slices.Contains(x.candidates, collectives.Candidate{}); {
+		case c.IsDefault() || !hasDefault:
+		case known:
+			choice.Gain = point.Gain
+		default:
+			choice.Gain = math.Exp(outlook(x.Family, x.Op, c, x.ranks, bytes))
+		}
+		return choice
+	}
+}
+
+// switches returns the nearest sizes on both sides whose choice is another,
+// within the sizes that were measured.
+func (x Explainer) switches(bytes int, choice collectives.Candidate) (below, above *Switch) {
+	if x.Op == collectives.Barrier {
+		return nil, nil
+	}
+	low, high := min(x.below.Scope.MinBytes, x.above.Scope.MinBytes), max(x.below.Scope.MaxBytes, x.above.Scope.MaxBytes)
+	probes := append(edgesOf(x.Op, x.rules, nil), low, high)
+	for size := float64(max(low, 1)); size < float64(high); size *= math.Sqrt2 {
+		probes = append(probes, int(size))
+	}
+	probes = slices.DeleteFunc(probes, func(size int) bool { return size < low || size > high })
+	slices.Sort(probes)
+	i, _ := slices.BinarySearch(probes, bytes)
+	slices.Reverse(probes[:i])
+	return x.firstOther(bytes, choice, probes[:i]), x.firstOther(bytes, choice, probes[i:])
+}
+
+// firstOther walks the probes away from a size, and bisects the step over which
+// the choice changes.
+func (x Explainer) firstOther(same int, choice collectives.Candidate, probes []int) *Switch {
+	for _, other := range probes {
+		if x.choice(other) == choice {
+			same = other
+			continue
+		}
+		for max(same, other)-min(same, other) > 1 {
+			if middle := (same + other) / 2; x.choice(middle) == choice {
+				same = middle
+			} else {
+				other = middle
+			}
+		}
+		return &Switch{other, x.choice(other).String()}
+	}
+	return nil
 }

@@ -44,15 +44,10 @@ func (r Request) Explain(op collectives.Op, sizes []int) ([]choose.Explanation, 
 		fits = !slices.ContainsFunc(settings.Dropped, func(c apply.Conflict) bool { return c.Group == tuning.RulesGroup })
 	}
 
-	var explanations []choose.Explanation
-	for _, bytes := range sizes {
-		query := choose.Query{Op: op, Bytes: bytes, Ranks: cmp.Or(layout.Ranks, entry.MaxRanks), Safety: r.Safety}
-		e := choose.Explain(family, query, library.Offers)
-		if asked := tuning.Packed(e.Ranks, cmp.Or(layout.PPN, e.PPN)); asked != e.Layout {
-			e.Layout, e.Basis, e.Gain = asked, choose.Extrapolated, 0
-		}
-		e.Tuning, e.Applied = entry.Tuning, e.Applied && fits
-		explanations = append(explanations, e)
+	explainer := choose.Explainer{Family: family, Op: op, Safety: r.Safety, Vet: library.Vet, Deployed: true}
+	explanations := explainer.Explain(layout, sizes, entry.Tuning)
+	for i := range explanations {
+		explanations[i].Applied = explanations[i].Applied && fits
 	}
 	return explanations, nil
 }

@@ -33,8 +33,8 @@ type side struct {
 
 func newSide(name, setUp string) *side { return &side{name, setUp, map[cell][]float64{}} }
 
-func tunedSide(safety string) *side {
-	return newSide(safety, fmt.Sprintf(`eval "$(%s env --require --safety %s)"`, program, safety))
+func tunedSide(safety, partition string) *side {
+	return newSide(safety, fmt.Sprintf(`eval "$(%s env --require --safety %s --partition %s)"`, program, safety, partition))
 }
 
 func (b bed) buildJudge(ctx context.Context) (string, error) {

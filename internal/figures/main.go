@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"switchpoint/internal/proc"
@@ -28,6 +29,11 @@ var parts = []struct {
 }{
 	{"shm", sharedMemory},
 	{"net", network},
+	{"pingpong", pingPongFits},
+	{"clusters", leftOutRankCounts},
+	{"import", importSpeed},
+	{"formulas", formulaErrors},
+	{"guided", guided},
 }
 
 func main() {
@@ -71,8 +77,9 @@ type bed struct {
 
 // An execution is a finished command.
 type execution struct {
-	output string
-	took   time.Duration
+	output        string
+	took          time.Duration
+	peakMegabytes float64
 }
 
 func (b bed) exec(ctx context.Context, args ...string) (execution, error) {
@@ -87,7 +94,8 @@ func (b bed) exec(ctx context.Context, args ...string) (execution, error) {
 	if err := proc.Run(cmd); err != nil {
 		return execution{}, fmt.Errorf("%s: %w\n%s", strings.Join(args, " "), err, &stderr)
 	}
-	return execution{stdout.String(), time.Since(start)}, nil
+	usage, _ := cmd.ProcessState.SysUsage().(*syscall.Rusage)
+	return execution{stdout.String(), time.Since(start), float64(usage.Maxrss) * 1024 / 1e6}, nil
 }
 
 func (b bed) env() []string {

@@ -23,7 +23,7 @@ func sharedMemory(ctx context.Context, b bed) error {
 		wanted, fewest, patience = 15, 5, 5 * time.Minute
 	)
 	fmt.Println("Shared memory, 2 ranks, 8 collectives")
-	if err := b.sweep(ctx, time.Minute, "--ranks", "2", "--collectives", ops); err != nil {
+	if _, err := b.sweep(ctx, time.Minute, "--ranks", "2", "--collectives", ops); err != nil {
 		return err
 	}
 	if err := b.timeEnv(ctx); err != nil {
@@ -33,7 +33,7 @@ func sharedMemory(ctx context.Context, b bed) error {
 	if err != nil {
 		return err
 	}
-	base, tuned := newSide("default", ""), tunedSide("strict")
+	base, tuned := newSide("default", ""), tunedSide("strict", "local")
 	fixed := newSide("fixed", "export OMPI_MCA_btl_vader_eager_limit=16384")
 	sides := []*side{base, tuned, fixed}
 	for start := time.Now(); time.Since(start) < patience &&
@@ -60,48 +60,85 @@ func sharedMemory(ctx context.Context, b bed) error {
 	return nil
 }
 
-func network(ctx context.Context, b bed) (err error) {
-	const ops, sizes, rounds = "allgather,allreduce,alltoall,bcast,reduce", "24000,100000,400000", 7
-	fmt.Println("4 hosts at 100 Mbit/s (namespaces on one machine, oversubscribed), 5 collectives")
+const networkOps, networkSizes, networkRounds = "allgather,allreduce,alltoall,bcast,reduce", "24000,100000,400000", 7
+
+// onHosts runs some work on the first of count hosts with links of 100 Mbit/s.
+func (b bed) onHosts(ctx context.Context, count int, work func(b bed, hostfile string) error) error {
+	fmt.Printf("%d hosts at 100 Mbit/s (namespaces on one machine, oversubscribed)\n", count)
 	if os.Geteuid() != 0 {
 		fmt.Println("  NOT MEASURED: network namespaces need root")
 		return nil
 	}
-	judge, err := b.buildJudge(ctx)
-	if err != nil {
-		return err
-	}
 	hosts := filepath.Join(b.folder, "hosts")
-	if _, err := b.exec(ctx, "scripts/net-bed", "up", "4", "100mbit", hosts); err != nil {
+	if _, err := b.exec(ctx, "scripts/net-bed", "up", fmt.Sprint(count), "100mbit", hosts); err != nil {
 		return err
 	}
-	defer func(outside bed) {
-		_, down := outside.exec(context.WithoutCancel(ctx), "scripts/net-bed", "down", hosts)
-		err = errors.Join(err, down)
-	}(b)
-	b.prefix = []string{"scripts/net-bed", "run", hosts}
-	hostfile := filepath.Join(hosts, "hostfile")
-	if err := b.sweep(ctx, 3*time.Minute, "--hostfile", hostfile, "--ranks", "4", "--ppn", "1", "--collectives", ops, "--sizes", "8:512KiB"); err != nil {
-		return err
+	err := work(bed{b.folder, []string{"scripts/net-bed", "run", hosts}}, filepath.Join(hosts, "hostfile"))
+	_, down := b.exec(context.WithoutCancel(ctx), "scripts/net-bed", "down", hosts)
+	return errors.Join(err, down)
+}
+
+func networkFlags(hostfile string, more ...string) []string {
+	return append(more, "--hostfile", hostfile, "--ranks", "4", "--ppn", "1", "--collectives", networkOps, "--sizes", "8:512KiB")
+}
+
+// judgeNetwork returns how some sides compare with the default.
+func (b bed) judgeNetwork(ctx context.Context, hostfile string, sides ...*side) ([]comparison, error) {
+	judge, err := b.buildJudge(ctx)
+	base := newSide("default", "")
+	for round := 0; round < networkRounds && err == nil; round++ {
+		err = b.round(ctx, append(sides, base), "mpirun", "--hostfile", hostfile, "--map-by", "node", "-n", "4", judge, "5", networkOps, networkSizes)
 	}
-	sides := []*side{newSide("default", ""), tunedSide("strict"), tunedSide("fast")}
-	for range rounds {
-		if err := b.round(ctx, sides, "mpirun", "--hostfile", hostfile, "--map-by", "node", "-n", "4", judge, "5", ops, sizes); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	var comparisons []comparison
+	for _, s := range sides {
+		comparisons = append(comparisons, compare(base, s, false))
+	}
+	return comparisons, nil
+}
+
+func network(ctx context.Context, b bed) error {
+	return b.onHosts(ctx, 4, func(b bed, hostfile string) error {
+		if _, err := b.sweep(ctx, 3*time.Minute, networkFlags(hostfile)...); err != nil {
 			return err
 		}
-	}
-	for i, target := range []float64{1.25, 1.58} {
-		tuned := sides[i+1]
-		c := compare(sides[0], tuned, false)
-		figure(fmt.Sprintf("%s, speed-up (%d launches a side)", tuned.name, rounds), c.mean, ">=", target)
-		figure(tuned.name+", worst cell", c.worstCell, ">=", 0.9)
-		fmt.Printf("    by size:%s\n", c.bySize)
-	}
-	return nil
+		sides := []*side{tunedSide("strict", "local"), tunedSide("fast", "local")}
+		comparisons, err := b.judgeNetwork(ctx, hostfile, sides...)
+		for i, c := range comparisons {
+			figure(fmt.Sprintf("%s, speed-up (%d launches a side)", sides[i].name, networkRounds), c.mean, ">=", []float64{1.25, 1.58}[i])
+			figure(sides[i].name+", worst cell", c.worstCell, ">=", 0.9)
+			fmt.Printf("    by size:%s\n", c.bySize)
+		}
+		return err
+	})
+}
+
+// guided compares whole sweeps, verification included, with and without the models.
+func guided(ctx context.Context, b bed) error {
+	return b.onHosts(ctx, 4, func(b bed, hostfile string) error {
+		slow, err := b.sweep(ctx, 450*time.Second, networkFlags(hostfile, "--partition", "exhaustive", "--exhaustive", "--safety", "fast")...)
+		if err != nil {
+			return err
+		}
+		quick, err := b.sweep(ctx, (slow / 5).Truncate(time.Second), networkFlags(hostfile, "--partition", "guided", "--safety", "fast")...)
+		if err != nil {
+			return err
+		}
+		c, err := b.judgeNetwork(ctx, hostfile, tunedSide("fast", "exhaustive"), tunedSide("fast", "guided"))
+		if err != nil {
+			return err
+		}
+		fmt.Printf("    exhaustive: %.3f in %.0f s; guided: %.3f in %.0f s\n", c[0].mean, slow.Seconds(), c[1].mean, quick.Seconds())
+		figure("guided over exhaustive, time", quick.Seconds()/slow.Seconds(), "<=", 0.2)
+		figure("guided over exhaustive, speed-up at fast", c[1].mean/c[0].mean, ">=", 0.97)
+		return nil
+	})
 }
 
 // sweep runs a sweep, and prints its time and its own process's peak memory.
-func (b bed) sweep(ctx context.Context, budget time.Duration, flags ...string) error {
+func (b bed) sweep(ctx context.Context, budget time.Duration, flags ...string) (time.Duration, error) {
 	ctx, cancel := context.WithTimeout(ctx, commandLimit)
 	defer cancel()
 	args := slices.Concat(b.prefix, []string{program, "sweep", "--budget", budget.String()}, flags)
@@ -111,18 +148,18 @@ func (b bed) sweep(ctx context.Context, budget time.Duration, flags ...string) e
 	cmd.Stdout, cmd.Stderr = &output, &stderr
 	start := time.Now()
 	if err := cmd.Start(); err != nil {
-		return err
+		return 0, err
 	}
 	peak := make(chan float64)
 	go func() { peak <- peakMegabytes(cmd.Process.Pid) }()
 	if err := cmd.Wait(); err != nil {
-		return fmt.Errorf("%w\n%s", err, &stderr)
+		return 0, fmt.Errorf("%w\n%s", err, &stderr)
 	}
 	took := time.Since(start)
 	fmt.Printf("\n    %s\n", strings.ReplaceAll(output.String(), "\n", "\n    "))
 	figure("sweep's time over its budget of "+budget.String(), took.Seconds()/budget.Seconds(), "<=", 1.1)
 	figure("sweep's own peak memory, MB", <-peak, "<=", 100)
-	return nil
+	return took, nil
 }
 
 // peakMegabytes follows a process to its end. Its resource usage would not do,

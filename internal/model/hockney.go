@@ -1,23 +1,10 @@
-// Package model fits communication models to measured times.
-//
-// Fits minimise relative error. Times span five orders of magnitude, and plain
-// least squares would fit the largest messages and nothing else.
 package model
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/optimize"
 )
-
-// A Point is a time measured at one message size.
-type Point struct {
-	Bytes  int     `json:"bytes"`
-	Micros float64 `json:"us"`
-}
 
 // Hockney models a message's time as alpha + beta * bytes.
 type Hockney struct {
@@ -26,10 +13,7 @@ type Hockney struct {
 }
 
 // Micros predicts the time of a message.
-func (h Hockney) Micros(bytes int) float64 { return h.Alpha + h.Beta*float64(bytes) }
-
-// Scaled returns the model of a path that takes factor times as long.
-func (h Hockney) Scaled(factor float64) Hockney { return Hockney{h.Alpha * factor, h.Beta * factor} }
+func (h Hockney) Micros(bytes int) float64 { return h.at(float64(bytes)) }
 
 // Overtaken returns the size from which other is faster than h for good, and
 // false if that never happens.
@@ -42,77 +26,47 @@ func (h Hockney) Overtaken(other Hockney) (bytes int, ok bool) {
 }
 
 // MeanError returns the mean relative error of the model on points.
-func (h Hockney) MeanError(points []Point) float64 {
-	var sum float64
-	for _, p := range points {
-		sum += math.Abs(h.Micros(p.Bytes)/p.Micros - 1)
-	}
-	return sum / float64(len(points))
-}
+func (h Hockney) MeanError(points []Point) float64 { return meanError(points, h.at) }
+
+func (h Hockney) at(bytes float64) float64 { return h.Alpha + h.Beta*bytes }
 
 // FitHockney fits non-negative parameters to points of two or more sizes.
 func FitHockney(points []Point) (Hockney, error) {
 	if !slices.ContainsFunc(points, func(p Point) bool { return p.Bytes != points[0].Bytes }) {
-		return Hockney{}, errors.New("a fit needs times at two sizes or more")
+		return Hockney{}, errOneSize
 	}
-	terms := make([][]float64, len(points))
-	for i, p := range points {
-		terms[i] = []float64{1 / p.Micros, float64(p.Bytes) / p.Micros}
-	}
-	weights, err := fitNonNegative(terms)
+	weights, err := fitNonNegative(lineTerms(points))
 	if err != nil {
 		return Hockney{}, err
 	}
 	return Hockney{weights[0], weights[1]}, nil
 }
 
-// fitNonNegative finds the weights that bring each row's weighted sum closest
-// to 1. It searches their square roots, which keeps them non-negative, in
-// units where each term alone could explain the largest share of one row.
-func fitNonNegative(rows [][]float64) ([]float64, error) {
-	units := make([]float64, len(rows[0]))
-	roots := make([]float64, len(units))
-	for j := range units {
-		for _, row := range rows {
-			units[j] = max(units[j], row[j])
-		}
-		if units[j] > 0 {
-			units[j], roots[j] = 1/units[j], 0.7
-		}
+var errOneSize = errors.New("a fit needs times at two sizes or more")
+
+func lineTerms(points []Point) [][]float64 {
+	terms := make([][]float64, len(points))
+	for i, p := range points {
+		terms[i] = []float64{1 / p.Micros, float64(p.Bytes) / p.Micros}
 	}
-	residual := func(row, x []float64) float64 {
-		sum := -1.0
-		for j, term := range row {
-			sum += term * units[j] * x[j] * x[j]
-		}
-		return sum
+	return terms
+}
+
+// A Usage is how many start-ups and bytes an algorithm paid for, and its time.
+type Usage struct{ Messages, Bytes, Micros float64 }
+
+// FitUsage fits the one line that best explains the times of whole algorithms.
+func FitUsage(all []Usage) (Hockney, error) {
+	if len(all) == 0 {
+		return Hockney{}, errOneSize
 	}
-	problem := optimize.Problem{
-		Func: func(x []float64) (loss float64) {
-			for _, row := range rows {
-				r := residual(row, x)
-				loss += r * r / float64(len(rows))
-			}
-			return loss
-		},
-		Grad: func(gradient, x []float64) {
-			clear(gradient)
-			for _, row := range rows {
-				r := residual(row, x)
-				for j, term := range row {
-					gradient[j] += 4 * r * term * units[j] * x[j] / float64(len(rows))
-				}
-			}
-		},
+	terms := make([][]float64, len(all))
+	for i, u := range all {
+		terms[i] = []float64{u.Messages / u.Micros, u.Bytes / u.Micros}
 	}
-	// A line search that gives up has reached the precision of float64, and
-	// its best point stands.
-	result, err := optimize.Minimize(problem, roots, &optimize.Settings{GradientThreshold: 1e-9, MajorIterations: 500}, &optimize.BFGS{})
-	if result == nil || math.IsNaN(result.F) || math.IsInf(result.F, 0) {
-		return nil, fmt.Errorf("the fit did not converge: %w", err)
+	weights, err := fitNonNegative(terms)
+	if err != nil {
+		return Hockney{}, err
 	}
-	for j, root := range result.X {
-		units[j] *= root * root
-	}
-	return units, nil
+	return Hockney{weights[0], weights[1]}, nil
 }

@@ -49,8 +49,10 @@ type Library interface {
 
 	// EagerLimit returns a transport's limit in force, or 0 if it has none.
 	EagerLimit(protocols.Transport) int
-	// Offers returns every candidate that can be raced and deployed.
+	// Offers returns the candidates to race, all of which can be deployed.
 	Offers(op collectives.Op, ranks int) []collectives.Offer
+	// Vet says what a candidate needs, and whether it runs as itself on a rank count.
+	Vet(op collectives.Op, candidate collectives.Candidate, ranks int) (collectives.Offer, bool)
 	// Racing returns the variables that let a launch switch candidates.
 	Racing() []tuning.Variable
 	// Variant returns the MPI_T writes that force a candidate in such a launch.
@@ -65,6 +67,10 @@ type Library interface {
 	// Obstacle says what keeps rules from working, given what a launch under
 	// Canary printed.
 	Obstacle(messages string) string
+
+	// CheckRules says where the library would not read a rules file as its
+	// writer meant, and where the rules are unsafe.
+	CheckRules(text string) []Finding
 
 	// UserSettings returns the library's settings that a user has made, as the
 	// variables they amount to, given an environment and a launcher's arguments.

@@ -66,7 +66,7 @@ func (b *builder) entry(family []tuning.Result) mpi.Entry {
 		name = fmt.Sprintf("ranks%dto%d-ppn%d", first.Ranks, last.Ranks, last.PPN)
 	}
 	for _, safety := range collectives.Levels() {
-		deployment := b.library.Deploy(commonSettings(family, safety), choose.Blocks(family, safety, b.library.Offers))
+		deployment := b.library.Deploy(commonSettings(family, safety), choose.Blocks(family, safety, b.library.Vet))
 		folder := path.Join(name, string(safety))
 		entry.Levels = append(entry.Levels, mpi.Served{Safety: safety, Folder: folder, Groups: deployment.Groups})
 		for _, file := range append(deployment.Files, apply.Script(b.tuning.ID, deployment.Variables())) {

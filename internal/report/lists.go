@@ -37,17 +37,44 @@ func History(sweeps []store.Sweep) string {
 // Explanations returns a table of the choices for one collective and layout.
 func Explanations(all []choose.Explanation) string {
 	p := newPage()
-	p.line("%s on %s, at %s (tuning %s)\n", all[0].Op, all[0].Layout, all[0].Safety, all[0].Tuning)
-	p.line("SIZE\tALGORITHM\tBASIS\tAPPLIED\tSPEED-UP WHEN SELECTED")
+	p.line("%s on %s, at %s (sweep %s)\n", all[0].Op, all[0].Layout, all[0].Safety, all[0].Tuning)
+	p.line("SIZE\tALGORITHM\tBASIS\tAPPLIED\tSPEED-UP\tMEASURED\tPREDICTED\tRUNNER-UP\tSWITCHES")
 	for _, e := range all {
-		applied, gain := "no", "-"
+		applied, gain, runnerUp := "no", "-", "-"
 		if e.Applied {
 			applied = "yes"
 		}
-		if e.Gain > 0 && !e.Candidate().IsDefault() {
+		if e.Gain > 0 {
 			gain = fmt.Sprintf("%.2f", e.Gain)
 		}
-		p.line("%s\t%s\t%s\t%s\t%s", units.Exact(e.Bytes), e.Candidate(), e.Basis, applied, gain)
+		if r := e.RunnerUp; r != nil {
+			runnerUp = r.Candidate().String()
+			if r.Measured > 0 {
+				runnerUp += ", " + duration(r.Measured)
+			}
+		}
+		var switches []string
+		if s := e.SwitchBelow; s != nil {
+			switches = append(switches, fmt.Sprintf("%s up to %s", s.Algorithm, units.Bytes(s.Bytes)))
+		}
+		if s := e.SwitchAbove; s != nil {
+			switches = append(switches, fmt.Sprintf("%s from %s", s.Algorithm, units.Bytes(s.Bytes)))
+		}
+		p.line("%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s", units.Exact(e.Bytes), e.Candidate(), e.Basis, applied, gain,
+			duration(e.Measured), duration(e.Predicted), runnerUp, cmp.Or(strings.Join(switches, "; "), "-"))
 	}
+	p.line("\nSpeed-ups and times are from selecting, not from verifying.")
 	return p.String()
+}
+
+func duration(micros float64) string {
+	switch {
+	case micros == 0:
+		return "-"
+	case micros >= 999_500:
+		return fmt.Sprintf("%.3g s", micros/1e6)
+	case micros >= 999.5:
+		return fmt.Sprintf("%.3g ms", micros/1e3)
+	}
+	return fmt.Sprintf("%.3g us", micros)
 }

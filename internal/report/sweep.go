@@ -34,6 +34,7 @@ func Tuning(t tuning.Tuning, safety collectives.Safety) string {
 			p.changes(level)
 			p.losses(level)
 		}
+		p.paths(result.Paths)
 		if len(result.Notes) > 0 {
 			p.line("\n  %s", strings.Join(result.Notes, "\n  "))
 		}

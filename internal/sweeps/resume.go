@@ -19,7 +19,7 @@ import (
 // must agree with it.
 func (j Job) Resume(ctx context.Context, given func(flag string) bool) (tuning.Tuning, error) {
 	return j.exclusively(ctx, func(history *store.Store, scratch string) (string, Prepared, error) {
-		latest, err := history.Sweeps(ctx, store.Filter{Partition: j.partition(), Limit: 1})
+		latest, err := history.Sweeps(ctx, store.Filter{Partition: j.partition(), Origin: store.OnlyMeasured, Limit: 1})
 		if err != nil {
 			return "", Prepared{}, err
 		}
@@ -87,6 +87,8 @@ func (j Job) disagreements(p Prepared) []string {
 	differs(!slices.Equal(layouts, p.Plan.Layouts), "ranks", "ppn")
 	differs(!slices.Equal(c.Collectives, scope.Collectives), "collectives")
 	differs(c.Sizes.Min != scope.MinBytes || c.Sizes.Max != scope.MaxBytes, "sizes")
+	differs(j.Exhaustive != p.Plan.Exhaustive, "exhaustive")
+	differs(!slices.Equal(j.Shortlist, p.Plan.Shortlist), "from")
 	differs(launcher.Program != p.Site.Library.Describe().Program, "mpirun")
 	return flags
 }

@@ -5,12 +5,11 @@ package sweeps
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	mathrand "math/rand/v2"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
@@ -19,6 +18,7 @@ import (
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
 
+	"switchpoint/collectives"
 	"switchpoint/internal/apply"
 	"switchpoint/internal/config"
 	"switchpoint/internal/launch"
@@ -37,6 +37,9 @@ type Job struct {
 	Published publish.Dir
 	Env       []string
 	Log       logrus.FieldLogger
+	// Exhaustive and Shortlist are as in tuner.Plan.
+	Exhaustive bool
+	Shortlist  collectives.Rules
 	// Progress is told of each launch, the time spent before it, and the budget.
 	Progress func(request tuner.Request, spent, budget time.Duration)
 }
@@ -94,7 +97,7 @@ func (j Job) prepare(ctx context.Context, scratch string) (Prepared, error) {
 		Scope:  tuning.Scope{Collectives: c.Collectives, MinBytes: c.Sizes.Min, MaxBytes: c.Sizes.Max},
 		Budget: time.Duration(c.Budget), NodeMemory: p.Nodes[0].MemoryBytes,
 		MaxLoss: float64(c.MaxLoss), MaxEager: int(c.MaxEager), AllowLowerEager: c.AllowLowerEager, AssumeFarCores: c.AssumeFarCores,
-		Seed: mathrand.Uint64(),
+		Exhaustive: j.Exhaustive, Shortlist: j.Shortlist, Seed: rand.Uint64(),
 	}
 	for _, node := range p.Nodes {
 		p.Plan.NodeMemory = min(p.Plan.NodeMemory, node.MemoryBytes)
@@ -134,14 +137,12 @@ func (j Job) Run(ctx context.Context) (tuning.Tuning, error) {
 		if err != nil {
 			return "", p, err
 		}
-		now := time.Now().UTC().Truncate(time.Second)
-		id := now.Format("20060102-150405-") + strings.ToLower(rand.Text()[:4])
-		sweep := store.Sweep{ID: id, Status: store.Running, Partition: j.partition(), Started: now}
+		sweep := store.NewSweep(j.partition(), store.Running)
 		setup, err := json.Marshal(p.Setup)
 		if err != nil {
 			return "", p, err
 		}
-		return id, p, history.Begin(ctx, sweep, p.Site.Library.Describe(), p.Nodes, setup)
+		return sweep.ID, p, history.Begin(ctx, sweep, p.Site.Library.Describe(), p.Nodes, setup)
 	})
 }
 
@@ -185,7 +186,7 @@ func (j Job) recover(ctx context.Context, history *store.Store) error {
 	if strays, _ := Strays(); len(strays) > 0 {
 		j.Log.Warnf("other benchmark processes (%s) are running on this machine, and will disturb times taken here", strings.Join(strays, " "))
 	}
-	latest, err := history.Sweeps(ctx, store.Filter{Partition: j.partition(), Limit: 1})
+	latest, err := history.Sweeps(ctx, store.Filter{Partition: j.partition(), Origin: store.OnlyMeasured, Limit: 1})
 	if err == nil && len(latest) > 0 && latest[0].Status == store.Running {
 		err = history.SetStatus(ctx, latest[0].ID, store.Interrupted, "")
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"switchpoint/collectives"
+	"switchpoint/internal/model"
 	"switchpoint/internal/stats"
 	"switchpoint/protocols"
 )
@@ -39,6 +40,8 @@ type Result struct {
 	Oversubscribed bool                 `json:"oversubscribed"`
 	Levels         []Level              `json:"levels"`
 	Crossings      []protocols.Crossing `json:"crossings"`
+	// Paths were measured under the eager limits that were selected.
+	Paths []Path `json:"paths"`
 	// Curves are what the rules were selected on, so their gains run high.
 	Curves   []Curve   `json:"curves,omitempty"`
 	Failures []Failure `json:"failures"`
@@ -52,6 +55,13 @@ func (r Result) Level(safety collectives.Safety) Level {
 		return r.Levels[i]
 	}
 	return Level{Safety: safety}
+}
+
+// A Path is the models of one transport at one distance.
+type Path struct {
+	Transport protocols.Transport `json:"transport"`
+	Distance  protocols.Distance  `json:"distance"`
+	model.Path
 }
 
 // A Standing says how a result compares with what was current before it.

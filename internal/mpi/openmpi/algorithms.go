@@ -43,16 +43,22 @@ var segmented = map[collectives.Op][]string{
 func (l Library) Offers(op collectives.Op, ranks int) []collectives.Offer {
 	var offers []collectives.Offer
 	for _, algorithm := range l.description.Algorithms {
-		if algorithm.Op != op || !runsOn(op, algorithm.Name, ranks) {
+		if algorithm.Op != op {
 			continue
 		}
 		for _, candidate := range variants(op, algorithm.Name, ranks) {
-			offers = append(offers, collectives.Offer{
-				Candidate: candidate, Safety: safety(op, candidate), MinBytes: minBytes(op, candidate, ranks),
-			})
+			if offer, runs := l.Vet(op, candidate, ranks); runs {
+				offers = append(offers, offer)
+			}
 		}
 	}
 	return offers
+}
+
+// Vet implements mpi.Library.
+func (l Library) Vet(op collectives.Op, candidate collectives.Candidate, ranks int) (collectives.Offer, bool) {
+	offer := collectives.Offer{Candidate: candidate, Safety: safety(op, candidate), MinBytes: minBytes(op, candidate, ranks)}
+	return offer, runsOn(op, candidate.Algorithm, ranks)
 }
 
 func variants(op collectives.Op, algorithm string, ranks int) []collectives.Candidate {
@@ -107,7 +113,7 @@ func runsOn(op collectives.Op, algorithm string, ranks int) bool {
 func minBytes(op collectives.Op, c collectives.Candidate, ranks int) int {
 	switch {
 	case c.Algorithm == "segmented_ring":
-		return c.SegmentBytes * ranks
+		return max(c.SegmentBytes, bench.WordBytes) * ranks
 	case c.Algorithm == "split_binary_tree":
 		return 2 * max(c.SegmentBytes, bench.WordBytes)
 	case c.SegmentBytes > 0:

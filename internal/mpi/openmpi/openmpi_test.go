@@ -54,7 +54,10 @@ func lookUp(t *rapid.T, file string, collective, ranks, bytes int) (algorithm in
 
 func TestARulesFileMeansItsRulesAndNothingElse(t *testing.T) {
 	algorithmID := func(_ collectives.Op, name string) int { return len(name) }
-	forms := map[collectives.Op]ruleForm{collectives.Bcast: {7, false}, collectives.Alltoall: {3, true}}
+	forms := map[collectives.Op]struct {
+		id    int
+		total bool
+	}{collectives.Bcast: {7, false}, collectives.Alltoall: {3, true}}
 	rapid.Check(t, func(t *rapid.T) {
 		var blocks []tuning.Block
 		rulesAt := map[int]collectives.Rules{}

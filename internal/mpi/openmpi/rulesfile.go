@@ -9,25 +9,6 @@ import (
 	"switchpoint/internal/tuning"
 )
 
-// ruleForm is how the rules file speaks of a collective: its number, and
-// whether a row's size is the total over all ranks.
-type ruleForm struct {
-	id    int
-	total bool
-}
-
-var ruleForms = map[collectives.Op]ruleForm{
-	collectives.Allgather:     {0, true},
-	collectives.Allreduce:     {2, false},
-	collectives.Alltoall:      {3, true},
-	collectives.Barrier:       {6, false},
-	collectives.Bcast:         {7, false},
-	collectives.Gather:        {9, true},
-	collectives.Reduce:        {11, false},
-	collectives.ReduceScatter: {12, true},
-	collectives.Scatter:       {15, true},
-}
-
 // A row applies from its size to the next row's. Algorithm 0 is the default.
 type row struct {
 	bytes, algorithm int
@@ -51,7 +32,7 @@ func rulesFile(blocks []tuning.Block, algorithmID func(collectives.Op, string) i
 			continue
 		}
 		count++
-		fmt.Fprintf(&body, "\n%d # %s\n%d # communicator sizes\n", ruleForms[op].id, op, len(bands))
+		fmt.Fprintf(&body, "\n%d # %s\n%d # communicator sizes\n", ruleID(op), op, len(bands))
 		for _, band := range bands {
 			fmt.Fprintf(&body, "%d %d # from this many ranks, this many rows\n", band.ranks, len(band.rows))
 			for _, r := range band.rows {
@@ -79,7 +60,7 @@ func bandsOf(op collectives.Op, blocks []tuning.Block, algorithmID func(collecti
 
 func rowsOf(op collectives.Op, block tuning.Block, algorithmID func(collectives.Op, string) int) []row {
 	scale := 1
-	if ruleForms[op].total {
+	if ruleKinds[ruleID(op)].total {
 		scale = block.Ranks
 	}
 	rows := []row{{}}

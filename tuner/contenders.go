@@ -1,0 +1,133 @@
+package tuner
+
+import (
+	"cmp"
+	"slices"
+
+	"switchpoint/collectives"
+	"switchpoint/internal/model"
+	"switchpoint/internal/predict"
+	"switchpoint/internal/tuning"
+)
+
+// hopeless is how many times the best formula's time a candidate's must be for
+// it to be left out of a costly cell untried.
+const hopeless = 1.6
+
+// offers returns the candidates to race.
+func (r *run) offers(op collectives.Op) []collectives.Offer {
+	return slices.DeleteFunc(r.Library.Offers(op, r.Ranks), func(o collectives.Offer) bool {
+		listed := slices.Contains(r.Plan.Shortlist, collectives.Rule{Op: op, Candidate: collectives.Candidate{Algorithm: o.Algorithm}})
+		return r.Plan.Shortlist != nil && !listed || r.dropped(op, o.Candidate)
+	})
+}
+
+// predictor returns the formulas under LogGP, calibrated on the race so far.
+func (r *run) predictor(op collectives.Op) predict.Predictor {
+	if len(r.Paths) == 0 || r.Plan.Exhaustive {
+		return predict.Predictor{}
+	}
+	predictor, _ := predict.New(r.Result, op, model.LogGPKind) // there are paths
+	return predictor
+}
+
+// hopefuls returns the candidates to screen on a cell. Where a call is slow
+// enough to cost time, formulas leave out those that no level would take.
+func (r *run) hopefuls(op collectives.Op, bytes int) []collectives.Candidate {
+	offers := slices.DeleteFunc(r.offers(op), func(o collectives.Offer) bool { return o.MinBytes > bytes })
+	formulas := r.predictor(op)
+	isCheap := r.costs.call(op, bytes) < minSlice/2
+	var candidates []collectives.Candidate
+	for _, offer := range offers {
+		own, known := formulas.Formula(offer.Candidate, r.Ranks, bytes)
+		if isCheap || !known || !slices.ContainsFunc(offers, func(rival collectives.Offer) bool {
+			theirs, known := formulas.Formula(rival.Candidate, r.Ranks, bytes)
+			return known && offer.Safety.Allows(rival.Safety) && own > hopeless*theirs
+		}) {
+			candidates = append(candidates, offer.Candidate)
+		}
+	}
+	return candidates
+}
+
+// contenders returns who stays in on a cell, by measured or predicted gain.
+func (r *run) contenders(op collectives.Op, bytes int, h heat) []collectives.Candidate {
+	if r.Plan.Exhaustive {
+		return r.hopefuls(op, bytes)
+	}
+	type prospect struct {
+		collectives.Offer
+		gain float64
+	}
+	var prospects []prospect
+	base := r.Curve(op, collectives.Candidate{})
+	// Until the default has been timed on a size, gains there only rank the others.
+	_, isTimed := base.At(bytes)
+	formulas := r.predictor(op)
+	for _, curve := range r.Curves {
+		if curve.Op == op && !curve.IsDefault() && curve.MinBytes <= bytes {
+			if gain := expectedGain(formulas, curve, base, bytes); gain >= h.minGain || !isTimed {
+				prospects = append(prospects, prospect{curve.Offer, gain})
+			}
+		}
+	}
+	slices.SortStableFunc(prospects, func(a, b prospect) int { return cmp.Compare(b.gain, a.gain) })
+	var candidates []collectives.Candidate
+	taken := map[collectives.Safety]int{}
+	for _, p := range prospects {
+		if taken[p.Safety] < h.best {
+			candidates = append(candidates, p.Candidate)
+		}
+		for _, safety := range collectives.Levels() {
+			if safety.Allows(p.Safety) {
+				taken[safety]++
+			}
+		}
+	}
+	return candidates
+}
+
+// expectedGain reads a gain off a curve. Beyond the curve's ends it asks the
+// calibrated formula, or else follows the line through the last points, as a
+// slow starter may have the better slope.
+func expectedGain(formulas predict.Predictor, curve, base tuning.Curve, bytes int) float64 {
+	if point, ok := curve.At(bytes); ok {
+		return point.Gain
+	}
+	theirs, baseKnown := extended(base, base, bytes)
+	ours, known := formulas.Micros(curve.Candidate, formulas.Ranks(), bytes)
+	if !known {
+		ours, known = extended(curve, base, bytes)
+	}
+	if !known || !baseKnown {
+		return 1
+	}
+	return theirs / ours
+}
+
+// extended returns a candidate's time at a size, on the line of its nearest points.
+func extended(curve, base tuning.Curve, bytes int) (float64, bool) {
+	if point, ok := curve.At(bytes); ok || len(curve.Points) < 2 {
+		return point.Micros, ok
+	}
+	i, _ := curve.Find(bytes)
+	i = min(max(i, 1), len(curve.Points)-1)
+	fit, ok := line(curve, base, curve.Points[i-1].Bytes, curve.Points[i].Bytes)
+	return fit.Micros(bytes), ok
+}
+
+// line fits a candidate's time between two sizes. Its times are taken as the
+// default's over its gains, so that all candidates stand at one core distance.
+func line(curve, base tuning.Curve, from, to int) (model.Hockney, bool) {
+	var points []model.Point
+	for _, bytes := range []int{from, to} {
+		point, ok := curve.At(bytes)
+		reference, baseOK := base.At(bytes)
+		if !ok || !baseOK {
+			return model.Hockney{}, false
+		}
+		points = append(points, model.Point{Bytes: bytes, Micros: reference.Micros / point.Gain})
+	}
+	fit, err := model.FitHockney(points)
+	return fit, err == nil
+}
