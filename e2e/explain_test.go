@@ -92,12 +92,10 @@ func (w watcher) checkExplained(safety string, layout tuning.Layout, placement [
 	return ruled
 }
 
-const (
-	firstBytes, switchBytes, lastBytes = 800, 40_000, 80_000
-)
+const firstBytes, switchBytes, lastBytes = 800, 40_000, 80_000
 
 // switchingResult has a switching point for every collective, between two
-// algorithms that the default uses on neither side.
+// algorithms that are made out to be twice as fast as the default.
 func switchingResult(ranks int, barrier string) tuning.Result {
 	rules := collectives.Rules{{Op: collectives.Barrier, Candidate: collectives.Candidate{Algorithm: barrier}}}
 	for op, pair := range map[collectives.Op][2]collectives.Candidate{
@@ -114,8 +112,13 @@ func switchingResult(ranks int, barrier string) tuning.Result {
 			collectives.Rule{Op: op, FromBytes: switchBytes, ToBytes: lastBytes, Candidate: pair[1]})
 	}
 	choices := tuning.Choices{Rules: rules, Protocols: []protocols.Setting{{Transport: protocols.SharedMemory, EagerLimit: 16512, DefaultLimit: 4096}}}
+	var curves []tuning.Curve
+	for _, rule := range rules[1:] {
+		curves = append(curves, tuning.Curve{Op: rule.Op, Offer: collectives.Offer{Candidate: rule.Candidate},
+			Points: []tuning.Point{{Bytes: rule.FromBytes, Micros: 1, Gain: 2}, {Bytes: rule.ToBytes, Micros: 2, Gain: 2}}})
+	}
 	return tuning.Result{
-		Layout: tuning.Layout{Ranks: ranks, PPN: ranks}, Standing: tuning.First,
+		Layout: tuning.Layout{Ranks: ranks, PPN: ranks}, Standing: tuning.First, Curves: curves,
 		Scope:  tuning.Scope{Collectives: collectives.All(), MinBytes: 8, MaxBytes: lastBytes},
 		Levels: []tuning.Level{{Safety: collectives.Fast, Choices: choices}},
 	}

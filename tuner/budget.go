@@ -98,7 +98,7 @@ func (c costs) trial(t bench.Trial) time.Duration {
 	if t.Task == bench.Time || t.Task == bench.Messages || t.Task == bench.Trains {
 		return max(readOff(c.walls, t.Op, t.Bytes), call)
 	}
-	return 2*call + time.Millisecond
+	return call + minSlice/4
 }
 
 // launch predicts what a launch takes under the default.

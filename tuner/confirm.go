@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	minConfirmLaunches, maxConfirmLaunches = 3, 16
+	minConfirmLaunches, ampleConfirmLaunches, maxConfirmLaunches = 3, 5, 16
 	// futileGain is the gain below which a rule is given up on.
 	futileGain = 1.015
 )

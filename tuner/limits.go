@@ -94,6 +94,10 @@ func (r *run) raceLimits(ctx context.Context, settled, rungs []protocols.Setting
 	for _, rung := range rungs {
 		arms = append(arms, newArm(tuning.Choices{Protocols: append(slices.Clone(settled), rung)}))
 	}
+	// A lone raised limit has no rival, and is about to be put to the proof anyway.
+	if len(rungs) == 1 && rungs[0].EagerLimit > rungs[0].DefaultLimit {
+		return arms[1].choices.Protocols, nil
+	}
 	roundCost := cost * time.Duration(len(arms))
 	for round := 0; round < maxLimitRounds && r.spent+roundCost*time.Duration(max(1, minLimitRounds-round)) <= until; round++ {
 		if err := r.round(ctx, Limits, round, arms, trials, until+cost); err != nil {

@@ -31,7 +31,11 @@ func (r *run) tuneRules(ctx context.Context, settings []protocols.Setting, until
 	if err := r.measurePaths(ctx, choices); err != nil {
 		return nil, err
 	}
-	if err := r.race(ctx, choices, ops, r.spent+portion(until-r.spent, raceShare)); err != nil {
+	// With too few launches even a large gain cannot be confirmed, so a tight
+	// budget takes from the race first.
+	left := until - r.spent
+	raceTime := min(portion(left, raceShare), max(left-ampleConfirmLaunches*r.unit(), portion(left, raceShare/2)))
+	if err := r.race(ctx, choices, ops, r.spent+raceTime); err != nil {
 		return nil, err
 	}
 	selected := ruleSets{}

@@ -25,6 +25,7 @@ func hasNote(r tuning.Result, text string) bool {
 }
 
 func TestFalseAlarms(t *testing.T) {
+	t.Parallel()
 	alarms := 0
 	for seed := range uint64(sweepsTried) {
 		result := newSimulated(seed).sweep(t, simulatedPlan(seed))[0]
@@ -39,6 +40,7 @@ func TestFalseAlarms(t *testing.T) {
 }
 
 func TestFindsABetterCandidate(t *testing.T) {
+	t.Parallel()
 	found := 0
 	for seed := range uint64(sweepsTried) {
 		m := newSimulated(seed)

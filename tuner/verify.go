@@ -16,6 +16,8 @@ const (
 	// firstLookShare of the time passes before the draft is first judged. The
 	// rest verifies an amended draft, or else tightens the intervals.
 	firstLookShare = 0.6
+	// tunedShare of the default's time is hoped for until a round has been timed.
+	tunedShare = 0.8
 )
 
 // A draft is what is to be published, if it holds up.
@@ -38,6 +40,8 @@ type verifier struct {
 	trials []bench.Trial
 	arms   []*arm
 	rounds int
+	// cost is what a launch takes, as far as is known.
+	cost time.Duration
 	// held are the arms that the latest judgement found nothing against.
 	held []*arm
 	// incumbent is the current result, if it covers the same cells.
@@ -50,6 +54,7 @@ func (r *run) verify(ctx context.Context, d draft, until time.Duration) error {
 	if current := r.current(); current != nil && current.Scope.Covers(r.Scope) && r.Scope.Covers(current.Scope) {
 		v.incumbent = current
 	}
+	v.cost = portion(r.costs.launch(v.trials), tunedShare)
 	until -= v.checkingCost()
 	for look := r.spent + portion(until-r.spent, firstLookShare); ; look = until {
 		before := v.rounds
@@ -120,7 +125,6 @@ func (v *verifier) wanted() []*arm {
 // measure runs rounds up to the next look, or beyond it until all arms have had
 // their fewest. Arms that could not get those by until are left out.
 func (v *verifier) measure(ctx context.Context, look, until time.Duration) error {
-	cost := v.costs.launch(v.trials)
 	arms := v.wanted()
 	owed := func() (rounds int) {
 		for _, a := range arms {
@@ -128,21 +132,24 @@ func (v *verifier) measure(ctx context.Context, look, until time.Duration) error
 		}
 		return rounds
 	}
-	// Half a launch over is better than an arm fewer.
-	for len(arms) > 0 && v.spent+cost*time.Duration(owed()*len(arms)) > until+cost/2 {
-		arms = arms[:len(arms)-1]
-	}
-	for len(arms) > 1 && (owed() > 0 || v.rounds < maxVerifyRounds && v.spent+cost*time.Duration(len(arms)) <= look) {
+	for {
+		// A launch over the time is better than an arm fewer.
+		for len(arms) > 0 && v.spent+v.cost*time.Duration(owed()*len(arms)-1) > until {
+			arms = arms[:len(arms)-1]
+		}
+		hasTime := v.rounds < maxVerifyRounds && v.spent+v.cost*time.Duration(len(arms)) <= look
+		if len(arms) < 2 || owed() == 0 && !hasTime {
+			return nil
+		}
 		start := v.spent
-		if err := v.round(ctx, Verify, v.rounds, arms, v.trials, until+2*cost); err != nil {
+		if err := v.round(ctx, Verify, v.rounds, arms, v.trials, until+3*v.cost); err != nil {
 			return err
 		}
 		v.rounds++
-		if arms = slices.DeleteFunc(arms, func(a *arm) bool { return a.fault != nil }); len(arms) > 0 {
-			cost = min((v.spent-start)/time.Duration(len(arms)), 2*cost)
-		}
+		// A hang says nothing of what the next launch will take.
+		v.cost = min((v.spent-start)/time.Duration(len(arms)), 2*v.cost)
+		arms = slices.DeleteFunc(arms, func(a *arm) bool { return a.fault != nil })
 	}
-	return nil
 }
 
 // choose gives each level its own arm if that held and passes the correctness

@@ -11,63 +11,6 @@ import (
 	"switchpoint/internal/tuning"
 )
 
-// A Basis says what a choice rests on.
-type Basis string
-
-// The bases.
-const (
-	Measured     Basis = "measured"
-	Interpolated Basis = "interpolated"
-	Extrapolated Basis = "extrapolated"
-)
-
-// A Choice is a candidate with its times on one cell. Unknown times are 0.
-type Choice struct {
-	Algorithm    string `json:"algorithm"`
-	SegmentBytes int    `json:"segment_bytes"`
-	Fanout       int    `json:"fanout"`
-	// Gain is over the default algorithm, as seen while selecting, or as expected
-	// from the cells around.
-	Gain     float64 `json:"selected_gain,omitempty"`
-	Measured float64 `json:"measured_us,omitempty"`
-	// The predictions are the calibrated formula's under each model.
-	Hockney float64 `json:"hockney_us,omitempty"`
-	LogP    float64 `json:"logp_us,omitempty"`
-	LogGP   float64 `json:"loggp_us,omitempty"`
-	// Predicted is the one of the richest model.
-	Predicted float64 `json:"predicted_us,omitempty"`
-}
-
-// Candidate returns what was chosen.
-func (c Choice) Candidate() collectives.Candidate {
-	candidate := collectives.ParseCandidate(c.Algorithm)
-	candidate.SegmentBytes, candidate.Fanout = c.SegmentBytes, c.Fanout
-	return candidate
-}
-
-// A Switch is the nearest size that gets another choice.
-type Switch struct {
-	Bytes     int    `json:"bytes"`
-	Algorithm string `json:"algorithm"`
-}
-
-// An Explanation is the best choice for a cell.
-type Explanation struct {
-	Bytes int `json:"bytes"`
-	Choice
-	Basis Basis `json:"basis"`
-	// Applied says that env deploys the choice. An extrapolated one is advice.
-	Applied     bool    `json:"applied"`
-	RunnerUp    *Choice `json:"runner_up,omitempty"`
-	SwitchBelow *Switch `json:"switch_below,omitempty"`
-	SwitchAbove *Switch `json:"switch_above,omitempty"`
-
-	Op     collectives.Op     `json:"collective"`
-	Safety collectives.Safety `json:"safety"`
-	tuning.Layout
-	Tuning string `json:"tuning"`
-}
-
 // An Explainer explains one collective from a family of one or more results.
 type Explainer struct {
 	Family []tuning.Result
@@ -225,42 +168,4 @@ func (x Explainer) timer() func(collectives.Candidate, int) Choice {
 		}
 		return choice
 	}
-}
-
-// switches returns the nearest sizes on both sides whose choice is another,
-// within the sizes that were measured.
-func (x Explainer) switches(bytes int, choice collectives.Candidate) (below, above *Switch) {
-	if x.Op == collectives.Barrier {
-		return nil, nil
-	}
-	low, high := min(x.below.Scope.MinBytes, x.above.Scope.MinBytes), max(x.below.Scope.MaxBytes, x.above.Scope.MaxBytes)
-	probes := append(edgesOf(x.Op, x.rules, nil), low, high)
-	for size := float64(max(low, 1)); size < float64(high); size *= math.Sqrt2 {
-		probes = append(probes, int(size))
-	}
-	probes = slices.DeleteFunc(probes, func(size int) bool { return size < low || size > high })
-	slices.Sort(probes)
-	i, _ := slices.BinarySearch(probes, bytes)
-	slices.Reverse(probes[:i])
-	return x.firstOther(bytes, choice, probes[:i]), x.firstOther(bytes, choice, probes[i:])
-}
-
-// firstOther walks the probes away from a size, and bisects the step over which
-// the choice changes.
-func (x Explainer) firstOther(same int, choice collectives.Candidate, probes []int) *Switch {
-	for _, other := range probes {
-		if x.choice(other) == choice {
-			same = other
-			continue
-		}
-		for max(same, other)-min(same, other) > 1 {
-			if middle := (same + other) / 2; x.choice(middle) == choice {
-				same = middle
-			} else {
-				other = middle
-			}
-		}
-		return &Switch{other, x.choice(other).String()}
-	}
-	return nil
 }

@@ -3,9 +3,8 @@ package formats
 import (
 	"cmp"
 	"encoding/csv"
-	"io"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 
@@ -29,6 +28,9 @@ const (
 )
 
 var columns = []string{"collective", "algorithm", "ranks", "bytes", "median_us", "nodes", "samples", "p25_us", "p75_us"}
+
+// otherOperation matches the operations that are real, but cannot be tuned.
+var otherOperation = regexp.MustCompile(`^(i?(neighbor_)?((all)?(gather|reduce)|alltoall|barrier|bcast|scatter|reduce_scatter(_block)?|(ex)?scan)[vw]?|sendrecv|exchange|pingping)$`)
 
 // formulaStarts are what makes a spreadsheet run a cell instead of showing it.
 const formulaStarts = "=+-@"
@@ -86,8 +88,8 @@ func (r *csvReader) read(l line) (bool, error) {
 		return true, l.errorf("the row has %d columns and the header %d, so it is cut short or has a stray %q: mend or remove the line",
 			len(fields), r.width, r.separator)
 	case fits && isNumber(cell(bytesColumn)) && isNumber(cell(ranksColumn)):
-		if name == "" {
-			return true, l.errorf("the row names no collective: fill it in, or remove the line")
+		if !otherOperation.MatchString(name) {
+			return true, l.errorf("%.40q is no collective: write one of %v, or remove the line", name, collectives.All())
 		}
 		r.rows++
 		r.Skip(name)
@@ -201,34 +203,4 @@ func (r *csvReader) decimal(l line, what, text string) (float64, error) {
 		}
 	}
 	return l.positive(what, strings.Replace(text, ",", ".", 1))
-}
-
-// A CSVWriter writes measurements in the form that is read back.
-type CSVWriter struct{ rows *csv.Writer }
-
-// NewCSVWriter starts a CSV.
-func NewCSVWriter(w io.Writer) (CSVWriter, error) {
-	rows := csv.NewWriter(w)
-	return CSVWriter{rows}, rows.Write([]string{"collective", "algorithm", "ranks", "nodes", "bytes", "samples", "p25_us", "median_us", "p75_us"})
-}
-
-// Write adds a row. What is not known stays empty.
-func (w CSVWriter) Write(m tuning.Measurement) error {
-	known := func(number float64) string {
-		if number == 0 {
-			return ""
-		}
-		return strconv.FormatFloat(number, 'f', -1, 64)
-	}
-	if strings.IndexAny(m.Algorithm, formulaStarts) == 0 {
-		m.Algorithm = "'" + m.Algorithm
-	}
-	return w.rows.Write([]string{string(m.Op), m.Algorithm, strconv.Itoa(m.Ranks), strconv.Itoa(m.Nodes), strconv.Itoa(m.Bytes),
-		known(float64(m.Samples)), known(m.P25), known(m.Median), known(m.P75)})
-}
-
-// Flush ends the CSV.
-func (w CSVWriter) Flush() error {
-	w.rows.Flush()
-	return w.rows.Error()
 }

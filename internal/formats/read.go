@@ -75,12 +75,16 @@ func (r Reader) ReadFile(path string) error {
 	lines := bufio.NewScanner(file)
 	lines.Buffer(nil, maxLineBytes)
 	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		current.open = atEOF && !bytes.Contains(data, []byte("\n"))
+		// Excel for the Mac ends a CSV's lines with CR alone.
+		end := bytes.IndexAny(data, "\r\n")
+		if current.open = end < 0; end >= 0 && end+1 < len(data) && data[end] == '\r' && data[end+1] != '\n' {
+			return end + 1, data[:end], nil
+		}
 		return bufio.ScanLines(data, atEOF)
 	})
 	tables, sheet := &tableReader{Reader: r}, &csvReader{Reader: r}
 	for err == nil && lines.Scan() {
-		current.text = lines.Text()
+		current.text = strings.ReplaceAll(lines.Text(), "\u00a0", " ")
 		current.number++
 		var isCSV bool
 		if isCSV, err = sheet.read(current); !isCSV {

@@ -39,7 +39,7 @@ func TestEveryFormReadsTheSame(t *testing.T) {
 		{Op: "allreduce", Algorithm: "default", Ranks: 4, Nodes: 4, Bytes: 16, Median: 2.25},
 	}
 	for _, text := range []string{
-		osu, imb, sheet,
+		osu, imb, sheet, strings.ReplaceAll(sheet, "\n", "\r"), strings.ReplaceAll(osu, " ", "\u00a0"),
 		"# OSU MPI-CUDA Allreduce Latency Test v7.3\n# Datatype: MPI_INT.\n# Size  Avg Latency(us)  Min Latency(us)  Max Latency(us)  Validation\n" +
 			"8 1.20 1.00 1.50 Pass\n16 1.20 1.00 2.25 Pass",
 		"0: " + strings.ReplaceAll(osu, "\n", "\n0: "),
@@ -96,7 +96,8 @@ func TestWhatIsDoubtfulNamesItsLine(t *testing.T) {
 		sheet + "allreduce,a,4,4,8,\n":          "f:4: median_us is \"\"",
 		sheet + "allreduce,a,4,5,8,1\n":         "f:4: nodes is \"5\"",
 		sheet + "allreduce,a,4,4,5.4E+08,1\n":   "f:4: bytes is \"5.4E+08\"",
-		sheet + ",a,4,4,8,1\n":                  "f:4: the row names no collective",
+		sheet + ",a,4,4,8,1\n":                  "f:4: \"\" is no collective",
+		sheet + "allreduce.,a,4,4,8,1\n":        "f:4: \"allreduce.\" is no collective",
 		"collective,algorithm,ranks,bytes\n":    "f:1: the header lacks median_us",
 		"bytes," + sheet:                        "f:1: two columns are called bytes",
 		strings.Repeat("x", 2<<20):              "over the limit of 1 MiB",
