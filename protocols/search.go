@@ -20,7 +20,7 @@ type Search struct {
 	DefaultLimit int
 	// MaxEager caps the limit, and with it the memory for unexpected messages.
 	MaxEager int
-	// MaxBytes is the largest size measured. No larger message is made eager.
+	// MaxBytes is the largest message measured. No larger one is made eager.
 	MaxBytes int
 	// MaxLoss is the fraction of its speed that a message may lose.
 	MaxLoss float64

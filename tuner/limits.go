@@ -58,9 +58,15 @@ func (r *run) tuneProtocols(ctx context.Context, until, latest time.Duration) ([
 }
 
 func (r *run) search(transport protocols.Transport) protocols.Search {
+	// From four ranks on, algorithms bundle blocks, and the cells' own messages
+	// are larger than their sizes.
+	largestMessage := r.Scope.MaxBytes
+	if r.Ranks >= 4 {
+		largestMessage *= 2
+	}
 	return protocols.Search{
 		Transport: transport, DefaultLimit: r.Library.EagerLimit(transport),
-		MaxEager: r.Plan.MaxEager, MaxBytes: r.Scope.MaxBytes, MaxLoss: r.Plan.MaxLoss,
+		MaxEager: r.Plan.MaxEager, MaxBytes: largestMessage, MaxLoss: r.Plan.MaxLoss,
 		AllowLower: r.Plan.AllowLowerEager, AssumeFar: r.Plan.AssumeFarCores,
 	}
 }
