@@ -86,7 +86,8 @@ func (p Predictor) Micros(c collectives.Candidate, ranks, bytes int) (float64, b
 				continue
 			}
 			octaves := math.Log2(float64(point.Bytes+1) / float64(bytes+1))
-			weight := 1 / math.Pow(1+octaves*octaves, 2)
+			nearness := 1 / (1 + octaves*octaves)
+			weight := nearness * nearness
 			if curve.Candidate != c {
 				weight *= siblingWeight
 			}
