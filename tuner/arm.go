@@ -44,6 +44,8 @@ type arm struct {
 	times  map[cell]map[protocols.Distance][]stats.Observation
 	// fault is why the arm is no longer launched.
 	fault *fault
+	// acquitted places seemed to lose, and did not when they were timed again.
+	acquitted []place
 }
 
 func newArm(choices tuning.Choices) *arm {

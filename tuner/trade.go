@@ -10,6 +10,7 @@ import (
 	"switchpoint/bench"
 	"switchpoint/internal/stats"
 	"switchpoint/internal/units"
+	"switchpoint/protocols"
 )
 
 const (
@@ -40,6 +41,34 @@ func (r *run) object(a, base *arm) (objection, bool) {
 	if f := a.fault; f != nil {
 		return objection{fmt.Sprintf("%s %s at %s", f.Op, f.cause, units.Bytes(f.Bytes)), f.Bytes}, true
 	}
+	if losses := r.losingSizes(a, base); len(losses) > 0 {
+		loss := losses[0]
+		return objection{fmt.Sprintf("calls of %s ran at %.2f of their speed (distance: %s)", units.Bytes(loss.bytes), loss.speed, loss.distance), loss.bytes}, true
+	}
+	for _, distance := range distances {
+		if gain, _ := a.gainAt(base, distance, a.cells(isCollective)); loses(gain) {
+			return objection{fmt.Sprintf("calls ran at %.2f of their speed on average (distance: %s)", math.Exp(gain.Mean), distance), -1}, true
+		}
+	}
+	return objection{}, false
+}
+
+// A place is a size at a distance.
+type place struct {
+	bytes    int
+	distance protocols.Distance
+}
+
+// A sizeLoss is a place that lost more than MaxLoss over the collectives.
+type sizeLoss struct {
+	place
+	cells []cell
+	speed float64
+	// touched says that the arm runs some of the cells differently.
+	touched bool
+}
+
+func (r *run) losingSizes(a, base *arm) (losses []sizeLoss) {
 	cells := a.cells(isCollective)
 	// The barrier has no size of its own, and counts with the smallest calls.
 	smallest := math.MaxInt
@@ -51,21 +80,18 @@ func (r *run) object(a, base *arm) (objection, bool) {
 		bytes := cmp.Or(c.bytes, smallest)
 		bySize[bytes] = append(bySize[bytes], c)
 	}
-	touched := differing(a.choices, base.choices)
 	for _, distance := range distances {
 		for _, bytes := range slices.Sorted(maps.Keys(bySize)) {
-			alpha := strayLossAlpha
-			if slices.ContainsFunc(bySize[bytes], touched) {
+			at, alpha := place{bytes, distance}, strayLossAlpha
+			touched := slices.ContainsFunc(bySize[bytes], differing(a.choices, base.choices))
+			if touched {
 				alpha = lossAlpha
 			}
-			if gain, _ := a.gainAt(base, distance, bySize[bytes]); gain.PNegative() < alpha && gain.Mean < math.Log(1-r.Plan.MaxLoss) {
-				return objection{fmt.Sprintf("calls of %s ran at %.2f of their speed (distance: %s)",
-					units.Bytes(bySize[bytes][0].bytes), math.Exp(gain.Mean), distance), bySize[bytes][0].bytes}, true
+			gain, _ := a.gainAt(base, distance, bySize[bytes])
+			if gain.PNegative() < alpha && gain.Mean < math.Log(1-r.Plan.MaxLoss) && !slices.Contains(a.acquitted, at) {
+				losses = append(losses, sizeLoss{at, bySize[bytes], math.Exp(gain.Mean), touched})
 			}
 		}
-		if gain, _ := a.gainAt(base, distance, cells); loses(gain) {
-			return objection{fmt.Sprintf("calls ran at %.2f of their speed on average (distance: %s)", math.Exp(gain.Mean), distance), -1}, true
-		}
 	}
-	return objection{}, false
+	return losses
 }

@@ -64,6 +64,9 @@ func (r *run) verify(ctx context.Context, d draft, until time.Duration) error {
 		if v.rounds == before {
 			break
 		}
+		if err := v.appeal(ctx, until); err != nil {
+			return err
+		}
 		v.judge()
 	}
 	chosen, err := v.choose(ctx)
