@@ -12,7 +12,7 @@ build:
 
 quickstart:
 	@$(MAKE) -s -j 2 tools-run build
-	bin/switchpoint sweep --budget 40s
+	bin/switchpoint sweep --partition local --budget 40s
 	@echo; echo 'To apply it in this shell:  eval "$$(bin/switchpoint env)"'
 
 test: tools-test
@@ -26,7 +26,7 @@ lint: tools-lint
 	go vet ./...
 	"$(SWITCHPOINT_TOOLS)/golangci-lint" run
 	for source in $(C_SOURCES); do mpicc -std=gnu11 -O2 -Wall -Wextra -Werror -c -o /dev/null $$source || exit; done
-	shellcheck .ci/run scripts/*
+	shellcheck .ci/run scripts/* configs/task-prolog
 
 # PARTS picks some of the figures, as in: make bench PARTS=shm
 # BENCH_DATA names the folder of other machines' measurements.

@@ -50,6 +50,10 @@ func (r *outputReader) parse(line string) (err error) {
 		r.worldSize, err = strconv.Atoi(fields)
 	case "result":
 		err = r.parseResult(fields)
+	case "health":
+		var fitness Fitness
+		_, err = fmt.Sscan(fields, &fitness.Work, &fitness.Link)
+		r.launch.Fitness = append(r.launch.Fitness, fitness)
 	case "end":
 		r.ended = true
 	default:

@@ -18,6 +18,9 @@ import (
 // exitLimit is how long a launcher may take to leave after the last trial.
 const exitLimit = 10 * time.Second
 
+// ErrSeparateJobs says that the ranks started without knowing of each other.
+var ErrSeparateJobs = errors.New("the launcher started separate one-rank jobs")
+
 // A Job is one launch to be made.
 type Job struct {
 	// Command is the launcher with its arguments, and then the program.
@@ -71,8 +74,7 @@ func Run(ctx context.Context, job Job) (Launch, error) {
 	case !output.ready:
 		launch.Ranks = nil
 	case len(launch.Ranks) != job.Ranks || output.worldSize != job.Ranks:
-		return Launch{}, errors.New("the launcher started separate one-rank jobs, as happens when it and the compiler " +
-			"come from different MPI libraries: name a matching pair with --mpirun and --mpicc")
+		return Launch{}, ErrSeparateJobs
 	}
 	launch.Messages = stderr.String() + output.chatter.String()
 	if !output.ended {

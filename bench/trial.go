@@ -25,6 +25,7 @@ const (
 	Check    Task = "check"    // a collective called with quirks; no value
 	Buffered Task = "buffered" // both ends send before they receive; no value
 	Digest   Task = "digest"   // a hash of the bits of a floating-point sum
+	Health   Task = "health"   // no value, but each rank's Fitness
 )
 
 // Operations that are measured or checked, but have no rules of their own.
@@ -100,6 +101,10 @@ type Rank struct {
 	Processor   string `json:"processor"`
 }
 
+// A Fitness is the seconds that a rank takes for a fixed sum, and for a round
+// trip to the quicker of its two neighbours.
+type Fitness struct{ Work, Link float64 }
+
 // A Failure is why a launch ended early.
 type Failure string
 
@@ -112,7 +117,8 @@ const (
 // A Launch is one run of the benchmark.
 type Launch struct {
 	// Ranks is empty if the program never started.
-	Ranks []Rank
+	Ranks   []Rank
+	Fitness []Fitness
 	// Samples are those of the first trials, in order.
 	Samples []Sample
 	// Failure, if set, belongs to the first trial without a sample.

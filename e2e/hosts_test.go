@@ -10,6 +10,7 @@ import (
 	"switchpoint/collectives"
 	"switchpoint/internal/imports"
 	"switchpoint/internal/model"
+	"switchpoint/internal/report"
 	"switchpoint/internal/testbed"
 	"switchpoint/internal/tuning"
 	"switchpoint/protocols"
@@ -34,7 +35,7 @@ func TestASweepOfHosts(t *testing.T) {
 			t.Errorf("crossings %+v", result.Crossings)
 		}
 		// The links are slow enough for their rate to stand clear of any noise.
-		fits := decode[imports.Fits](w.user, w.command(program, "fit", "--json", w.write(w.expect(0, w.command(program, "export")))))
+		fits := decode[imports.Fits](w.user, w.command(program, "fit", "--json", w.write("file", w.expect(0, w.command(program, "export")))))
 		for _, loggp := range []model.LogGP{result.Paths[0].LogGP, *fits.LogGP} {
 			if megabits := 8 / loggp.Segments[len(loggp.Segments)-1].PerByte; megabits < 70 || megabits > 140 {
 				t.Errorf("LogGP gives %.0f Mbit/s", megabits)
@@ -78,4 +79,20 @@ func TestAHostThatDoesNotAnswerIsNamed(t *testing.T) {
 	agent := write("deaf", "#!/bin/sh\ncase \" $* \" in *\" h3 \"*) exec sleep 60;; esac\nexec "+bed+"/agent \"$@\"\n")
 	u.prefix = append(u.prefix, "env", "OMPI_MCA_plm_rsh_agent="+agent, "SWITCHPOINT_CONFIG="+write("config", `launch_timeout = "3s"`))
 	u.expectError(1, u.sweep("30s", "--hostfile", filepath.Join(bed, "hostfile")), "cannot start ranks on h3 (no answer within 3s)")
+}
+
+func TestAHostWithASlowLinkIsCaught(t *testing.T) {
+	u := newUser(t, testbed.OpenMPI4(t))
+	hostfile := u.onHosts(3, "400mbit")
+	plan := func(flags ...string) *process {
+		return u.switchpoint("sweep", append(flags, "--hostfile", hostfile, "--ppn", "1", "--dry-run", "--json")...)
+	}
+	if healthy := decode[report.Plan](u, plan()); len(healthy.Nodes) != 3 {
+		t.Fatalf("of 3 healthy hosts it takes %v", healthy.Nodes)
+	}
+	u.expect(0, u.command(filepath.Join(filepath.Dir(hostfile), "agent"), "h2", "tc qdisc change dev eth0 root tbf rate 20mbit burst 16kb limit 16mb"))
+	if sick := decode[report.Plan](u, plan()); len(sick.Nodes) != 2 || sick.Nodes[1].Host != "h3" {
+		t.Errorf("it takes %v", sick.Nodes)
+	}
+	u.expectError(1, plan("--ranks", "3"), "the network of h2 is")
 }

@@ -4,12 +4,14 @@ package e2e_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -17,6 +19,7 @@ import (
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/proc"
 	"switchpoint/internal/publish"
+	"switchpoint/internal/state"
 	"switchpoint/internal/sweeps"
 	"switchpoint/internal/testbed"
 	"switchpoint/internal/tuning"
@@ -29,7 +32,7 @@ func TestMain(m *testing.M) {
 	folder, err := os.MkdirTemp("", "e2e")
 	if err == nil {
 		program, cache = filepath.Join(folder, "switchpoint"), filepath.Join(folder, "cache")
-		err = os.Mkdir(cache, 0o755)
+		err = errors.Join(os.Mkdir(cache, 0o755), os.Chmod(folder, 0o755))
 	}
 	if err == nil {
 		err = buildProgram()
@@ -57,13 +60,16 @@ type user struct {
 	home    string
 	env     []string
 	prefix  []string
+	// partition is the one that publish is for.
+	partition string
 }
 
 func newUser(t *testing.T, library testbed.Library) *user {
 	t.Helper()
 	// Spaces and quotes must stay text in every file and variable.
-	u := &user{T: t, library: library, home: filepath.Join(t.TempDir(), "it's my $home")}
-	if err := os.Mkdir(u.home, 0o755); err != nil {
+	u := &user{T: t, library: library, partition: "local", home: filepath.Join(t.TempDir(), "it's my $home")}
+	// Other users read what is published there.
+	if err := errors.Join(os.Mkdir(u.home, 0o755), os.Chmod(filepath.Join(u.home, "..", ".."), 0o755)); err != nil {
 		t.Fatal(err)
 	}
 	if err := os.Symlink(cache, filepath.Join(u.home, "cache")); err != nil {
@@ -83,7 +89,63 @@ func (u *user) onHosts(count int, rate string) string {
 
 type process struct {
 	*exec.Cmd
-	stdout, stderr strings.Builder
+	stdout, stderr transcript
+}
+
+// A transcript can be read while its process writes.
+type transcript struct {
+	mutex sync.Mutex
+	text  strings.Builder
+}
+
+func (t *transcript) Write(p []byte) (int, error) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	return t.text.Write(p)
+}
+
+func (t *transcript) String() string {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	return t.text.String()
+}
+
+// start starts a process that is killed when the test ends.
+func (u *user) start(p *process) *process {
+	u.Helper()
+	if err := p.Start(); err != nil {
+		u.Fatal(err)
+	}
+	u.Cleanup(func() {
+		if _ = p.Wait(); u.Failed() {
+			u.Logf("%v:\n%s", p.Args, &p.stderr)
+		}
+	})
+	return p
+}
+
+// write makes a file in the user's home.
+func (u *user) write(name, content string) string {
+	u.Helper()
+	path := filepath.Join(u.home, name)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o755)); err != nil {
+		u.Fatal(err)
+	}
+	return path
+}
+
+func (u *user) configure(text string) {
+	u.env = append(u.env, "SWITCHPOINT_CONFIG="+u.write("config.toml", text))
+}
+
+// shipped returns a file of the repository, made to name the program under test.
+func (u *user) shipped(name string) string {
+	u.Helper()
+	text, err := os.ReadFile(filepath.Join(testbed.Root(), name))
+	if err != nil {
+		u.Fatal(err)
+	}
+	return strings.ReplaceAll(string(text), "/usr/local/bin/switchpoint", program)
 }
 
 func (u *user) command(args ...string) *process {
@@ -135,7 +197,7 @@ func decode[T any](u *user, p *process) (value T) {
 func (u *user) site() *sweeps.Site {
 	u.Helper()
 	site := &sweeps.Site{Hosts: launch.Local(), Env: u.env, Scratch: u.TempDir(), StartLimit: 30 * time.Second}
-	if err := site.Discover(u.Context(), sweeps.Home(u.home), u.library.Mpirun, ""); err != nil {
+	if err := site.Discover(u.Context(), state.Home(u.home), u.library.Mpirun, ""); err != nil {
 		u.Fatal(err)
 	}
 	if _, err := site.Survey(u.Context()); err != nil {
@@ -145,13 +207,16 @@ func (u *user) site() *sweeps.Site {
 }
 
 // publish makes chosen results current, as a sweep would its own.
-func (u *user) publish(results ...tuning.Result) {
+func (u *user) publish(results ...tuning.Result) { u.publishAs("chosen", results...) }
+
+func (u *user) publishAs(id string, results ...tuning.Result) {
 	u.Helper()
 	library := u.site().Library
-	t := tuning.Tuning{Format: tuning.Format, ID: "chosen", Partition: "local", Library: library.Describe().ID,
+	t := tuning.Tuning{Format: tuning.Format, ID: id, Partition: u.partition, Library: library.Describe().ID,
 		Inherited: library.UserSettings(u.env, nil), Results: results}
 	index, files := publish.Build(library, t, mpi.Index{}, nil)
-	dir := sweeps.Home(u.home).Published()
+	index.Verified = time.Now()
+	dir := state.Home(u.home).Published()
 	if _, err := dir.WriteTuning(t, files, false); err != nil {
 		u.Fatal(err)
 	}

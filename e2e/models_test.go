@@ -1,8 +1,6 @@
 package e2e_test
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -15,15 +13,6 @@ import (
 	"switchpoint/internal/testbed"
 	"switchpoint/internal/tuning"
 )
-
-func (u *user) write(text string) string {
-	u.Helper()
-	path := filepath.Join(u.TempDir(), "file")
-	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
-		u.Fatal(err)
-	}
-	return path
-}
 
 func TestEveryAlgorithmOfTheLibraryHasAFormulaAndItsKnownNumber(t *testing.T) {
 	testbed.EachLibrary(t, func(t *testing.T, library testbed.Library) {
@@ -64,7 +53,7 @@ func TestRulesCheckForetellsWhatTheLibraryDoes(t *testing.T) {
 			"rule-file-version-2\n" + strings.Replace(sound, "0 8 0 0", "0 8 0 0 4", 1):       versionTwo,
 			"\ufeffrule-file-version-2\n" + strings.Replace(sound, "0 8 0 0", "0 8 0 0 4", 1): dropped,
 		} {
-			path := w.write(text)
+			path := w.write("file", text)
 			flags := []string{"-n", "3", "--mca", "coll_tuned_use_dynamic_rules", "1", "--mca", "coll_tuned_dynamic_rules_filename", path}
 			if got := w.ran(nil, flags, []string{"bcast:800"})["bcast:800"]; !slices.Equal(got, []string{runs}) {
 				t.Errorf("%q: %v ran, want %s", text, got, runs)
@@ -81,7 +70,7 @@ func TestRulesCheckForetellsWhatTheLibraryDoes(t *testing.T) {
 func TestAnImportIsPublishedOnlyAsTheRealLibraryBearsItOut(t *testing.T) {
 	u := newUser(t, testbed.OpenMPI4(t))
 	// Reducing and then broadcasting is said to win a hundredfold. It does not.
-	claims := u.write("collective,algorithm,ranks,nodes,bytes,median_us\nallreduce,default,2,1,1024,100\nallreduce,nonoverlapping,2,1,1024,1\n")
+	claims := u.write("file", "collective,algorithm,ranks,nodes,bytes,median_us\nallreduce,default,2,1,1024,100\nallreduce,nonoverlapping,2,1,1024,1\n")
 	imported := decode[imports.Summary](u, u.command(program, "import", claims, "--json"))
 	result := decode[tuning.Tuning](u, u.switchpoint("sweep", "--from", imported.ID, "--ranks", "2", "--sizes", "8:1KiB", "--budget", "20s", "--json")).Results[0]
 	if len(result.Curves) != 2 || result.Curves[1].Algorithm != "nonoverlapping" || len(result.Level(collectives.Fast).Rules) > 0 {

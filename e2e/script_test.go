@@ -9,9 +9,11 @@ import (
 )
 
 // TestScripts runs the shell sessions in testdata/script. $PUBLISHED is a
-// directory that holds the tuning of switchingResult for 3 and 5 ranks.
+// directory that holds the tuning of switchingResult for 3 and 5 ranks, and an
+// earlier one.
 func TestScripts(t *testing.T) {
 	u := newUser(t, testbed.OpenMPI4(t))
+	u.publishAs("earlier", switchingResult(3, "bruck"))
 	u.publish(switchingResult(3, "tree"), switchingResult(5, "double_ring"))
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script",

@@ -12,6 +12,7 @@ import (
 
 	"switchpoint/collectives"
 	"switchpoint/internal/report"
+	"switchpoint/internal/state"
 	"switchpoint/internal/sweeps"
 	"switchpoint/internal/testbed"
 	"switchpoint/internal/tuning"
@@ -35,7 +36,7 @@ func (u *user) applied(variable string) string {
 
 func (u *user) launches(sweep string) []store.Launch {
 	u.Helper()
-	history, err := sweeps.Home(u.home).Open(u.Context())
+	history, err := state.Home(u.home).Open(u.Context())
 	if err != nil {
 		u.Fatal(err)
 	}

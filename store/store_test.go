@@ -56,12 +56,13 @@ func TestEverythingComesBack(t *testing.T) {
 		{Layout: launch.Layout, Standing: tuning.First, Crossings: []protocols.Crossing{{Pattern: "window"}}},
 	}}
 	files, index := []tuning.File{{Name: "a/b", Content: "c"}}, mpi.Index{Partition: sweep.Partition, Library: library}
-	must(t, s.Finish(ctx, tuned, files, index))
+	must(t, s.Finish(ctx, tuned, files, Publication{Index: index}))
 	must(t, s.SetStatus(ctx, "one", Failed, "too late"))
 	must(t, s.Close())
 
 	s = open(t, path)
 	sweep.Status, sweep.Seconds, sweep.Layouts = Finished, 2, []Outcome{{Layout: launch.Layout, Standing: tuning.First}}
+	sweep.NodeHours = 2.0 / 3600
 	sweeps, err := s.Sweeps(ctx, Filter{Partition: sweep.Partition})
 	same(t, []Sweep{sweep}, sweeps, err)
 	sweeps, err = s.Sweeps(ctx, Filter{Library: "other"})
@@ -72,8 +73,8 @@ func TestEverythingComesBack(t *testing.T) {
 	same(t, tuned, gotTuning, err)
 	gotFiles, err := s.Files(ctx, "one")
 	same(t, files, gotFiles, err)
-	indexes, err := s.Indexes(ctx, Filter{})
-	same(t, []mpi.Index{index}, indexes, err)
+	publications, err := s.Publications(ctx, Filter{})
+	same(t, []Publication{{Index: index}}, publications, err)
 	var fits int
 	err = s.db.QueryRowContext(ctx, "SELECT count(*) FROM fits").Scan(&fits)
 	same(t, 2, fits, err)

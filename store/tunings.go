@@ -5,13 +5,12 @@ import (
 	"database/sql"
 
 	"switchpoint/collectives"
-	"switchpoint/internal/mpi"
 	"switchpoint/internal/tuning"
 )
 
-// Finish keeps a sweep's tuning and files, and makes index what is current, all
+// Finish keeps a sweep's tuning and files, and makes p what is current, all
 // or nothing.
-func (s *Store) Finish(ctx context.Context, t tuning.Tuning, files []tuning.File, index mpi.Index) error {
+func (s *Store) Finish(ctx context.Context, t tuning.Tuning, files []tuning.File, p Publication) error {
 	return s.transact(ctx, func(tx *sql.Tx) error {
 		if _, err := tx.ExecContext(ctx, `INSERT INTO tunings VALUES (?, ?)`, t.ID, asJSON(&t)); err != nil {
 			return err
@@ -24,8 +23,7 @@ func (s *Store) Finish(ctx context.Context, t tuning.Tuning, files []tuning.File
 				return err
 			}
 		}
-		if _, err := tx.ExecContext(ctx, `REPLACE INTO publications (partition, library, index_json) VALUES (?, ?, ?)`,
-			t.Partition, t.Library, asJSON(&index)); err != nil {
+		if err := publish(ctx, tx, p, true); err != nil {
 			return err
 		}
 		_, err := tx.ExecContext(ctx, `UPDATE sweeps SET status = ?, error = '', summary_json = ? WHERE id = ?`,
@@ -51,7 +49,7 @@ func addFits(ctx context.Context, tx *sql.Tx, t tuning.Tuning) error {
 func outcomes(t tuning.Tuning) []Outcome {
 	all := []Outcome{}
 	for _, r := range t.Results {
-		outcome := Outcome{Layout: r.Layout, Standing: r.Standing, Oversubscribed: r.Oversubscribed}
+		outcome := Outcome{Layout: r.Layout, Standing: r.Standing, Oversubscribed: r.Oversubscribed, Held: t.Held}
 		if verdict := r.Level(collectives.Strict).Verified; verdict != nil {
 			outcome.Gain = verdict.Gain
 		}
@@ -71,11 +69,4 @@ func (s *Store) Tuning(ctx context.Context, id string) (tuning.Tuning, error) {
 func (s *Store) Files(ctx context.Context, id string) ([]tuning.File, error) {
 	return list(ctx, s, func(f *tuning.File) []any { return []any{&f.Name, &f.Content} },
 		`SELECT path, content FROM files WHERE tuning = ? ORDER BY path`, id)
-}
-
-// Indexes returns what is current for the partitions and libraries of a filter.
-func (s *Store) Indexes(ctx context.Context, filter Filter) ([]mpi.Index, error) {
-	return list(ctx, s, func(index *mpi.Index) []any { return []any{asJSON(index)} },
-		`SELECT index_json FROM publications WHERE ?1 IN ('', partition) AND ?2 IN ('', library) AND application = ''
-		ORDER BY partition, library`, filter.Partition, filter.Library)
 }

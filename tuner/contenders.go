@@ -18,7 +18,7 @@ const hopeless = 1.6
 func (r *run) offers(op collectives.Op) []collectives.Offer {
 	return slices.DeleteFunc(r.Library.Offers(op, r.Ranks), func(o collectives.Offer) bool {
 		listed := slices.Contains(r.Plan.Shortlist, collectives.Rule{Op: op, Candidate: collectives.Candidate{Algorithm: o.Algorithm}})
-		return r.Plan.Shortlist != nil && !listed || r.dropped(op, o.Candidate)
+		return r.Plan.Shortlist != nil && !listed || r.dropped(op, o.Candidate) || r.Plan.Deny.Deny(collectives.Algorithm{Op: op, Name: o.Algorithm})
 	})
 }
 

@@ -39,8 +39,11 @@ type Plan struct {
 	// from the models.
 	Exhaustive bool `json:"exhaustive"`
 	// Shortlist, unless it is nil, names the only algorithms to race.
-	Shortlist collectives.Rules `json:"shortlist"`
-	Seed      uint64            `json:"seed"`
+	Shortlist collectives.Rules   `json:"shortlist"`
+	Deny      collectives.Denials `json:"deny"`
+	// Recheck only verifies again what is current for the layouts.
+	Recheck bool   `json:"recheck"`
+	Seed    uint64 `json:"seed"`
 }
 
 // A Sweep is a plan and the means to carry it out.
@@ -137,6 +140,9 @@ func (s *state) pilotLayouts(ctx context.Context) ([]*run, error) {
 
 // tune fills in one layout's result by the time until.
 func (r *run) tune(ctx context.Context, until time.Duration) error {
+	if r.Plan.Recheck {
+		return r.recheck(ctx, until)
+	}
 	verifyFrom := until - max(portion(until-r.spent, verifyShare), verifyLaunches*r.unit())
 	settings, err := r.tuneProtocols(ctx, r.spent+portion(verifyFrom-r.spent, protocolShare), verifyFrom)
 	if err != nil {

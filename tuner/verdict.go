@@ -72,13 +72,13 @@ func (v *verifier) standing(chosen map[collectives.Safety]*arm) tuning.Standing 
 	case v.incumbent == nil:
 		return tuning.Wider
 	}
+	if grounds := v.withdrawal(); grounds != "" {
+		v.note("%s", grounds)
+		return tuning.Withdraws
+	}
 	var better, worse bool
 	for _, safety := range collectives.Levels() {
 		old := v.arm(v.incumbent.Level(safety).Choices)
-		if reason := v.grounds(old); reason != "" {
-			v.note("The current %s tuning is withdrawn: %s.", safety, reason)
-			return tuning.Withdraws
-		}
 		gain := chosen[safety].gain(old, differing(chosen[safety].choices, old.choices))
 		better = better || gain.PPositive() < replaceAlpha && gain.Mean > math.Log(minGain)
 		worse = worse || loses(gain)
@@ -89,6 +89,16 @@ func (v *verifier) standing(chosen map[collectives.Safety]*arm) tuning.Standing 
 	return tuning.NotBetter
 }
 
+// withdrawal says why the incumbent can no longer stand, or returns "".
+func (v *verifier) withdrawal() string {
+	for _, level := range v.incumbent.Levels {
+		if grounds := v.grounds(v.arm(level.Choices)); grounds != "" {
+			return fmt.Sprintf("The current %s tuning is withdrawn: %s.", level.Safety, grounds)
+		}
+	}
+	return ""
+}
+
 // grounds returns why published choices can no longer stand, or "".
 func (v *verifier) grounds(old *arm) string {
 	for _, s := range old.choices.Protocols {
@@ -97,6 +107,9 @@ func (v *verifier) grounds(old *arm) string {
 		}
 	}
 	for _, rule := range old.choices.Rules {
+		if algorithm := (collectives.Algorithm{Op: rule.Op, Name: rule.Algorithm}); v.Plan.Deny.Deny(algorithm) {
+			return fmt.Sprintf("it uses %s, which is denied", algorithm)
+		}
 		if v.dropped(rule.Op, rule.Candidate) {
 			return fmt.Sprintf("it uses %s %s, which now fails", rule.Op, rule.Candidate)
 		}

@@ -44,6 +44,9 @@ bool sync_any(bool mine);
 /* node.c */
 void report_placement(void);
 
+/* health.c */
+struct outcome report_health(const struct trial *trial);
+
 /* watchdog.c */
 void start_watchdog(double seconds);
 

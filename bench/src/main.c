@@ -17,7 +17,7 @@ static const struct task {
     {"messages", time_messages}, {"eager", probe_eager_limit},
     {"check", check_collective}, {"buffered", check_buffered_sends},
     {"digest", digest_reduction}, {"trains", time_round_trips},
-    {"add", time_local_reduction},
+    {"add", time_local_reduction}, {"health", report_health},
 };
 
 _Noreturn void die(const char *what, const char *detail) {

@@ -1,27 +1,22 @@
 package main
 
 import (
-	"cmp"
+	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/sirupsen/logrus"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"switchpoint/collectives"
 	"switchpoint/internal/config"
+	"switchpoint/internal/control"
+	"switchpoint/internal/environ"
 	"switchpoint/internal/fetch"
-	"switchpoint/internal/launch"
 	"switchpoint/internal/publish"
+	"switchpoint/internal/state"
 	"switchpoint/internal/sweeps"
-	"switchpoint/internal/tuning"
-	"switchpoint/internal/usage"
 )
 
 // An app is what the commands share.
@@ -31,17 +26,21 @@ type app struct {
 	log            *logrus.Logger
 
 	homeFlag, configFlag string
+	tuningFlag           string
+	onlyFlag             fetch.Only
 	json                 bool
 	// started says that the command line was understood.
 	started bool
-	// failEval asks that an error also fail the shell's eval of our output.
-	failEval bool
+	// failure is printed after an error, to fail whatever evaluates our output.
+	failure string
+	given   []givenFlag
 
-	// The flags write here, and load then fills in the rest.
-	config      config.Config
-	configFiles []string
-	home        sweeps.Home
-	published   publish.Dir
+	// The flags write here, and load then fills in the rest. Config is the
+	// partition's, and site what is common to all.
+	config, site config.Config
+	configFiles  []string
+	home         state.Home
+	published    publish.Dir
 }
 
 func newApp(env []string, stdout, stderr io.Writer) *app {
@@ -58,78 +57,10 @@ func (lineFormatter) Format(entry *logrus.Entry) ([]byte, error) {
 	return []byte("switchpoint: " + entry.Message + "\n"), nil
 }
 
-func (a *app) getenv(name string) string {
-	for _, entry := range slices.Backward(a.env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
-
-// selectors adds the flags that say which tuning a command is about.
-func (a *app) selectors(cmd *cobra.Command) {
-	flags := cmd.Flags()
-	flags.Var(&a.config.Partition, "partition", "set of like nodes; within a Slurm job, the job's")
-	flags.StringVar(&a.config.Mpirun, "mpirun", "", "launcher of the MPI library (default: mpirun on PATH)")
-	flags.StringVar(&a.config.Mpicc, "mpicc", "", "compiler of the MPI library (default: beside --mpirun, or on PATH)")
-	flags.Var(&a.config.Ranks, "ranks", "number of ranks; sweep takes a list")
-	flags.Var(&a.config.PPN, "ppn", "ranks per node; sweep takes a list")
-	flags.Var(&a.config.Safety, "safety", "reproducible, strict or fast")
-}
+func (a *app) getenv(name string) string { return environ.Get(a.env, name) }
 
 func (a *app) jsonFlag(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&a.json, "json", false, "print JSON")
-}
-
-// action makes a command's body run with the configuration loaded.
-func (a *app) action(body func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
-		a.started = true
-		if err := a.load(cmd.Flags()); err != nil {
-			return usage.Mark(err)
-		}
-		return body(cmd, args)
-	}
-}
-
-// load reads the files, and lays the environment and then the flags over them.
-func (a *app) load(flags *pflag.FlagSet) (err error) {
-	var given []struct{ name, value string }
-	flags.Visit(func(flag *pflag.Flag) {
-		given = append(given, struct{ name, value string }{flag.Name, flag.Value.String()})
-	})
-	if a.config, a.configFiles, err = config.Load(cmp.Or(a.configFlag, a.getenv("SWITCHPOINT_CONFIG")), a.getenv); err != nil {
-		return err
-	}
-	for _, setting := range []struct {
-		variable string
-		value    pflag.Value
-	}{
-		{"SLURM_JOB_PARTITION", &a.config.Partition},
-		{"SWITCHPOINT_PARTITION", &a.config.Partition},
-		{"SWITCHPOINT_SAFETY", &a.config.Safety},
-		{"SWITCHPOINT_PUBLISH_DIR", &a.config.PublishDir},
-	} {
-		if text := a.getenv(setting.variable); text != "" {
-			if err := setting.value.Set(text); err != nil {
-				return fmt.Errorf("%s: %w", setting.variable, err)
-			}
-		}
-	}
-	for _, flag := range given {
-		if err := flags.Set(flag.name, flag.value); err != nil {
-			return err
-		}
-	}
-	home, err := filepath.Abs(cmp.Or(a.homeFlag, a.getenv("SWITCHPOINT_HOME"), config.DefaultHome(a.getenv)))
-	if err != nil {
-		return err
-	}
-	a.home = sweeps.Home(home)
-	published, err := filepath.Abs(cmp.Or(string(a.config.PublishDir), string(a.home.Published())))
-	a.published = publish.Dir(published)
-	return err
 }
 
 func (a *app) safety() collectives.Safety { return collectives.Safety(a.config.Safety) }
@@ -138,27 +69,26 @@ func (a *app) job() sweeps.Job {
 	return sweeps.Job{Config: a.config, Home: a.home, Published: a.published, Env: a.env, Log: a.log}
 }
 
-// request returns the question that the selectors put. The configuration's
-// ranks and ppn are for sweeping, and say nothing of this job.
-func (a *app) request(cmd *cobra.Command) (fetch.Request, error) {
-	var layout tuning.Layout
-	for _, selector := range []struct {
-		flag   string
-		counts config.Counts
-		into   *int
-	}{{"ranks", a.config.Ranks, &layout.Ranks}, {"ppn", a.config.PPN, &layout.PPN}} {
-		if !cmd.Flags().Changed(selector.flag) {
-			continue
-		}
-		if len(selector.counts) > 1 {
-			return fetch.Request{}, usage.Mark(errors.New("--" + selector.flag + " takes one number here; only sweep takes a list"))
-		}
-		*selector.into = selector.counts[0]
+// writing does some work on the history.
+func (a *app) writing(ctx context.Context, work func(control.Desk) error) error {
+	if !a.home.HasHistory() {
+		return fmt.Errorf("there is no history in %s: run 'switchpoint sweep', or name another --home", a.home)
 	}
-	return fetch.Request{
-		Published: a.published, Partition: string(a.config.Partition), Launcher: a.config.Mpirun, Safety: a.safety(),
-		Layout: layout, JobLayout: launch.JobLayout(a.getenv), InJob: a.getenv("SLURM_JOB_ID") != "", Env: a.env,
-	}, nil
+	history, err := a.home.Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer history.Close()
+	return work(control.Desk{History: history, Home: a.home, Published: a.published})
+}
+
+// reading does some work that the published directory is enough for, with the
+// history too if it is this user's.
+func (a *app) reading(ctx context.Context, work func(control.Desk) error) error {
+	if a.home.OwnsHistory() {
+		return a.writing(ctx, work)
+	}
+	return work(control.Desk{Home: a.home, Published: a.published})
 }
 
 // show prints a result, as JSON if that was asked for.

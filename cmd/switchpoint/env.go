@@ -1,22 +1,21 @@
 package main
 
 import (
-	"fmt"
+	"io"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"switchpoint/internal/apply"
+	"switchpoint/internal/config"
 	"switchpoint/internal/fetch"
+	"switchpoint/internal/prolog"
 	"switchpoint/internal/usage"
 )
 
-type envResult struct {
-	fetch.Settings
-	apply.Change
-}
-
 func newEnvCommand(a *app) *cobra.Command {
-	var format string
+	var name string
+	var require, unset bool
 	cmd := &cobra.Command{
 		Use:   "env",
 		Short: "Print the settings of the current tuning, for a shell to evaluate",
@@ -24,30 +23,50 @@ func newEnvCommand(a *app) *cobra.Command {
 If none fits, nothing is set and programs run with the default. Your own MPI
 settings are never overridden.`,
 		Example: `  eval "$(switchpoint env)"
-  eval "$(switchpoint env --ranks 64 --ppn 32 --safety fast --require)"`,
+  eval "$(switchpoint env --ranks 64 --ppn 32 --safety fast --require)"
+  eval "$(switchpoint env --unset)"`,
 		Args: cobra.NoArgs,
 	}
-	cmd.RunE = a.action(func(cmd *cobra.Command, _ []string) error {
-		if format != "sh" && format != "json" {
-			return usage.Mark(fmt.Errorf("unknown format %q: choose sh or json", format))
+	var format apply.Format
+	cmd.PreRunE = func(*cobra.Command, []string) (err error) {
+		if a.json = a.json || name == "json"; !a.json {
+			format, err = apply.ParseFormat(name)
 		}
-		a.json = a.json || format == "json"
-		required := a.failEval
-		a.failEval = required && !a.json
+		if require {
+			a.failure = format.Failure
+		}
+		return usage.Mark(err)
+	}
+	cmd.RunE = a.action(func(cmd *cobra.Command, _ []string) error {
 		request, err := a.request(cmd)
 		if err != nil {
 			return err
 		}
-		settings, err := a.settings(request, required)
+		settings := request.Untuned(nil)
+		switch {
+		case unset:
+		case format.Name == apply.Prolog.Name:
+			settings.Change, err = prolog.Change(request, filepath.Join(config.Cache(a.getenv), "steps"))
+		default:
+			settings, err = a.settings(request, require)
+		}
 		if err != nil {
 			return err
+		} else if a.json {
+			return show(a, settings, nil)
 		}
-		return show(a, envResult{settings, apply.Diff(a.env, settings.Env)}, envResult.Sh)
+		text, err := format.Write(settings.Change)
+		if err == nil {
+			_, err = io.WriteString(a.stdout, text)
+		}
+		return err
 	})
-	a.selectors(cmd)
+	a.fetchFlags(cmd)
 	a.jsonFlag(cmd)
-	cmd.Flags().StringVar(&format, "format", "sh", "sh or json")
-	cmd.Flags().BoolVar(&a.failEval, "require", false, "fail, and make the eval fail, if no tuning fits")
+	cmd.Flags().StringVar(&name, "format", "sh", "sh, csh, fish, json, modulefile, or prolog for Slurm's task prolog")
+	cmd.Flags().BoolVar(&require, "require", false, "fail, and make the eval fail, if no tuning fits")
+	cmd.Flags().BoolVar(&unset, "unset", false, "only take out the tuning that was applied")
+	cmd.MarkFlagsMutuallyExclusive("require", "unset")
 	return cmd
 }
 

@@ -68,7 +68,7 @@ func (a *app) explain(ctx context.Context, request fetch.Request, importID strin
 		}
 		filter, unanswered = store.Filter{Partition: request.Partition}, fmt.Errorf("%w, or import times of %s", err, op)
 	}
-	if !a.home.HasHistory() {
+	if !a.home.OwnsHistory() {
 		return nil, unanswered
 	}
 	history, err := a.home.Open(ctx)

@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"switchpoint/internal/publish"
 	"switchpoint/internal/report"
 	"switchpoint/store"
 )
@@ -16,7 +17,7 @@ func newHistoryCommand(a *app) *cobra.Command {
 	}
 	cmd.RunE = a.action(func(cmd *cobra.Command, _ []string) error {
 		if a.config.Mpirun != "" && cmd.Flags().Changed("mpirun") {
-			index, err := a.published.IndexFor(string(a.config.Partition), a.config.Mpirun)
+			index, err := publish.IndexFor(a.published, string(a.config.Partition), a.config.Mpirun)
 			if err != nil {
 				return err
 			}

@@ -5,10 +5,10 @@ import (
 	"os"
 	"time"
 
+	"switchpoint/internal/sweeps"
+
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
-
-	"switchpoint/tuner"
 )
 
 // progress shows a bar on a terminal, and elsewhere logs a line for each phase.
@@ -29,8 +29,9 @@ func newProgress(a *app) *progress {
 	return p
 }
 
-func (p *progress) update(request tuner.Request, spent, budget time.Duration) {
-	phase := fmt.Sprintf("%s: %s", request.Layout, request.Phase)
+func (p *progress) update(step sweeps.Step) {
+	spent, budget := step.Spent, step.Budget
+	phase := fmt.Sprintf("%s: %s", step.Layout, step.Phase)
 	text := fmt.Sprintf("%s, up to %s left", phase, max(budget-spent, 0).Round(time.Second))
 	if p.bar != nil {
 		p.bar.Describe(text)

@@ -1,65 +1,118 @@
 package main
 
 import (
+	"context"
+	"errors"
+	"fmt"
+
 	"github.com/spf13/cobra"
 
+	"switchpoint/internal/jobs"
 	"switchpoint/internal/report"
 	"switchpoint/internal/tuning"
+	"switchpoint/internal/usage"
 )
 
 func newSweepCommand(a *app) *cobra.Command {
 	var dryRun, resume, exhaustive bool
-	var from string
+	var from, library string
 	cmd := &cobra.Command{
 		Use:   "sweep",
-		Short: "Measure this machine or some hosts, and publish a verified tuning",
+		Short: "Measure this machine, some hosts or a Slurm partition, and publish a verified tuning",
 		Long: `Measure eager limits and collective algorithms against the library's default,
 verify the result in fresh launches, and publish it at all three safety levels.
 --safety only picks the level whose changes are listed.`,
 		Example: `  switchpoint sweep --budget 60s
+  switchpoint sweep --partition batch --dry-run
   switchpoint sweep --hostfile hosts --ranks 8,16 --ppn 4 --collectives allreduce,bcast`,
 		Args: cobra.NoArgs,
 	}
 	cmd.RunE = a.action(func(cmd *cobra.Command, _ []string) (err error) {
-		job := a.job()
-		job.Exhaustive = exhaustive
+		ctx, given := cmd.Context(), cmd.Flags().Changed
+		d := jobs.Dispatcher{Job: a.job()}
+		d.Exhaustive = exhaustive
+		if given("mpirun") {
+			d.Config.Libraries = nil
+		}
+		libraries := d.Config.LibraryNames()
+		if library != "" {
+			if _, _, err := d.Config.WithLibrary(library); err != nil {
+				return usage.Mark(err)
+			}
+			libraries = []string{library}
+		}
 		if from != "" {
-			if err := job.StartFrom(cmd.Context(), from, cmd.Flags().Changed("collectives")); err != nil {
+			if err := d.StartFrom(ctx, from, given("collectives")); err != nil {
 				return err
 			}
 		}
-		if dryRun {
-			p, err := job.DryRun(cmd.Context())
-			if err != nil {
-				return err
-			}
-			return show(a, report.PlanOf(string(a.config.Partition), p.Plan, p.Site.Library, p.Nodes, p.Inherited), report.Plan.String)
-		}
-		progress := newProgress(a)
-		job.Progress = progress.update
-		var t tuning.Tuning
-		if resume {
-			t, err = job.Resume(cmd.Context(), cmd.Flags().Changed)
-		} else {
-			t, err = job.Run(cmd.Context())
-		}
-		progress.close()
-		if err != nil {
+		if d.Submit, err = jobs.NeedsSlurm(ctx, d.Config, a.env, given("partition") || a.getenv("SWITCHPOINT_PARTITION") != ""); err != nil {
 			return err
 		}
-		return show(a, t, func(t tuning.Tuning) string { return report.Tuning(t, a.safety()) })
+		switch {
+		case dryRun:
+			return a.showPlan(ctx, d, libraries)
+		case resume:
+			return a.sweep(&d, func() (tuning.Tuning, error) { return d.ResumeLast(ctx, libraries, given) })
+		case !d.Submit && len(d.Config.Libraries) == 0:
+			return a.sweep(&d, func() (tuning.Tuning, error) { return d.Run(ctx) })
+		}
+		// One library's failure does not cost the others their turn.
+		for _, name := range libraries {
+			failure := a.sweep(&d, func() (tuning.Tuning, error) { return d.Sweep(ctx, name) })
+			if failure != nil && name != "" {
+				failure = fmt.Errorf("%s: %w", name, failure)
+			}
+			if err = errors.Join(err, failure); ctx.Err() != nil {
+				break
+			}
+		}
+		return err
 	})
 	a.selectors(cmd)
 	a.jsonFlag(cmd)
 	flags := cmd.Flags()
-	flags.Var(&a.config.Hostfile, "hostfile", "hosts to measure (default: this machine)")
+	flags.Var(&a.config.Hostfile, "hostfile", "hosts to measure (default: the Slurm partition's, or this machine)")
 	flags.Var(&a.config.Collectives, "collectives", "collectives to tune")
 	flags.Var(&a.config.Sizes, "sizes", "range of sizes, in bytes per rank")
 	flags.Var(&a.config.Budget, "budget", "time for the whole sweep")
-	flags.BoolVar(&dryRun, "dry-run", false, "look at the library and hosts, and print the plan")
+	flags.StringVar(&library, "library", "", "sweep only this one of the libraries that the configuration names")
+	flags.BoolVar(&dryRun, "dry-run", false, "print the plan and its cost, and measure nothing")
 	flags.BoolVar(&resume, "resume", false, "go on with the partition's unfinished sweep")
 	flags.BoolVar(&exhaustive, "exhaustive", false, "race every candidate on every size, with no help from the models")
 	flags.StringVar(&from, "from", "", "race only what gained in this imported sweep, to verify and publish it")
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "resume")
+	cmd.MarkFlagsMutuallyExclusive("library", "mpirun")
 	return cmd
+}
+
+// sweep shows a sweep's progress, and then its result.
+func (a *app) sweep(d *jobs.Dispatcher, run func() (tuning.Tuning, error)) error {
+	progress := newProgress(a)
+	d.Progress = progress.update
+	t, err := run()
+	if progress.close(); err != nil {
+		return err
+	}
+	return show(a, t, func(t tuning.Tuning) string { return report.Tuning(t, a.safety()) })
+}
+
+func (a *app) showPlan(ctx context.Context, d jobs.Dispatcher, libraries []string) error {
+	if d.Submit {
+		estimate, err := d.Estimate(ctx, libraries)
+		if err != nil {
+			return err
+		}
+		return show(a, estimate, report.Estimate)
+	}
+	for _, name := range libraries {
+		p, err := d.Look(ctx, name)
+		if err != nil {
+			return err
+		}
+		if err := show(a, report.PlanOf(string(a.config.Partition), p.Plan, p.Site.Library, p.Nodes, p.Inherited), report.Plan.String); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -9,72 +9,84 @@ import (
 	"slices"
 	"strings"
 
+	"switchpoint/internal/environ"
 	"switchpoint/internal/tuning"
 )
 
 const (
 	// TuningVariable holds the id of the tuning that is applied.
 	TuningVariable = "SWITCHPOINT_TUNING"
+	// DisableVariable opts a user out.
+	DisableVariable = "SWITCHPOINT_DISABLE"
 	// undoVariable tells our variables from the user's. It is a URL query that
 	// gives for each name the value that we set, then any that it replaced.
 	undoVariable = "SWITCHPOINT_UNDO"
 )
 
-func lookup(env []string, name string) (string, bool) {
-	for _, entry := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value, true
-		}
+func undoRecord(env []string) url.Values {
+	record, _ := url.ParseQuery(environ.Get(env, undoVariable)) // what cannot be read is taken for the user's
+	return record
+}
+
+// Applied returns the variables that a tuning put into an environment.
+func Applied(env []string) (variables []tuning.Variable) {
+	for name, values := range undoRecord(env) {
+		variables = append(variables, tuning.Variable{Name: name, Value: values[0]})
 	}
-	return "", false
+	return variables
 }
 
-func unset(env []string, name string) []string {
-	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+// IsDisabled reports whether the user has opted out.
+func IsDisabled(env []string) bool {
+	return !slices.Contains([]string{"", "0"}, environ.Get(env, DisableVariable))
 }
 
-func set(env []string, name, value string) []string { return append(unset(env, name), name+"="+value) }
+// Disabled returns a clean environment that no task prolog will tune either.
+func Disabled(env []string) []string { return environ.Set(Clean(env), DisableVariable, "1") }
 
 // Clean returns an environment as it was before any tuning was applied. What
 // the user has changed since then stays.
 func Clean(env []string) []string {
-	record, _ := lookup(env, undoVariable)
-	undo, _ := url.ParseQuery(record) // what cannot be read is taken for the user's
-	for name, values := range undo {
-		if now, _ := lookup(env, name); now != values[0] {
+	for name, values := range undoRecord(env) {
+		if now, _ := environ.Lookup(env, name); now != values[0] {
 			continue
 		}
-		env = unset(env, name)
+		env = environ.Unset(env, name)
 		if len(values) > 1 {
-			env = set(env, name, values[1])
+			env = environ.Set(env, name, values[1])
 		}
 	}
-	return unset(unset(env, undoVariable), TuningVariable)
+	return environ.Unset(environ.Unset(env, undoVariable), TuningVariable)
 }
 
 // Tuned returns a clean environment with a tuning's variables applied.
 func Tuned(clean []string, id string, variables []tuning.Variable) []string {
-	env, undo := set(clean, TuningVariable, id), url.Values{}
+	env, undo := environ.Set(clean, TuningVariable, id), url.Values{}
 	for _, v := range variables {
 		undo.Add(v.Name, v.Value)
-		if old, ok := lookup(clean, v.Name); ok {
+		if old, ok := environ.Lookup(clean, v.Name); ok {
 			undo.Add(v.Name, old)
 		}
-		env = set(env, v.Name, v.Value)
+		env = environ.Set(env, v.Name, v.Value)
 	}
 	if len(undo) == 0 {
 		return env
 	}
-	return set(env, undoVariable, undo.Encode())
+	return environ.Set(env, undoVariable, undo.Encode())
 }
 
-// A Conflict is a group that was dropped for a setting of the user's.
+// A Conflict is a group that was dropped for a setting of the user's, or for
+// an algorithm that the site denies.
 type Conflict struct {
 	Group   string          `json:"group"`
-	Setting tuning.Variable `json:"setting"`
+	Setting tuning.Variable `json:"setting,omitzero"`
+	Denied  string          `json:"denied,omitempty"`
 }
 
 func (c Conflict) String() string {
+	if c.Denied != "" {
+		return fmt.Sprintf("the tuning's %s will not be applied, because %s is denied", c.Group, c.Denied)
+	}
 	return fmt.Sprintf("the tuning's %s will not be applied, because you set %s=%q", c.Group, c.Setting.Name, c.Setting.Value)
 }
 
@@ -93,7 +105,7 @@ func Reconcile(groups []tuning.Group, user, inherited []tuning.Variable) (kept [
 		if i < 0 {
 			kept = append(kept, group.Variables...)
 		} else {
-			dropped = append(dropped, Conflict{group.Name, user[i]})
+			dropped = append(dropped, Conflict{Group: group.Name, Setting: user[i]})
 		}
 	}
 	return kept, dropped
@@ -111,12 +123,11 @@ func Diff(from, to []string) Change {
 	change := Change{Set: []tuning.Variable{}, Unset: []string{}}
 	for _, entry := range from {
 		name, _, _ := strings.Cut(entry, "=")
-		if _, stays := lookup(to, name); !stays && !slices.Contains(to, entry) {
+		if _, stays := environ.Lookup(to, name); !stays && !slices.Contains(to, entry) {
 			change.Unset = append(change.Unset, name)
 		}
 	}
-	record, _ := lookup(to, undoVariable)
-	ours, _ := url.ParseQuery(record)
+	ours := undoRecord(to)
 	for _, entry := range to {
 		name, value, _ := strings.Cut(entry, "=")
 		if !slices.Contains(from, entry) || ours.Has(name) || name == TuningVariable || name == undoVariable {

@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"switchpoint/internal/environ"
 	"switchpoint/internal/testbed"
 	"switchpoint/internal/tuning"
 )
@@ -36,7 +37,7 @@ func TestCleanUndoesTuned(t *testing.T) {
 }
 
 func TestWhatTheUserChangedLaterStays(t *testing.T) {
-	env := set(Tuned(nil, "id", []tuning.Variable{{Name: "A", Value: "ours"}}), "A", "mine")
+	env := environ.Set(Tuned(nil, "id", []tuning.Variable{{Name: "A", Value: "ours"}}), "A", "mine")
 	if got := Clean(env); !slices.Equal(got, []string{"A=mine"}) {
 		t.Error(got)
 	}
@@ -71,10 +72,10 @@ func TestPathsStayTextInShells(t *testing.T) {
 	}
 	for _, shell := range []string{"sh", "bash"} {
 		env := strings.Split(testbed.Run(t, []string{"PATH=" + os.Getenv("PATH")}, shell, "-ec", `. "$0"; env -0`, script), "\x00")
-		if got, _ := lookup(env, "RULES"); got != folder+"/r" {
+		if got, _ := environ.Lookup(env, "RULES"); got != folder+"/r" {
 			t.Errorf("%s read %q", shell, got)
 		}
-		if _, left := lookup(Clean(env), "RULES"); left {
+		if _, left := environ.Lookup(Clean(env), "RULES"); left {
 			t.Errorf("%s: the variable cannot be taken out again", shell)
 		}
 	}

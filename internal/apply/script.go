@@ -1,7 +1,6 @@
 package apply
 
 import (
-	"fmt"
 	"net/url"
 	"strings"
 
@@ -12,21 +11,10 @@ import (
 
 const scriptName = "env.sh"
 
-// Sh returns the change as commands for a POSIX shell.
-func (c Change) Sh() string {
-	var script strings.Builder
-	for _, name := range c.Unset {
-		fmt.Fprintf(&script, "unset %s;\n", shellescape.Quote(name))
-	}
-	for _, v := range c.Set {
-		fmt.Fprintf(&script, "export %s=%s;\n", shellescape.Quote(v.Name), shellescape.Quote(v.Value))
-	}
-	return script.String()
-}
-
 // Script returns a file that applies a tuning when a shell reads it.
 func Script(id string, variables []tuning.Variable) tuning.File {
-	return tuning.File{Name: scriptName, Content: Diff(nil, Tuned(nil, id, variables)).Sh()}
+	text, _ := Sh.Write(Diff(nil, Tuned(nil, id, variables))) // sh can carry any value
+	return tuning.File{Name: scriptName, Content: text}
 }
 
 // Place returns a generated file's content as it reads in a folder.

@@ -187,3 +187,56 @@ func (f *Fraction) UnmarshalTOML(value any) error {
 	*f = Fraction(parsed)
 	return nil
 }
+
+// A Whole is a count of nodes or days, where 0 stands for no limit.
+type Whole int
+
+func (w *Whole) UnmarshalTOML(value any) error {
+	const most = 100_000
+	count, err := strconv.Atoi(flagText(value))
+	if *w = Whole(count); err != nil || count < 0 || count > most {
+		return fmt.Errorf("bad number %q: it must be a whole number from 0 to %d", flagText(value), most)
+	}
+	return nil
+}
+
+// DaysAgo returns the time so many days ago, or the zero time for no limit.
+func (w Whole) DaysAgo() time.Time {
+	if w == 0 {
+		return time.Time{}
+	}
+	return time.Now().AddDate(0, 0, -int(w))
+}
+
+// An Amount is a number of node-hours, where 0 stands for no limit.
+type Amount float64
+
+func (a *Amount) UnmarshalTOML(value any) error {
+	const most = 1e6
+	parsed, err := strconv.ParseFloat(flagText(value), 64)
+	if *a = Amount(parsed); err != nil || !(parsed >= 0 && parsed <= most) {
+		return fmt.Errorf("bad amount %q: it must be a number from 0 to %.0f", flagText(value), most)
+	}
+	return nil
+}
+
+// A LogFormat is how the daemon logs.
+type LogFormat string
+
+// The log formats.
+const (
+	TextLog LogFormat = "text"
+	JSONLog LogFormat = "json"
+)
+
+func (f *LogFormat) Set(text string) error         { return oneOf(f, text, TextLog, JSONLog) }
+func (f *LogFormat) UnmarshalTOML(value any) error { return f.Set(flagText(value)) }
+func (f *LogFormat) String() string                { return string(*f) }
+func (*LogFormat) Type() string                    { return "format" }
+
+func oneOf[T ~string](value *T, text string, choices ...T) error {
+	if *value = T(text); !slices.Contains(choices, *value) {
+		return fmt.Errorf("bad value %q: choose from %v", text, choices)
+	}
+	return nil
+}

@@ -1,4 +1,4 @@
-package sweeps
+package control
 
 import (
 	"bufio"
@@ -18,6 +18,7 @@ import (
 	"switchpoint/internal/mpi/openmpi"
 	"switchpoint/internal/proc"
 	"switchpoint/internal/publish"
+	"switchpoint/internal/state"
 	"switchpoint/internal/testbed"
 	"switchpoint/internal/tuning"
 	"switchpoint/store"
@@ -29,7 +30,7 @@ const publisherHome = "TEST_PUBLISHER_HOME"
 func TestMain(m *testing.M) {
 	if home := os.Getenv(publisherHome); home != "" {
 		for {
-			id, err := publishNew(context.Background(), Home(home))
+			id, err := publishNew(context.Background(), state.Home(home))
 			if err != nil {
 				panic(err)
 			}
@@ -39,51 +40,68 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// publishNew commits a tuning whose one rule ends at a size that its id gives.
-func publishNew(ctx context.Context, home Home) (string, error) {
+// library is any that Open MPI's package will write files for.
+var library = openmpi.New(mpi.Description{Identity: mpi.Identity{ID: "lib"}})
+
+// sweep commits a tuning whose one rule ends at a size that its id gives.
+func (d Desk) sweep(ctx context.Context, standing tuning.Standing, staging bool, ranks ...int) (tuning.Tuning, error) {
+	end := 1e8 + rand.IntN(1e8)
+	level := tuning.Level{Safety: collectives.Strict, Choices: tuning.Choices{Rules: collectives.Rules{
+		{Op: collectives.Bcast, ToBytes: end - 1, Candidate: collectives.Candidate{Algorithm: "a"}},
+	}}}
+	t := tuning.Tuning{ID: fmt.Sprint(end), Partition: "local", Library: "lib", Created: time.Now()}
+	for _, count := range ranks {
+		t.Results = append(t.Results, tuning.Result{Layout: tuning.Layout{Ranks: count, PPN: 1}, Standing: standing, Levels: []tuning.Level{level}})
+	}
+	record := store.Sweep{ID: t.ID, Partition: t.Partition, Status: store.Running, Started: time.Now().AddDate(0, 0, -10)}
+	if err := d.History.Begin(ctx, record, library.Describe(), nil, []byte("{}")); err != nil {
+		return t, err
+	}
+	if err := d.History.AddLaunch(ctx, t.ID, store.Launch{}); err != nil {
+		return t, err
+	}
+	return d.Commit(ctx, t, library, "", staging)
+}
+
+func publishNew(ctx context.Context, home state.Home) (string, error) {
 	history, err := home.Open(ctx)
 	if err != nil {
 		return "", err
 	}
 	defer history.Close()
-	library := openmpi.New(mpi.Description{Identity: mpi.Identity{ID: "lib"}})
-	end := 1e8 + rand.IntN(1e8)
-	level := tuning.Level{Safety: collectives.Strict, Choices: tuning.Choices{Rules: collectives.Rules{
-		{Op: collectives.Bcast, ToBytes: end - 1, Candidate: collectives.Candidate{Algorithm: "a"}},
-	}}}
-	t := tuning.Tuning{ID: fmt.Sprint(end), Partition: "local", Library: "lib", Results: []tuning.Result{
-		{Layout: tuning.Layout{Ranks: 2, PPN: 2}, Standing: tuning.Better, Levels: []tuning.Level{level}},
-	}}
-	if err := history.Begin(ctx, store.Sweep{ID: t.ID, Partition: t.Partition, Status: store.Running}, library.Describe(), nil, []byte("{}")); err != nil {
-		return "", err
-	}
-	index, files := publish.Build(library, t, mpi.Index{}, nil)
-	return t.ID, withRemedy(commit(ctx, history, home.Published(), t, files, index))
+	t, err := Desk{history, home, home.Published()}.sweep(ctx, tuning.Better, false, 2)
+	return t.ID, err
 }
 
-// served returns the tuning that jobs get, having checked that it is whole.
-func served(t *testing.T, home Home) string {
+// served returns the tuning that jobs get, or "", having checked that it is whole.
+func served(t *testing.T, home state.Home) string { return servedOn(t, home, 2) }
+
+func servedOn(t *testing.T, home state.Home, ranks int) string {
 	t.Helper()
-	indexes, err := home.Published().Indexes("local")
-	if err != nil || len(indexes) != 1 {
-		t.Fatalf("%d indexes: %v", len(indexes), err)
+	index, err := publish.IndexNamed(home.Published(), "local", "")
+	if err != nil {
+		t.Fatal(err)
 	}
-	entry, groups, err := home.Published().Serve(indexes[0], tuning.Layout{}, collectives.Strict)
+	entry, fits := index.Lookup(tuning.Layout{Ranks: ranks})
+	if !fits {
+		return ""
+	}
+	groups, err := publish.Serve(home.Published(), index, entry, entry.Level(collectives.Strict).Portion)
 	if err != nil {
 		t.Fatal(err)
 	}
 	if rules, err := os.ReadFile(groups[0].Variables[1].Value); err != nil || !strings.Contains(string(rules), entry.Tuning+" 0 0 0") {
 		t.Fatalf("tuning %s has the rules %q: %v", entry.Tuning, rules, err)
 	}
-	if _, err := home.Published().Tuning("local", "lib", entry.Tuning); err != nil {
+	if _, err := publish.Tuning(home.Published(), "local", "lib", entry.Tuning); err != nil {
 		t.Fatal(err)
 	}
 	return entry.Tuning
 }
 
-// checkRepair checks that the history is sound, and that a repair serves its
-// newest finished sweep.
-func checkRepair(t *testing.T, home Home) {
+// checkRepair checks that the history is sound and has the sweeps that were said
+// to have finished, and that a repair serves the newest.
+func checkRepair(t *testing.T, home state.Home, finished ...string) {
 	t.Helper()
 	history, err := home.Open(t.Context())
 	if err != nil {
@@ -93,12 +111,17 @@ func checkRepair(t *testing.T, home Home) {
 	if err := history.Check(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := (Job{Home: home, Published: home.Published()}).Republish(t.Context(), history, false); err != nil {
+	if _, err := (Desk{history, home, home.Published()}).Republish(t.Context(), store.Filter{}, false); err != nil {
 		t.Fatal(err)
 	}
 	all, err := history.Sweeps(t.Context(), store.Filter{})
 	if err != nil {
 		t.Fatal(err)
+	}
+	for _, id := range finished {
+		if !slices.ContainsFunc(all, func(s store.Sweep) bool { return s.ID == id && s.Status == store.Finished }) {
+			t.Errorf("sweep %s is lost", id)
+		}
 	}
 	newest := all[slices.IndexFunc(all, func(s store.Sweep) bool { return s.Status == store.Finished })]
 	if got := served(t, home); got != newest.ID {
@@ -107,8 +130,9 @@ func checkRepair(t *testing.T, home Home) {
 }
 
 func TestAKillLeavesTheOldTuningOrTheNew(t *testing.T) {
-	home, random := Home(t.TempDir()), rand.New(rand.NewPCG(1, 1))
-	for range 40 {
+	home, random := state.Home(t.TempDir()), rand.New(rand.NewPCG(1, 1))
+	var finished []string
+	for range 200 {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		cmd := proc.Command(ctx, []string{publisherHome + "=" + string(home)}, os.Args[0])
 		cmd.Stderr = os.Stderr
@@ -121,22 +145,30 @@ func TestAKillLeavesTheOldTuningOrTheNew(t *testing.T) {
 		lines.Scan()
 		start := time.Now()
 		lines.Scan()
+		finished = append(finished, lines.Text())
 		for end := time.Now().Add(time.Duration(random.Float64() * float64(time.Since(start)))); time.Now().Before(end); {
-			served(t, home)
+			if served(t, home) == "" {
+				t.Fatal("a reader found nothing")
+			}
 		}
 		if err := cmd.Process.Kill(); err != nil {
 			t.Fatal(err)
 		}
+		for lines.Scan() {
+			finished = append(finished, lines.Text())
+		}
 		_ = cmd.Wait() // it was killed
 		cancel()
-		served(t, home)
-		checkRepair(t, home)
+		if served(t, home) == "" {
+			t.Fatal("nothing is served")
+		}
+		checkRepair(t, home, finished...)
 	}
 }
 
 func TestAFullDiskChangesNothing(t *testing.T) {
 	testbed.NeedRoot(t)
-	home := Home(t.TempDir())
+	home := state.Home(t.TempDir())
 	if err := syscall.Mount("tmpfs", string(home), "tmpfs", 0, "size=2m"); err != nil {
 		t.Fatal(err)
 	}

@@ -4,10 +4,14 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
+	"switchpoint/internal/control"
 	"switchpoint/internal/fetch"
+	"switchpoint/internal/jobs"
 	"switchpoint/internal/sweeps"
+	"switchpoint/store"
 )
 
 // A Status is how a check came out.
@@ -28,10 +32,12 @@ type Finding struct {
 }
 
 // Examine runs all checks. With repair it restores published files from the history.
+// Inside a job it looks at the job's nodes, and leaves the history alone.
 func Examine(ctx context.Context, job sweeps.Job, request fetch.Request, repair bool) []Finding {
-	findings := []Finding{strays(), library(ctx, job)}
-	findings = append(findings, history(ctx, job, repair)...)
-	return append(findings, tuning(request))
+	if request.InJob && !repair {
+		return []Finding{served(request), nodes(ctx, request)}
+	}
+	return slices.Concat([]Finding{strays()}, sweeping(ctx, job), history(ctx, job, repair), []Finding{served(request)})
 }
 
 func strays() Finding {
@@ -44,17 +50,36 @@ func strays() Finding {
 	return Finding{"strays", OK, "no benchmark rank is running on this machine"}
 }
 
-func library(ctx context.Context, job sweeps.Job) Finding {
-	p, err := job.DryRun(ctx)
-	if err != nil {
-		return Finding{"mpi", Failed, err.Error()}
+func sweeping(ctx context.Context, job sweeps.Job) (findings []Finding) {
+	d := jobs.Dispatcher{Job: job}
+	libraries := job.Config.LibraryNames()
+	if submit, err := jobs.NeedsSlurm(ctx, job.Config, job.Env, true); err != nil {
+		return []Finding{{"slurm", Failed, err.Error()}}
+	} else if submit {
+		e, err := d.Estimate(ctx, libraries)
+		if err != nil {
+			return []Finding{{"slurm", Failed, err.Error()}}
+		}
+		return []Finding{{"slurm", OK, fmt.Sprintf("a sweep of %s would take %d node(s), for about %.3g node-hours", e.Partition, e.Nodes, e.NodeHours)}}
 	}
-	return Finding{"mpi", OK, fmt.Sprintf("%s (%s) builds the benchmark and starts it on %d host(s)", p.Site.Library.Describe().ID, p.Mpirun, len(p.Nodes))}
+	for _, name := range libraries {
+		p, err := d.Look(ctx, name)
+		if err != nil {
+			findings = append(findings, Finding{"mpi", Failed, err.Error()})
+			continue
+		}
+		findings = append(findings, Finding{"mpi", OK,
+			fmt.Sprintf("%s (%s) builds the benchmark and starts it on %d host(s)", p.Site.Library.Describe().ID, p.Mpirun, len(p.Nodes))})
+	}
+	return findings
 }
 
 func history(ctx context.Context, job sweeps.Job, repair bool) []Finding {
 	if !job.Home.HasHistory() {
 		return []Finding{{"history", OK, fmt.Sprintf("none yet in %s", job.Home)}}
+	}
+	if !job.Home.OwnsHistory() && !repair {
+		return []Finding{{"history", OK, fmt.Sprintf("%s is another user's, and was not checked", job.Home)}}
 	}
 	db, err := job.Home.Open(ctx)
 	if err == nil {
@@ -65,7 +90,8 @@ func history(ctx context.Context, job sweeps.Job, repair bool) []Finding {
 		return []Finding{{"history", Failed, err.Error()}}
 	}
 	published := Finding{"published", OK, fmt.Sprintf("%s agrees with the history", job.Published)}
-	switch differed, err := job.Republish(ctx, db, !repair); {
+	desk := control.Desk{History: db, Home: job.Home, Published: job.Published}
+	switch differed, err := desk.Republish(ctx, store.Filter{}, !repair); {
 	case err != nil:
 		published.Status, published.Detail = Failed, err.Error()
 	case differed && repair:
@@ -76,7 +102,7 @@ func history(ctx context.Context, job sweeps.Job, repair bool) []Finding {
 	return []Finding{{"history", OK, fmt.Sprintf("the database in %s is sound", job.Home)}, published}
 }
 
-func tuning(request fetch.Request) Finding {
+func served(request fetch.Request) Finding {
 	switch settings, err := request.Settings(); {
 	case err != nil:
 		return Finding{"tuning", Warning, err.Error()}

@@ -1,7 +1,6 @@
 package fetch
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -16,7 +15,7 @@ import (
 
 // Explain returns the choice for a collective at each size.
 func (r Request) Explain(op collectives.Op, sizes []int) ([]choose.Explanation, error) {
-	index, err := r.index()
+	index, err := r.onlyIndex()
 	if err != nil {
 		return nil, err
 	}
@@ -24,9 +23,7 @@ func (r Request) Explain(op collectives.Op, sizes []int) ([]choose.Explanation, 
 	if err != nil {
 		return nil, err
 	}
-	results, err := publish.Results(index, func(id string) (tuning.Tuning, error) {
-		return r.Published.Tuning(index.Partition, index.Library.ID, id)
-	})
+	results, err := publish.Current(r.Published, index)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +34,7 @@ func (r Request) Explain(op collectives.Op, sizes []int) ([]choose.Explanation, 
 		return nil, fmt.Errorf("nothing is published for partition %q: run 'switchpoint sweep'", r.Partition)
 	}
 	if fits {
-		settings, err := r.settings(index, library, layout)
+		settings, err := r.SettingsFrom(index)
 		if err != nil {
 			return nil, err
 		}
@@ -52,12 +49,12 @@ func (r Request) Explain(op collectives.Op, sizes []int) ([]choose.Explanation, 
 	return explanations, nil
 }
 
-// index takes the partition's only library, unless a launcher was named.
-func (r Request) index() (mpi.Index, error) {
-	if indexes, err := r.Published.Indexes(r.Partition); err == nil && len(indexes) == 1 && r.Launcher == "" {
-		return indexes[0], nil
+// onlyIndex takes the partition's only library, unless a launcher was named.
+func (r Request) onlyIndex() (mpi.Index, error) {
+	if index, err := publish.IndexNamed(r.Published, r.Partition, ""); err == nil && r.Launcher == "" {
+		return index, nil
 	}
-	return r.Published.IndexFor(r.Partition, cmp.Or(r.Launcher, "mpirun"))
+	return r.Index()
 }
 
 // nearest returns the entry that serves a layout, or else one to take advice from.

@@ -1,9 +1,12 @@
-// Package fetch answers users from the published directory alone. It starts no
-// program and opens no database, so it is cheap enough for every job.
+// Package fetch answers users from what is published. It starts no program and
+// opens no database, so it is cheap enough for every job.
 package fetch
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
+	"slices"
 
 	"switchpoint/collectives"
 	"switchpoint/internal/apply"
@@ -16,7 +19,7 @@ import (
 
 // A Request says whose settings are wanted.
 type Request struct {
-	Published publish.Dir
+	Published publish.Source
 	Partition string
 	// Launcher is empty for the usual one.
 	Launcher string
@@ -27,7 +30,32 @@ type Request struct {
 	// Args are the launcher's arguments, if the command is known.
 	Args []string
 	Env  []string
+	// Tuning is empty for the current one.
+	Tuning string
+	Only   Only
+	Deny   collectives.Denials
 }
+
+// Only narrows a tuning to its protocol settings, or to one collective's rules.
+type Only string
+
+// OnlyProtocols leaves out all rules.
+const OnlyProtocols Only = "protocols"
+
+// Set implements a flag.
+func (o *Only) Set(text string) error {
+	if *o = Only(text); *o != OnlyProtocols && !slices.Contains(collectives.All(), collectives.Op(text)) {
+		return fmt.Errorf("choose %s, or one of %v", OnlyProtocols, collectives.All())
+	}
+	return nil
+}
+func (o *Only) String() string { return string(*o) }
+
+// Type implements a flag.
+func (*Only) Type() string { return "part" }
+
+// ErrDisabled is why a user who has opted out gets nothing.
+var ErrDisabled = errors.New(apply.DisableVariable + " is set")
 
 // Settings are a tuning as it applies to one user.
 type Settings struct {
@@ -35,40 +63,93 @@ type Settings struct {
 	Library        string           `json:"library"`
 	Oversubscribed bool             `json:"oversubscribed"`
 	Dropped        []apply.Conflict `json:"dropped"`
-	// Env is the whole environment to run with.
-	Env []string `json:"-"`
+	// Reason says why there is no tuning.
+	Reason string `json:"reason,omitempty"`
+	apply.Change
+	// Variables are the tuning's, and Env the whole environment to run with.
+	Variables []tuning.Variable `json:"-"`
+	Env       []string          `json:"-"`
 }
 
-// Settings returns the fitting tuning. With an error, which says why none
-// fits, they still hold the environment, cleared of any earlier tuning.
+// Untuned returns the settings that only clear an earlier tuning.
+func (r Request) Untuned(reason error) Settings {
+	clean := apply.Clean(r.Env)
+	settings := Settings{Dropped: []apply.Conflict{}, Change: apply.Diff(r.Env, clean), Env: clean}
+	if reason != nil {
+		settings.Reason = reason.Error()
+	}
+	return settings
+}
+
+// Settings returns the fitting tuning for the launcher's library. With an error,
+// which says why none fits, they are those of Untuned.
 func (r Request) Settings() (Settings, error) {
-	untuned := Settings{Dropped: []apply.Conflict{}, Env: apply.Clean(r.Env)}
-	index, err := r.Published.IndexFor(r.Partition, cmp.Or(r.Launcher, "mpirun"))
-	if err != nil {
-		return untuned, err
+	if apply.IsDisabled(r.Env) {
+		return r.Untuned(ErrDisabled), ErrDisabled
 	}
-	library, err := known.Open(index.Library)
+	index, err := r.Index()
 	if err != nil {
-		return untuned, err
+		return r.Untuned(err), err
 	}
-	settings, err := r.settings(index, library, r.layout(library))
-	if err != nil {
-		return untuned, err
-	}
-	return settings, nil
+	return r.SettingsFrom(index)
 }
 
-func (r Request) settings(index mpi.Index, library mpi.Library, layout tuning.Layout) (Settings, error) {
-	entry, groups, err := r.Published.Serve(index, layout, r.Safety)
+// Index returns the index of the launcher's library.
+func (r Request) Index() (mpi.Index, error) {
+	return publish.IndexFor(r.Published, r.Partition, cmp.Or(r.Launcher, "mpirun"))
+}
+
+// SettingsFrom is Settings for a library whose index is known.
+func (r Request) SettingsFrom(index mpi.Index) (Settings, error) {
+	selected, err := r.Select(index)
 	if err != nil {
-		return Settings{}, err
+		return r.Untuned(err), err
 	}
 	clean := apply.Clean(r.Env)
-	variables, dropped := apply.Reconcile(groups, library.UserSettings(clean, r.Args), entry.Inherited)
+	variables, dropped := apply.Reconcile(selected.Groups, selected.library.UserSettings(clean, r.Args), selected.Inherited)
+	env := apply.Tuned(clean, selected.Tuning, variables)
 	return Settings{
-		Tuning: entry.Tuning, Library: index.Library.ID, Oversubscribed: entry.Oversubscribed,
-		Dropped: append([]apply.Conflict{}, dropped...), Env: apply.Tuned(clean, entry.Tuning, variables),
+		Tuning: selected.Tuning, Library: index.Library.ID, Oversubscribed: selected.Oversubscribed,
+		Dropped: append(selected.Denied, dropped...), Change: apply.Diff(r.Env, env), Variables: variables, Env: env,
 	}, nil
+}
+
+// A Selection is the part of a tuning that a request is about, before the user's
+// own settings have had their say.
+type Selection struct {
+	mpi.Entry
+	Groups []tuning.Group
+	Denied []apply.Conflict
+
+	library mpi.Library
+}
+
+// Select picks from an index.
+func (r Request) Select(index mpi.Index) (s Selection, err error) {
+	if s.library, err = known.Open(index.Library); err == nil && r.Tuning != "" {
+		index, err = publish.IndexOf(r.Published, index, r.Tuning)
+	}
+	if err == nil {
+		s.Entry, err = publish.EntryFor(index, r.layout(s.library))
+	}
+	if err != nil {
+		return s, err
+	}
+	served := s.Level(r.Safety)
+	portion, withRules := served.Portion, r.Only != OnlyProtocols
+	if r.Only != "" && withRules {
+		portion = served.ByCollective[collectives.Op(r.Only)]
+	}
+	// A denial takes effect at once, without waiting for the next sweep.
+	s.Denied = []apply.Conflict{}
+	if i := slices.IndexFunc(portion.Algorithms, r.Deny.Deny); i >= 0 && withRules {
+		s.Denied, withRules = append(s.Denied, apply.Conflict{Group: tuning.RulesGroup, Denied: portion.Algorithms[i].String()}), false
+	}
+	if !withRules {
+		portion.Groups = slices.DeleteFunc(slices.Clone(portion.Groups), func(g tuning.Group) bool { return g.Name == tuning.RulesGroup })
+	}
+	s.Groups, err = publish.Serve(r.Published, index, s.Entry, portion)
+	return s, err
 }
 
 func (r Request) layout(library mpi.Library) tuning.Layout {

@@ -14,6 +14,7 @@ import (
 	"switchpoint/internal/model"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/predict"
+	"switchpoint/internal/state"
 	"switchpoint/internal/stats"
 	"switchpoint/internal/sweeps"
 	"switchpoint/internal/tuning"
@@ -42,7 +43,7 @@ func formulaErrors(ctx context.Context, b bed) error {
 			if site.Hosts, err = launch.ReadHostfile(hostfile); err != nil {
 				return err
 			}
-			if err := site.Discover(ctx, sweeps.Home(b.folder), "", ""); err != nil {
+			if err := site.Discover(ctx, state.Home(b.folder), "", ""); err != nil {
 				return err
 			}
 			site.Library = behind{site.Library, b.prefix}

@@ -34,6 +34,7 @@ var parts = []struct {
 	{"import", importSpeed},
 	{"formulas", formulaErrors},
 	{"guided", guided},
+	{"site", tenYears},
 }
 
 func main() {
@@ -100,6 +101,7 @@ func (b bed) exec(ctx context.Context, args ...string) (execution, error) {
 
 func (b bed) env() []string {
 	return append(os.Environ(), "SWITCHPOINT_HOME="+filepath.Join(b.folder, "home"), "SWITCHPOINT_CONFIG="+os.DevNull,
+		"SWITCHPOINT_PARTITION=local",
 		"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1")
 }
 

@@ -26,9 +26,6 @@ func sharedMemory(ctx context.Context, b bed) error {
 	if _, err := b.sweep(ctx, time.Minute, "--ranks", "2", "--collectives", ops); err != nil {
 		return err
 	}
-	if err := b.timeEnv(ctx); err != nil {
-		return err
-	}
 	judge, err := b.buildJudge(ctx)
 	if err != nil {
 		return err
@@ -166,27 +163,32 @@ func (b bed) sweep(ctx context.Context, budget time.Duration, flags ...string) (
 // since that includes its children's.
 func peakMegabytes(pid int) (peak float64) {
 	for ; ; time.Sleep(100 * time.Millisecond) {
-		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-		_, rest, alive := strings.Cut(string(status), "VmHWM:")
-		if err != nil || !alive {
+		now, alive := megabytes(pid, "VmHWM:")
+		if !alive {
 			return peak
 		}
-		var kibibytes float64
-		if _, err := fmt.Sscan(rest, &kibibytes); err == nil {
-			peak = kibibytes * 1024 / 1e6
-		}
+		peak = now
 	}
 }
 
-func (b bed) timeEnv(ctx context.Context) error {
+// megabytes reads one of a live process's amounts of memory.
+func megabytes(pid int, field string) (float64, bool) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, rest, _ := strings.Cut(string(status), field)
+	var kibibytes float64
+	_, err := fmt.Sscan(rest, &kibibytes)
+	return kibibytes * 1024 / 1e6, err == nil
+}
+
+func (b bed) timeCommand(ctx context.Context, targetMillis float64, args ...string) error {
 	var millis []float64
 	for range 100 {
-		run, err := b.exec(ctx, program, "env", "--require")
+		run, err := b.exec(ctx, append([]string{program}, args...)...)
 		if err != nil {
 			return err
 		}
 		millis = append(millis, run.took.Seconds()*1000)
 	}
-	figure("env, median of 100 runs, ms", stats.Median(millis), "<=", 20)
+	figure(args[0]+", median of 100 runs, ms", stats.Median(millis), "<=", targetMillis)
 	return nil
 }

@@ -82,17 +82,3 @@ func TestTheLastHostTakesWhatIsLeft(t *testing.T) {
 		t.Error(got)
 	}
 }
-
-func TestStepLayout(t *testing.T) {
-	job := tuning.Layout{Ranks: 64, PPN: 32}
-	for args, want := range map[string]tuning.Layout{
-		"./app -n 3":                       job,
-		"--mpi=pmix -n8 -N 2 ./app":        {Ranks: 8, PPN: 4},
-		"-N 2 --ntasks-per-node=16 ./app":  {Ranks: 32, PPN: 16},
-		"-p debug --ntasks 4 ./app -N 400": {Ranks: 4},
-	} {
-		if got := StepLayout(strings.Fields(args), job); got != want {
-			t.Errorf("%s: got %v", args, got)
-		}
-	}
-}

@@ -55,6 +55,27 @@ func (s Shape) Layouts(ranks, ppns []int) ([]tuning.Layout, error) {
 	return distinct, nil
 }
 
+// NodesFor returns how many nodes some rank counts need. Ppns may be empty.
+func (s Shape) NodesFor(ranks, ppns []int) int {
+	if len(ranks) == 0 {
+		return 0
+	}
+	ppn := s.Cores
+	if len(ppns) > 0 {
+		ppn = slices.Max(ppns)
+	}
+	needed := tuning.Packed(slices.Max(ranks), ppn).Nodes()
+	// Thinner layouts take more, where there are more.
+	for _, count := range ranks {
+		for _, ppn := range ppns {
+			if nodes := tuning.Packed(count, ppn).Nodes(); nodes <= s.Nodes {
+				needed = max(needed, nodes)
+			}
+		}
+	}
+	return needed
+}
+
 // filling returns all nodes full; an odd count, where algorithms fall back to
 // others; and then halves.
 func (s Shape) filling(ppn int) []tuning.Layout {

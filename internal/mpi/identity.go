@@ -76,14 +76,37 @@ func Identify(family, version string, launcher Launcher, paths []string) (Identi
 func (id Identity) Changed() string {
 	for _, part := range id.Parts {
 		found := inForce(part.Path)
-		if stamp(found) == part.Stamp {
+		now := stamp(found)
+		if now == part.Stamp {
 			continue
+		}
+		if size, _, _ := strings.Cut(now, "@"); !strings.HasPrefix(part.Stamp, size+"@") {
+			return found
 		}
 		if hash, err := hashFile(found); err != nil || hash != part.Hash {
 			return found
 		}
 	}
 	return ""
+}
+
+// ChangedHere is Changed on a host that may not have the library at all, as when
+// only the compute nodes do. Such a host knows of no change.
+func (id Identity) ChangedHere() string {
+	if stamp(id.Launcher) == "" {
+		return ""
+	}
+	return id.Changed()
+}
+
+// Stamps returns the sizes and times of the library's files as this host has
+// them, which need not be the host that identified it.
+func (id Identity) Stamps() []string {
+	stamps := []string{stamp(id.Launcher)}
+	for _, part := range id.Parts {
+		stamps = append(stamps, stamp(part.Path))
+	}
+	return stamps
 }
 
 // Has reports whether a file has the content of one of the library's parts.

@@ -3,6 +3,7 @@ package mpi
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"switchpoint/collectives"
 	"switchpoint/internal/tuning"
@@ -16,7 +17,14 @@ type Index struct {
 	Format    int         `json:"format"`
 	Partition string      `json:"partition"`
 	Library   Description `json:"library"`
-	Entries   []Entry     `json:"entries"`
+	// Name is the configuration's name for the library, if it has one.
+	Name    string  `json:"name,omitempty"`
+	Entries []Entry `json:"entries"`
+	// Verified is when a sweep last looked at the entries.
+	Verified time.Time `json:"verified,omitzero"`
+	// Pinned entries stay whatever sweeps find, and Faulted ones failed the last.
+	Pinned  bool `json:"pinned,omitempty"`
+	Faulted bool `json:"faulted,omitempty"`
 }
 
 // An Entry serves one measured layout, or a range of rank counts that fill
@@ -34,9 +42,18 @@ type Entry struct {
 // Served is an entry's settings at one safety level.
 type Served struct {
 	Safety collectives.Safety `json:"safety"`
+	Portion
+	// ByCollective has each collective's rules alone, to narrow a fault down.
+	ByCollective map[collectives.Op]Portion `json:"by_collective,omitempty"`
+}
+
+// A Portion is some settings, ready to be served.
+type Portion struct {
 	// Folder holds its files, within the tuning's own folder.
 	Folder string         `json:"folder"`
 	Groups []tuning.Group `json:"groups"`
+	// Algorithms are those that its rules name.
+	Algorithms []collectives.Algorithm `json:"algorithms,omitempty"`
 }
 
 // IsMerged reports whether the entry serves a range of rank counts.
@@ -56,6 +73,27 @@ func (e Entry) Level(safety collectives.Safety) Served {
 // Measured returns the entries of single layouts.
 func (index Index) Measured() []Entry {
 	return slices.DeleteFunc(slices.Clone(index.Entries), Entry.IsMerged)
+}
+
+// Tunings returns the ids of the tunings that the index serves, oldest first.
+func (index Index) Tunings() []string {
+	ids := []string{}
+	for _, entry := range index.Entries {
+		ids = append(ids, entry.Tuning)
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+// Without returns the index less the entries that were made for some layouts or
+// merged from them.
+func (index Index) Without(layouts ...tuning.Layout) Index {
+	index.Entries = slices.DeleteFunc(slices.Clone(index.Entries), func(e Entry) bool {
+		return slices.ContainsFunc(layouts, func(l tuning.Layout) bool {
+			return e.MinRanks <= l.Ranks && l.Ranks <= e.MaxRanks && l == tuning.Packed(l.Ranks, e.PPN)
+		})
+	})
+	return index
 }
 
 // Lookup returns the entry for a layout. What the layout leaves unknown is

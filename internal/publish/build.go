@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"encoding/json"
 	"fmt"
 	"path"
 	"slices"
@@ -14,29 +15,54 @@ import (
 )
 
 // Build generates a new tuning's files, and the index that follows from its
-// standings. Old is the index so far, and current are its results.
+// standings. Old is the index so far, and current are its results. Among the
+// files is an index that serves this tuning alone.
 func Build(library mpi.Library, t tuning.Tuning, old mpi.Index, current []tuning.Result) (mpi.Index, []tuning.File) {
 	b := builder{library: library, tuning: t}
-	index := mpi.Index{Format: mpi.IndexFormat, Partition: t.Partition, Library: library.Describe(), Entries: old.Entries}
+	own := mpi.Index{Format: mpi.IndexFormat, Partition: t.Partition, Library: library.Describe()}
+	index := own
+	index.Entries = old.Entries
+	fresh := slices.DeleteFunc(slices.Clone(t.Results), func(r tuning.Result) bool { return r.Standing == tuning.Holds })
 	var changed []tuning.Layout
-	for _, result := range t.Results {
-		entry := b.entry([]tuning.Result{result})
-		if !result.Standing.Publishes() {
+	for _, result := range fresh {
+		entry := b.entry([]tuning.Result{result}, "")
+		own.Entries = append(own.Entries, entry)
+		if result.Standing.Publishes() {
+			changed = append(changed, result.Layout)
+			index = index.Without(result.Layout)
+			index.Entries = append(index.Entries, entry)
+			current = append(slices.DeleteFunc(slices.Clone(current), func(r tuning.Result) bool { return r.Layout == result.Layout }), result)
+		}
+	}
+	isChanged := func(r tuning.Result) bool { return slices.Contains(changed, r.Layout) }
+	for _, ppn := range ppnsOf(current) {
+		var merged mpi.Entry
+		if family := choose.Family(fresh, ppn); len(family) > 1 {
+			merged = b.entry(family, "")
+			own.Entries = append(own.Entries, merged)
+		}
+		family := choose.Family(current, ppn)
+		if len(family) < 2 || !slices.ContainsFunc(family, isChanged) {
 			continue
 		}
-		changed = append(changed, result.Layout)
-		index.Entries = append(slices.DeleteFunc(slices.Clone(index.Entries), func(e mpi.Entry) bool {
-			return !e.IsMerged() && e.Layout() == result.Layout
-		}), entry)
-		current = append(slices.DeleteFunc(slices.Clone(current), func(r tuning.Result) bool { return r.Layout == result.Layout }), result)
-	}
-	for _, ppn := range ppnsOf(current) {
-		family := choose.Family(current, ppn)
-		if len(family) > 1 && slices.ContainsFunc(family, func(r tuning.Result) bool { return slices.Contains(changed, r.Layout) }) {
-			index.Entries = append(slices.DeleteFunc(index.Entries, func(e mpi.Entry) bool { return e.IsMerged() && e.PPN == ppn }), b.entry(family))
+		if slices.ContainsFunc(family, func(r tuning.Result) bool { return !isChanged(r) }) {
+			merged = b.entry(family, "-mixed")
 		}
+		index.Entries = append(slices.DeleteFunc(index.Entries, func(e mpi.Entry) bool { return e.IsMerged() && e.PPN == ppn }), merged)
 	}
-	return index, b.files
+	if len(fresh) == 0 {
+		return index, nil
+	}
+	document, _ := json.Marshal(own) // it holds nothing that can fail
+	return index, append(b.files, tuning.File{Name: ownIndexName, Content: string(document)})
+}
+
+// OwnIndex returns the index among a tuning's files, which is empty if it has none.
+func OwnIndex(files []tuning.File) (index mpi.Index, err error) {
+	if i := slices.IndexFunc(files, func(f tuning.File) bool { return f.Name == ownIndexName }); i >= 0 {
+		err = json.Unmarshal([]byte(files[i].Content), &index)
+	}
+	return index, err
 }
 
 func ppnsOf(results []tuning.Result) []int {
@@ -55,7 +81,7 @@ type builder struct {
 }
 
 // entry generates the files for one layout, or for a family of them.
-func (b *builder) entry(family []tuning.Result) mpi.Entry {
+func (b *builder) entry(family []tuning.Result, suffix string) mpi.Entry {
 	first, last := family[0], family[len(family)-1]
 	entry := mpi.Entry{
 		Tuning: b.tuning.ID, MinRanks: first.Ranks, MaxRanks: last.Ranks, PPN: last.PPN, Inherited: b.tuning.Inherited,
@@ -66,14 +92,40 @@ func (b *builder) entry(family []tuning.Result) mpi.Entry {
 		name = fmt.Sprintf("ranks%dto%d-ppn%d", first.Ranks, last.Ranks, last.PPN)
 	}
 	for _, safety := range collectives.Levels() {
-		deployment := b.library.Deploy(commonSettings(family, safety), choose.Blocks(family, safety, b.library.Vet))
-		folder := path.Join(name, string(safety))
-		entry.Levels = append(entry.Levels, mpi.Served{Safety: safety, Folder: folder, Groups: deployment.Groups})
-		for _, file := range append(deployment.Files, apply.Script(b.tuning.ID, deployment.Variables())) {
-			b.files = append(b.files, tuning.File{Name: path.Join(folder, file.Name), Content: file.Content})
+		blocks, folder := choose.Blocks(family, safety, b.library.Vet), path.Join(name+suffix, string(safety))
+		served := mpi.Served{Safety: safety, Portion: b.portion(folder, commonSettings(family, safety), blocks), ByCollective: map[collectives.Op]mpi.Portion{}}
+		for _, algorithm := range served.Algorithms {
+			if _, done := served.ByCollective[algorithm.Op]; !done {
+				served.ByCollective[algorithm.Op] = b.portion(path.Join(folder, string(algorithm.Op)), nil, only(algorithm.Op, blocks))
+			}
 		}
+		entry.Levels = append(entry.Levels, served)
 	}
 	return entry
+}
+
+func (b *builder) portion(folder string, settings []protocols.Setting, blocks []tuning.Block) mpi.Portion {
+	deployment := b.library.Deploy(settings, blocks)
+	for _, file := range append(deployment.Files, apply.Script(b.tuning.ID, deployment.Variables())) {
+		b.files = append(b.files, tuning.File{Name: path.Join(folder, file.Name), Content: file.Content})
+	}
+	portion := mpi.Portion{Folder: folder, Groups: deployment.Groups}
+	for _, block := range blocks {
+		for _, rule := range block.Rules {
+			if algorithm := (collectives.Algorithm{Op: rule.Op, Name: rule.Algorithm}); !slices.Contains(portion.Algorithms, algorithm) {
+				portion.Algorithms = append(portion.Algorithms, algorithm)
+			}
+		}
+	}
+	return portion
+}
+
+func only(op collectives.Op, blocks []tuning.Block) []tuning.Block {
+	blocks = slices.Clone(blocks)
+	for i, block := range blocks {
+		blocks[i].Rules = slices.DeleteFunc(slices.Clone(block.Rules), func(r collectives.Rule) bool { return r.Op != op })
+	}
+	return blocks
 }
 
 // commonSettings returns, for each transport, the limit nearest the default

@@ -39,9 +39,9 @@ func TestWhatEachLayoutIsServed(t *testing.T) {
 		{8, 4}: "second 9000", {8, 0}: "second 9000", {0, 0}: "second 9000",
 		{64, 4}: "", {8, 2}: "", {2, 2}: "", {0, 2}: "",
 	} {
-		entry, groups, _ := Dir("/").Serve(index, tuning.Layout{Ranks: layout[0], PPN: layout[1]}, collectives.Strict)
+		entry, _ := EntryFor(index, tuning.Layout{Ranks: layout[0], PPN: layout[1]})
 		got := entry.Tuning
-		for _, group := range groups {
+		for _, group := range entry.Level(collectives.Strict).Groups {
 			got += " " + group.Variables[0].Value
 		}
 		if got != want {
@@ -76,14 +76,14 @@ func TestFilesAreForEverybodyAndStayInside(t *testing.T) {
 	}); err != nil {
 		t.Fatal(err)
 	}
-	if indexes, err := dir.Indexes(tuned.Partition); err != nil || len(indexes) != 1 {
+	if indexes, err := Latest(dir, tuned.Partition); err != nil || len(indexes) != 1 {
 		t.Errorf("read %d indexes: %v", len(indexes), err)
 	}
 
-	if err := os.WriteFile(filepath.Join(dir.library(tuned.Partition, "lib"), indexName), []byte(`{"format": 99}`), 0o644); err != nil {
+	if err := os.WriteFile(dir.path(tuned.Partition, "lib", indexName), []byte(`{"format": 99}`), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := dir.Indexes(tuned.Partition); err == nil || !strings.Contains(err.Error(), "upgrade Switchpoint") {
+	if _, err := Latest(dir, tuned.Partition); err == nil || !strings.Contains(err.Error(), "upgrade Switchpoint") {
 		t.Errorf("a later format gave %v", err)
 	}
 }
@@ -92,7 +92,7 @@ func TestAMissingRulesFileIsNotServed(t *testing.T) {
 	ruled := result(2, 2, 0, tuning.First)
 	ruled.Levels[0].Rules = collectives.Rules{{Op: collectives.Bcast, ToBytes: 8}}
 	index, _ := Build(library, tuningOf("id", ruled), mpi.Index{}, nil)
-	if _, _, err := Dir(t.TempDir()).Serve(index, tuning.Layout{}, collectives.Strict); err == nil {
+	if _, err := Serve(Dir(t.TempDir()), index, index.Entries[0], index.Entries[0].Level(collectives.Strict).Portion); err == nil {
 		t.Error("it was served")
 	}
 }

@@ -5,15 +5,26 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
-	"switchpoint/collectives"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/tuning"
 )
+
+// A Source is a publishing directory, here or behind a server.
+type Source interface {
+	// Indexes gives a partition's indexes, the latest written first. One that
+	// cannot be read is an error that does not hide the others.
+	Indexes(partition string) iter.Seq2[mpi.Index, error]
+	// Local returns where this machine has a tuning's file, given its path
+	// within the directory.
+	Local(name string) (string, error)
+	String() string
+}
 
 const repairHint = "whoever sweeps can restore it with 'switchpoint doctor --repair'"
 
@@ -32,59 +43,94 @@ func read[T any](path string, value *T, format *int, newest int) error {
 	return nil
 }
 
-// Indexes returns the indexes of a partition's libraries. One that cannot be
-// read is reported, and does not hide the others.
-func (d Dir) Indexes(partition string) ([]mpi.Index, error) {
-	libraries, err := os.ReadDir(d.partition(partition))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+// Local implements Source.
+func (d Dir) Local(name string) (string, error) {
+	path := filepath.Join(string(d), name)
+	if _, err := os.Stat(path); err != nil {
+		return "", fmt.Errorf("%w: %s", err, repairHint)
 	}
-	var indexes []mpi.Index
-	var problem error
-	for _, library := range slices.DeleteFunc(libraries, func(e fs.DirEntry) bool { return !e.IsDir() }) {
-		var index mpi.Index
-		switch err := read(filepath.Join(d.library(partition, library.Name()), indexName), &index, &index.Format, mpi.IndexFormat); {
-		case err == nil:
-			indexes = append(indexes, index)
-		case !errors.Is(err, fs.ErrNotExist):
-			problem = err
-		}
-	}
-	return indexes, problem
+	return path, nil
 }
 
-// IndexFor returns the index of the library behind a launcher.
-func (d Dir) IndexFor(partition, launcherName string) (mpi.Index, error) {
-	indexes, problem := d.Indexes(partition)
-	if len(indexes) == 0 && problem == nil {
-		return mpi.Index{}, fmt.Errorf("partition %q has no tuning in %s: run 'switchpoint sweep'", partition, d)
+// An IndexFile is the file of an index, as it was when it was listed.
+type IndexFile struct {
+	Path string
+	fs.FileInfo
+}
+
+// indexFiles lists a partition's indexes, the latest written first.
+func (d Dir) indexFiles(partition string) ([]IndexFile, error) {
+	libraries, err := os.ReadDir(d.path(partition))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
 	}
-	launcher, err := mpi.FindLauncher(launcherName)
-	if err != nil {
-		return mpi.Index{}, err
-	}
-	reason := fmt.Errorf("partition %q has no tuning for the library of %s: run 'switchpoint sweep'", partition, launcher.Path)
-	for _, index := range indexes {
-		if index.Library.Program != launcher.Program {
-			continue
+	var files []IndexFile
+	for _, library := range libraries {
+		path := d.path(partition, library.Name(), indexName)
+		if info, problem := os.Stat(path); problem == nil {
+			files = append(files, IndexFile{path, info})
+		} else if errors.Is(problem, fs.ErrPermission) {
+			err = problem
 		}
-		changed := index.Library.Changed()
-		if changed == "" {
-			return index, nil
+	}
+	slices.SortFunc(files, func(a, b IndexFile) int { return b.ModTime().Compare(a.ModTime()) })
+	return files, err
+}
+
+// ReadIndex reads an index from a file.
+func ReadIndex(path string) (index mpi.Index, err error) {
+	err = read(path, &index, &index.Format, mpi.IndexFormat)
+	return index, err
+}
+
+// Indexes implements Source. Years of upgrades leave many, so each is read only
+// when it is asked for.
+func (d Dir) Indexes(partition string) iter.Seq2[mpi.Index, error] {
+	return d.ReadIndexes(partition, func(file IndexFile) (mpi.Index, error) { return ReadIndex(file.Path) })
+}
+
+// ReadIndexes is Indexes with another way to read each file.
+func (d Dir) ReadIndexes(partition string, read func(IndexFile) (mpi.Index, error)) iter.Seq2[mpi.Index, error] {
+	return func(yield func(mpi.Index, error) bool) {
+		files, err := d.indexFiles(partition)
+		if err != nil && !yield(mpi.Index{}, err) {
+			return
 		}
-		reason = fmt.Errorf("the MPI library has changed since it was tuned (%s): run 'switchpoint sweep'", changed)
+		for _, file := range files {
+			if !yield(read(file)) {
+				return
+			}
+		}
 	}
-	if problem != nil {
-		return mpi.Index{}, problem
+}
+
+// Partitions returns the names of the partitions that have a folder.
+func (d Dir) Partitions() ([]string, error) {
+	folders, err := os.ReadDir(string(d))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
 	}
-	return mpi.Index{}, reason
+	var names []string
+	for _, folder := range folders {
+		if name, err := url.PathUnescape(folder.Name()); err == nil && folder.IsDir() {
+			names = append(names, name)
+		}
+	}
+	return names, err
 }
 
 // Tuning returns a published tuning.
-func (d Dir) Tuning(partition, library, id string) (tuning.Tuning, error) {
-	var t tuning.Tuning
-	err := read(filepath.Join(d.library(partition, library), id, tuningName), &t, &t.Format, tuning.Format)
+func Tuning(source Source, partition, library, id string) (t tuning.Tuning, err error) {
+	path, err := source.Local(within(partition, library, id, tuningName))
+	if err == nil {
+		err = read(path, &t, &t.Format, tuning.Format)
+	}
 	return t, err
+}
+
+// Current returns the results that a published index serves.
+func Current(source Source, index mpi.Index) ([]tuning.Result, error) {
+	return Results(index, func(id string) (tuning.Tuning, error) { return Tuning(source, index.Partition, index.Library.ID, id) })
 }
 
 // Results returns the results behind an index, given a way to get tunings.
@@ -101,28 +147,4 @@ func Results(index mpi.Index, get func(id string) (tuning.Tuning, error)) ([]tun
 		results = append(results, t.Result(entry.Layout()))
 	}
 	return results, nil
-}
-
-// Serve returns the entry for a layout, and its groups with their paths filled in.
-func (d Dir) Serve(index mpi.Index, layout tuning.Layout, safety collectives.Safety) (mpi.Entry, []tuning.Group, error) {
-	entry, fits := index.Lookup(layout)
-	if !fits {
-		var measured []string
-		for _, e := range index.Measured() {
-			measured = append(measured, e.Layout().String())
-		}
-		return mpi.Entry{}, nil, fmt.Errorf("no tuning covers %s (measured: %s): sweep with those --ranks and --ppn", layout, strings.Join(measured, "; "))
-	}
-	served := entry.Level(safety)
-	folder := d.Folder(index, entry, served)
-	deployment := tuning.Deployment{Groups: served.Groups}.In(folder)
-	// The library would ignore a missing file without a word.
-	for _, variable := range deployment.Variables() {
-		if strings.HasPrefix(variable.Value, folder) {
-			if _, err := os.Stat(variable.Value); err != nil {
-				return mpi.Entry{}, nil, fmt.Errorf("%w: %s", err, repairHint)
-			}
-		}
-	}
-	return entry, deployment.Groups, nil
 }

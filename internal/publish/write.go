@@ -2,6 +2,7 @@
 //
 //	PARTITION/LIBRARY/current.json                the index, replaced by rename
 //	PARTITION/LIBRARY/TUNING/tuning.json          choices and evidence
+//	PARTITION/LIBRARY/TUNING/index.json           an index of this tuning alone
 //	PARTITION/LIBRARY/TUNING/LAYOUT/SAFETY/...    what the library reads
 //
 // A tuning's folder is complete before any index names it, and is never
@@ -26,37 +27,35 @@ import (
 )
 
 const (
-	indexName  = "current.json"
-	tuningName = "tuning.json"
+	indexName    = "current.json"
+	tuningName   = "tuning.json"
+	ownIndexName = "index.json"
 )
 
 // A Dir is the absolute path of a publishing directory.
 type Dir string
 
-// partition returns a partition's folder. Its name is any text.
-func (d Dir) partition(name string) string {
-	escaped := url.PathEscape(name)
+func (d Dir) String() string { return string(d) }
+
+// within returns a path below a partition's folder. Its name is any text.
+func within(partition string, parts ...string) string {
+	escaped := url.PathEscape(partition)
 	if strings.HasPrefix(escaped, ".") {
 		escaped = "%2E" + escaped[1:]
 	}
-	return filepath.Join(string(d), escaped)
+	return filepath.Join(escaped, filepath.Join(parts...))
 }
 
-func (d Dir) library(partition, library string) string {
-	return filepath.Join(d.partition(partition), library)
-}
-
-// Folder returns the folder of an entry's files at one level.
-func (d Dir) Folder(index mpi.Index, entry mpi.Entry, served mpi.Served) string {
-	return filepath.Join(d.library(index.Partition, index.Library.ID), entry.Tuning, served.Folder)
+func (d Dir) path(partition string, parts ...string) string {
+	return filepath.Join(string(d), within(partition, parts...))
 }
 
 // WriteTuning writes those of a tuning's files that are missing or damaged, and
 // reports whether there were any. With dryRun it only looks.
 func (d Dir) WriteTuning(t tuning.Tuning, files []tuning.File, dryRun bool) (bool, error) {
-	root := filepath.Join(d.library(t.Partition, t.Library), t.ID)
+	root := d.path(t.Partition, t.Library, t.ID)
 	// A later version may spell the same tuning differently, so one that reads is kept.
-	_, err := d.Tuning(t.Partition, t.Library, t.ID)
+	_, err := Tuning(d, t.Partition, t.Library, t.ID)
 	wrote := err != nil
 	if wrote {
 		document, err := json.Marshal(t)
@@ -69,7 +68,10 @@ func (d Dir) WriteTuning(t tuning.Tuning, files []tuning.File, dryRun bool) (boo
 	}
 	for _, file := range files {
 		path := filepath.Join(root, file.Name)
-		differed, err := write(path, []byte(apply.Place(file, filepath.Dir(path))), dryRun)
+		if file.Name != ownIndexName {
+			file.Content = apply.Place(file, filepath.Dir(path))
+		}
+		differed, err := write(path, []byte(file.Content), dryRun)
 		if err != nil {
 			return false, err
 		}
@@ -78,18 +80,24 @@ func (d Dir) WriteTuning(t tuning.Tuning, files []tuning.File, dryRun bool) (boo
 	return wrote, nil
 }
 
-// Discard removes the files of a tuning that no index has ever named.
+// Discard removes the files of a tuning that no job can be reading.
 func (d Dir) Discard(partition, library, id string) error {
-	return os.RemoveAll(filepath.Join(d.library(partition, library), id))
+	return os.RemoveAll(d.path(partition, library, id))
+}
+
+// Has reports whether any of a tuning's files are there.
+func (d Dir) Has(partition, library, id string) bool {
+	_, err := os.Stat(d.path(partition, library, id))
+	return err == nil
 }
 
 // WriteIndex makes an index current, and reports whether it was not yet.
 func (d Dir) WriteIndex(index mpi.Index, dryRun bool) (bool, error) {
-	document, err := json.MarshalIndent(index, "", " ")
+	document, err := json.Marshal(index)
 	if err != nil {
 		return false, err
 	}
-	return write(filepath.Join(d.library(index.Partition, index.Library.ID), indexName), document, dryRun)
+	return write(d.path(index.Partition, index.Library.ID, indexName), document, dryRun)
 }
 
 func write(path string, content []byte, dryRun bool) (differed bool, err error) {

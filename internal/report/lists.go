@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"switchpoint/internal/choose"
+	"switchpoint/internal/slurm"
+	"switchpoint/internal/tuning"
 	"switchpoint/internal/units"
 	"switchpoint/store"
 )
@@ -22,16 +24,30 @@ func History(sweeps []store.Sweep) string {
 			if o.Gain != nil {
 				text = fmt.Sprintf("%.2f", o.Gain.Ratio)
 			}
-			if !o.Standing.Publishes() {
+			switch {
+			case o.Standing == tuning.Holds:
+				text += ", still holds"
+			case !o.Standing.Publishes():
 				text += ", not published"
+			case o.Held != "":
+				text += ", staged"
 			}
 			outcomes = append(outcomes, fmt.Sprintf("%dx%d: %s%s", o.Ranks, o.PPN, text, oversubscribed(o.Oversubscribed)))
 		}
-		cause, _, _ := strings.Cut(sweep.Error, "\n")
-		p.line("%s\t%s\t%s\t%s\t%s\t%s", sweep.ID, sweep.Partition, sweep.Library, sweep.Status,
-			time.Duration(sweep.Seconds+0.5)*time.Second, cmp.Or(strings.Join(outcomes, "; "), cause, "-"))
+		p.line("%s\t%s\t%s\t%s\t%s\t%s", sweep.ID, sweep.Partition, cmp.Or(sweep.Library, sweep.LibraryName, "-"), sweep.Status,
+			time.Duration(sweep.Seconds+0.5)*time.Second, cmp.Or(strings.Join(outcomes, "; "), trouble(sweep), "-"))
 	}
 	return p.String()
+}
+
+// trouble says in a line why a sweep has no result.
+func trouble(sweep store.Sweep) string {
+	if job := sweep.Job; sweep.InSlurm() && job.ID != 0 {
+		return slurm.Job{ID: job.ID, State: job.State, Reason: job.Reason}.String()
+	}
+	// What a child process said last is usually the cause.
+	first, rest, _ := strings.Cut(sweep.Error, "\n")
+	return first + strings.TrimPrefix(rest[strings.LastIndex(rest, "\n")+1:], "  |")
 }
 
 // Explanations returns a table of the choices for one collective and layout.

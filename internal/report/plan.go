@@ -14,6 +14,7 @@ type Plan struct {
 	Partition     string            `json:"partition"`
 	Library       string            `json:"library"`
 	BudgetSeconds float64           `json:"budget_seconds"`
+	NodeHours     float64           `json:"node_hours"`
 	Nodes         []store.Node      `json:"nodes"`
 	Inherited     []tuning.Variable `json:"inherited"`
 	// Flexible says that later layouts are measured only as the budget allows.
@@ -31,7 +32,7 @@ type PlannedLayout struct {
 
 // PlanOf describes a tuner's plan.
 func PlanOf(partition string, plan tuner.Plan, library mpi.Library, nodes []store.Node, inherited []tuning.Variable) Plan {
-	described := Plan{partition, library.Describe().ID, plan.Budget.Seconds(), nodes, inherited, plan.Flexible, nil}
+	described := Plan{partition, library.Describe().ID, plan.Budget.Seconds(), plan.Budget.Hours() * float64(len(nodes)), nodes, inherited, plan.Flexible, nil}
 	for _, layout := range plan.Layouts {
 		planned := PlannedLayout{Layout: layout, Scope: plan.ScopeOf(layout)}
 		for _, op := range planned.Scope.Collectives {
@@ -49,6 +50,7 @@ func (plan Plan) String() string {
 	p := newPage()
 	p.line("Would sweep %s on %s for up to %s.\n", plan.Library, plan.Partition, time.Duration(plan.BudgetSeconds*float64(time.Second)))
 	p.line("Hosts:\t%d, the first with %d cores (%s)", len(plan.Nodes), plan.Nodes[0].Cores, plan.Nodes[0].Processor)
+	p.line("Node-hours:\tabout %.3g", plan.NodeHours)
 	p.line("Collectives:\t%v", plan.Layouts[0].Scope.Collectives)
 	for _, variable := range plan.Inherited {
 		p.line("Inherited:\t%s", variable)

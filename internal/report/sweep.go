@@ -21,6 +21,17 @@ var standings = map[tuning.Standing]string{
 	tuning.Withdraws: "published, as the last tuning no longer holds up",
 	tuning.NotBetter: "not published, as it is not clearly better than the current tuning",
 	tuning.Narrower:  "not published, as the current tuning covers collectives or sizes that it lacks",
+	tuning.Holds:     "the current tuning still holds",
+}
+
+func standing(t tuning.Tuning, result tuning.Result) string {
+	switch {
+	case !result.Standing.Publishes() || t.Held == "":
+		return standings[result.Standing]
+	case t.Held == tuning.Pin:
+		return "staged, as the current tuning is pinned; 'switchpoint promote' serves it"
+	}
+	return "staged; 'switchpoint promote' serves it"
 }
 
 // Tuning returns a sweep's closing table, with the details of one safety level.
@@ -28,7 +39,7 @@ func Tuning(t tuning.Tuning, safety collectives.Safety) string {
 	p := newPage()
 	p.line("Tuning %s for %s on %s", t.ID, t.Library, t.Partition)
 	for _, result := range t.Results {
-		p.line("\n%s%s: %s", result.Layout, oversubscribed(result.Oversubscribed), standings[result.Standing])
+		p.line("\n%s%s: %s", result.Layout, oversubscribed(result.Oversubscribed), standing(t, result))
 		p.levels(result)
 		if level := result.Level(safety); level.Verified != nil {
 			p.changes(level)

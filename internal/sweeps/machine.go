@@ -2,20 +2,15 @@ package sweeps
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"os"
 	"path/filepath"
-	"slices"
-	"time"
 
 	"switchpoint/bench"
 	"switchpoint/internal/apply"
+	"switchpoint/internal/digest"
 	"switchpoint/internal/launch"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/tuning"
-	"switchpoint/store"
 	"switchpoint/tuner"
 )
 
@@ -30,11 +25,7 @@ func (s *Site) Launch(ctx context.Context, request tuner.Request) (bench.Launch,
 		deployment.Groups = append(deployment.Groups, tuning.Group{Variables: s.Library.Racing()})
 	}
 	// A folder of its own for each content, since NFS clients cache old files.
-	name, err := hash(deployment)
-	if err != nil {
-		return bench.Launch{}, err
-	}
-	folder := filepath.Join(s.Scratch, name)
+	folder := filepath.Join(s.Scratch, digest.Of(deployment))
 	if err := os.MkdirAll(folder, 0o755); err != nil {
 		return bench.Launch{}, err
 	}
@@ -48,59 +39,4 @@ func (s *Site) Launch(ctx context.Context, request tuner.Request) (bench.Launch,
 		job.Env = append(job.Env, variable.String())
 	}
 	return s.run(ctx, mpi.Placement{Hosts: launch.Assign(s.Hosts, request.Layout), Oversubscribed: request.Layout.PPN > s.cores}, job)
-}
-
-func hash[T any](value T) (string, error) {
-	text, err := json.Marshal(value)
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:12]), err
-}
-
-// A journal stores each launch as it ends, and answers from what an earlier run
-// of the same sweep stored before it launches anything.
-type journal struct {
-	machine tuner.Machine
-	history *store.Store
-	sweep   string
-	// recorded launches have not yet been asked for again.
-	recorded []store.Launch
-	// mark is how far the time has been charged to launches.
-	mark time.Time
-}
-
-func (j *journal) Launch(ctx context.Context, request tuner.Request) (bench.Launch, error) {
-	question := request
-	question.StopAfter, question.Trials = 0, slices.Clone(request.Trials)
-	for i := range question.Trials {
-		question.Trials[i].Slice, question.Trials[i].Limit = 0, 0
-	}
-	key, err := hash(question)
-	if err != nil {
-		return bench.Launch{}, err
-	}
-	if i := slices.IndexFunc(j.recorded, func(l store.Launch) bool { return l.Request == key }); i >= 0 {
-		replayed := j.recorded[i].Launch
-		j.recorded = slices.Delete(j.recorded, i, i+1)
-		for k := range replayed.Samples {
-			replayed.Samples[k].Trial = request.Trials[k]
-		}
-		return replayed, nil
-	}
-
-	result, err := j.machine.Launch(ctx, request)
-	if err != nil {
-		return bench.Launch{}, err
-	}
-	// The budget covers everything, so a launch also pays for the time before it.
-	now := time.Now()
-	result.Duration, j.mark = now.Sub(j.mark), now
-	record := store.Launch{Launch: result, Phase: string(request.Phase), Layout: request.Layout, Choices: request.Choices}
-	// A launch that never started is tried afresh when its cause has been mended.
-	if len(result.Ranks) > 0 || !request.Choices.IsEmpty() {
-		record.Request = key
-	}
-	if result.Failure == "" && request.Phase != tuner.Reach {
-		record.Messages = ""
-	}
-	return result, j.history.AddLaunch(ctx, j.sweep, record)
 }

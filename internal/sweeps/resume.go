@@ -1,9 +1,9 @@
 package sweeps
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -14,19 +14,15 @@ import (
 	"switchpoint/store"
 )
 
-// Resume goes on with the partition's latest sweep, under its own plan. Given
+// Resume goes on with a sweep that ran in a process like this, under its own plan. Given
 // tells which flags the user gave: a budget replaces the plan's, and the others
 // must agree with it.
-func (j Job) Resume(ctx context.Context, given func(flag string) bool) (tuning.Tuning, error) {
-	return j.exclusively(ctx, func(history *store.Store, scratch string) (string, Prepared, error) {
-		latest, err := history.Sweeps(ctx, store.Filter{Partition: j.partition(), Origin: store.OnlyMeasured, Limit: 1})
-		if err != nil {
-			return "", Prepared{}, err
+func (j Job) Resume(ctx context.Context, id string, given func(flag string) bool) (tuning.Tuning, error) {
+	return j.here(ctx, func(history *store.Store, scratch string) (string, Prepared, error) {
+		sweep, err := history.Newest(ctx, store.Filter{ID: id})
+		if err != nil || sweep.Status == store.Finished {
+			return "", Prepared{}, cmp.Or(err, fmt.Errorf("sweep %s has just finished", id))
 		}
-		if len(latest) == 0 || latest[0].Status == store.Finished {
-			return "", Prepared{}, usage.Mark(errors.New("there is no unfinished sweep to resume: run 'switchpoint sweep' without --resume"))
-		}
-		sweep := latest[0]
 		p, err := j.prepareAgain(ctx, history, sweep, scratch, given)
 		if err != nil {
 			return "", p, err
@@ -53,11 +49,21 @@ func (j Job) prepareAgain(ctx context.Context, history *store.Store, sweep store
 	if given("mpicc") {
 		setup.Mpicc = j.Config.Mpicc
 	}
+	// Another allocation has other nodes.
+	if j.inAllocation() {
+		hosts, err := j.hosts(ctx)
+		if err != nil {
+			return Prepared{}, err
+		} else if len(hosts) < len(setup.Hosts) {
+			return Prepared{}, refuse(fmt.Sprintf("fewer than its %d nodes", len(setup.Hosts)))
+		}
+		setup.Hosts = hosts
+	}
 	p, err := j.site(ctx, setup, scratch)
 	if err != nil {
 		return p, err
 	}
-	for _, flag := range j.disagreements(p) {
+	for _, flag := range j.disagreements(ctx, p) {
 		if given(flag) {
 			return p, refuse("another --" + flag)
 		}
@@ -72,7 +78,7 @@ func (j Job) prepareAgain(ctx context.Context, history *store.Store, sweep store
 }
 
 // disagreements returns the flags whose values would make another plan.
-func (j Job) disagreements(p Prepared) []string {
+func (j Job) disagreements(ctx context.Context, p Prepared) []string {
 	var flags []string
 	differs := func(differs bool, names ...string) {
 		if differs {
@@ -80,7 +86,7 @@ func (j Job) disagreements(p Prepared) []string {
 		}
 	}
 	c, scope := j.Config, p.Plan.Scope
-	hosts, _ := j.hosts() // what cannot be read is not the same
+	hosts, _ := j.hosts(ctx) // what cannot be read is not the same
 	layouts, _ := p.Site.shape().Layouts(c.Ranks, c.PPN)
 	launcher, _ := mpi.FindLauncher(c.Mpirun)
 	differs(!slices.Equal(hosts, p.Hosts), "hostfile")

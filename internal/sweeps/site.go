@@ -10,13 +10,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"switchpoint/bench"
 	"switchpoint/internal/launch"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/known"
+	"switchpoint/internal/slurm"
+	"switchpoint/internal/state"
 	"switchpoint/internal/usage"
 )
 
@@ -28,6 +29,9 @@ type Site struct {
 	Env        []string
 	Scratch    string
 	StartLimit time.Duration
+	// Srun starts the ranks instead of the library's launcher, with the plugin SrunMPI.
+	Srun    bool
+	SrunMPI string
 
 	program string
 	// cores is the fewest that any host has, once Survey has found it.
@@ -36,7 +40,7 @@ type Site struct {
 
 // Discover finds the library behind mpirun, and builds the benchmark with mpicc.
 // Either may be empty for the usual one.
-func (s *Site) Discover(ctx context.Context, home Home, mpirun, mpicc string) error {
+func (s *Site) Discover(ctx context.Context, home state.Home, mpirun, mpicc string) error {
 	launcher, err := mpi.FindLauncher(cmp.Or(mpirun, "mpirun"))
 	if err != nil {
 		return err
@@ -55,7 +59,7 @@ func (s *Site) Discover(ctx context.Context, home Home, mpirun, mpicc string) er
 	if compiler.Env, err = s.Library.CompilerEnv(ctx, compiler.Path, s.Env); err != nil {
 		return err
 	}
-	if s.program, err = bench.Build(ctx, compiler, home.cache()); err != nil {
+	if s.program, err = bench.Build(ctx, compiler, home.Cache()); err != nil {
 		return err
 	}
 	return s.checkLinkage(ctx, compiler.Path)
@@ -87,12 +91,21 @@ func (s *Site) run(ctx context.Context, placement mpi.Placement, job bench.Job) 
 	if err != nil {
 		return bench.Launch{}, err
 	}
+	if s.Srun {
+		command = slurm.Srun(placement, s.SrunMPI)
+	}
 	for _, host := range placement.Hosts {
 		job.Ranks += host.Slots
 	}
 	job.Command, job.Env = slices.Concat(command, []string{s.program}), slices.Concat(s.Env, job.Env)
 	job.Variant, job.StartLimit = s.Library.Variant, s.StartLimit
-	return bench.Run(ctx, job)
+	result, err := bench.Run(ctx, job)
+	if errors.Is(err, bench.ErrSeparateJobs) && s.Srun {
+		err = fmt.Errorf("%w: srun's plugin (%s) does not suit the library; choose another srun_mpi from 'srun --mpi=list'", err, cmp.Or(s.SrunMPI, "the default"))
+	} else if errors.Is(err, bench.ErrSeparateJobs) {
+		err = fmt.Errorf("%w, as happens when it and the compiler come from different MPI libraries: name a matching pair with --mpirun and --mpicc", err)
+	}
+	return result, err
 }
 
 // Strays returns the ids of benchmark processes on this machine.
@@ -105,12 +118,4 @@ func Strays() ([]string, error) {
 		}
 	}
 	return ids, err
-}
-
-// withRemedy adds the next step to an error of a full disk.
-func withRemedy(err error) error {
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
-		return fmt.Errorf("%w: free some space on that disk; what was published is unchanged", err)
-	}
-	return err
 }

@@ -22,7 +22,7 @@ import (
 
 // Survey starts one rank on each host, to learn its cores and memory.
 func (s *Site) Survey(ctx context.Context) ([]store.Node, error) {
-	result, err := s.visit(ctx, s.Hosts, s.Scratch)
+	result, err := s.visit(ctx, s.Hosts, bench.Job{})
 	if err != nil {
 		return nil, err
 	}
@@ -42,9 +42,9 @@ func (s *Site) Survey(ctx context.Context) ([]store.Node, error) {
 	return nodes, nil
 }
 
-func (s *Site) visit(ctx context.Context, hosts []launch.Host, folder string) (bench.Launch, error) {
+func (s *Site) visit(ctx context.Context, hosts []launch.Host, job bench.Job) (bench.Launch, error) {
 	placement := mpi.Placement{Hosts: launch.Assign(hosts, tuning.Layout{Ranks: len(hosts), PPN: 1}), Unbound: true}
-	return s.run(ctx, placement, bench.Job{Folder: folder})
+	return s.run(ctx, placement, job)
 }
 
 // blame tries the hosts one by one after a failed survey, to name the silent ones.
@@ -57,7 +57,7 @@ func (s *Site) blame(ctx context.Context, failed bench.Launch) error {
 		group.SetLimit(atOnce)
 		for i, host := range s.Hosts {
 			group.Go(func() error {
-				result, err := s.visit(ctx, []launch.Host{host}, filepath.Join(s.Scratch, strconv.Itoa(i)))
+				result, err := s.visit(ctx, []launch.Host{host}, bench.Job{Folder: filepath.Join(s.Scratch, strconv.Itoa(i))})
 				if len(result.Ranks) == 0 {
 					silent[i] = host.Name
 				}
@@ -75,8 +75,8 @@ func (s *Site) blame(ctx context.Context, failed bench.Launch) error {
 		cause = fmt.Sprintf("no answer within %s", s.StartLimit)
 	}
 	names := strings.Join(slices.DeleteFunc(silent, func(name string) bool { return name == "" }), ", ")
-	return fmt.Errorf("cannot start ranks on %s (%s): check that mpirun works there and that %s is visible there, "+
-		"or take the host out of the hostfile%s", cmp.Or(names, "these hosts together"), cause, s.program, proc.Quote(failed.Messages))
+	return fmt.Errorf("cannot start ranks on %s (%s): check that the launcher works there and that %s is visible there, "+
+		"or leave the host out%s", cmp.Or(names, "these hosts together"), cause, s.program, proc.Quote(failed.Messages))
 }
 
 // shape returns the surveyed hosts as like nodes, each as small as the smallest.

@@ -1,5 +1,4 @@
-// Package sweeps runs the tuner on real hosts, and stores and publishes what it
-// finds.
+// Package sweeps runs the tuner on real hosts.
 package sweeps
 
 import (
@@ -9,9 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math/rand/v2"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -19,13 +16,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"switchpoint/collectives"
-	"switchpoint/internal/apply"
 	"switchpoint/internal/config"
-	"switchpoint/internal/launch"
-	"switchpoint/internal/mpi"
+	"switchpoint/internal/control"
 	"switchpoint/internal/publish"
+	"switchpoint/internal/state"
 	"switchpoint/internal/tuning"
-	"switchpoint/internal/usage"
 	"switchpoint/store"
 	"switchpoint/tuner"
 )
@@ -33,107 +28,33 @@ import (
 // A Job is a sweep to be run.
 type Job struct {
 	Config    config.Config
-	Home      Home
+	Home      state.Home
 	Published publish.Dir
 	Env       []string
 	Log       logrus.FieldLogger
 	// Exhaustive and Shortlist are as in tuner.Plan.
 	Exhaustive bool
 	Shortlist  collectives.Rules
-	// Progress is told of each launch, the time spent before it, and the budget.
-	Progress func(request tuner.Request, spent, budget time.Duration)
+	// Progress is told of each launch.
+	Progress func(Step)
 }
 
-// A Setup is what a sweep was started with. It is stored, for resuming.
-type Setup struct {
-	Plan      tuner.Plan        `json:"plan"`
-	Hosts     []launch.Host     `json:"hosts"`
-	Mpirun    string            `json:"mpirun"`
-	Mpicc     string            `json:"mpicc"`
-	Inherited []tuning.Variable `json:"inherited"`
+// A Step is how far a sweep has come.
+type Step struct {
+	Layout        tuning.Layout
+	Phase         tuner.Phase
+	Spent, Budget time.Duration
 }
 
-// A Prepared sweep has found its library and hosts, and measured nothing.
-type Prepared struct {
-	Setup
-	Site  *Site
-	Nodes []store.Node
-}
+// ErrInterrupted ends a sweep that was told to stop.
+var ErrInterrupted = errors.New("interrupted: 'switchpoint sweep --resume' goes on from here")
 
 func (j Job) partition() string { return string(j.Config.Partition) }
 
-// site discovers a library and surveys hosts.
-func (j Job) site(ctx context.Context, setup Setup, scratch string) (Prepared, error) {
-	site := &Site{Hosts: setup.Hosts, Env: apply.Clean(j.Env), Scratch: scratch, StartLimit: time.Duration(j.Config.LaunchTimeout)}
-	if err := site.Discover(ctx, j.Home, setup.Mpirun, setup.Mpicc); err != nil {
-		return Prepared{}, err
-	}
-	nodes, err := site.Survey(ctx)
-	return Prepared{setup, site, nodes}, err
-}
-
-// prepare plans a new sweep.
-func (j Job) prepare(ctx context.Context, scratch string) (Prepared, error) {
-	c := j.Config
-	if slices.Contains(c.Ranks, 1) {
-		return Prepared{}, usage.Mark(errors.New("one rank has nobody to talk to: give --ranks of 2 or more"))
-	}
-	hosts, err := j.hosts()
-	if err != nil {
-		return Prepared{}, err
-	}
-	p, err := j.site(ctx, Setup{Hosts: hosts, Mpirun: c.Mpirun, Mpicc: c.Mpicc}, scratch)
-	if err != nil {
-		return Prepared{}, err
-	}
-	layouts, err := p.Site.shape().Layouts(c.Ranks, c.PPN)
-	if err != nil {
-		return Prepared{}, usage.Mark(err)
-	}
-	p.Mpirun = p.Site.Library.Describe().Launcher
-	p.Inherited = p.Site.Library.UserSettings(p.Site.Env, nil)
-	p.Plan = tuner.Plan{
-		Layouts: layouts, Flexible: len(c.Ranks) == 0 && len(c.PPN) <= 1,
-		Scope:  tuning.Scope{Collectives: c.Collectives, MinBytes: c.Sizes.Min, MaxBytes: c.Sizes.Max},
-		Budget: time.Duration(c.Budget), NodeMemory: p.Nodes[0].MemoryBytes,
-		MaxLoss: float64(c.MaxLoss), MaxEager: int(c.MaxEager), AllowLowerEager: c.AllowLowerEager, AssumeFarCores: c.AssumeFarCores,
-		Exhaustive: j.Exhaustive, Shortlist: j.Shortlist, Seed: rand.Uint64(),
-	}
-	for _, node := range p.Nodes {
-		p.Plan.NodeMemory = min(p.Plan.NodeMemory, node.MemoryBytes)
-		if first := p.Nodes[0]; node.Processor != first.Processor || node.Cores != first.Cores {
-			j.Log.Warnf("%s differs from %s in processor or cores; a partition should hold like nodes", node.Host, first.Host)
-		}
-	}
-	return p, nil
-}
-
-func (j Job) hosts() ([]launch.Host, error) {
-	if j.Config.Hostfile == "" {
-		return launch.Local(), nil
-	}
-	hosts, err := launch.ReadHostfile(string(j.Config.Hostfile))
-	return hosts, usage.Mark(err)
-}
-
-// DryRun plans a sweep. It starts one rank on each host, and stores nothing.
-func (j Job) DryRun(ctx context.Context) (Prepared, error) {
-	if err := j.Home.create(); err != nil {
-		return Prepared{}, err
-	}
-	scratch, err := os.MkdirTemp(j.Home.work(), "look-")
-	if err != nil {
-		return Prepared{}, withRemedy(err)
-	}
-	defer os.RemoveAll(scratch)
-	p, err := j.prepare(ctx, scratch)
-	return p, withRemedy(err)
-}
-
-// Run runs a new sweep.
+// Run runs a new sweep in this process.
 func (j Job) Run(ctx context.Context) (tuning.Tuning, error) {
-	return j.exclusively(ctx, func(history *store.Store, scratch string) (string, Prepared, error) {
-		p, err := j.prepare(ctx, scratch)
+	return j.here(ctx, func(history *store.Store, scratch string) (string, Prepared, error) {
+		p, err := j.Prepare(ctx, scratch)
 		if err != nil {
 			return "", p, err
 		}
@@ -146,49 +67,75 @@ func (j Job) Run(ctx context.Context) (tuning.Tuning, error) {
 	})
 }
 
-// exclusively holds the partition's lock while start names a sweep and it is run.
-func (j Job) exclusively(ctx context.Context, start func(*store.Store, string) (string, Prepared, error)) (t tuning.Tuning, err error) {
+// here runs, stores and publishes the sweep that start names.
+func (j Job) here(ctx context.Context, start func(*store.Store, string) (string, Prepared, error)) (t tuning.Tuning, err error) {
 	began := time.Now()
-	defer func() { err = withRemedy(err) }()
-	history, err := j.Home.Open(ctx)
-	if err != nil {
-		return t, err
-	}
-	defer history.Close()
-	lock, err := j.Home.lock(ctx, j.partition())
-	if err != nil {
-		return t, err
-	}
-	defer lock.Close()
-	scratch := j.Home.scratch(j.partition())
-	defer os.RemoveAll(scratch)
-	if err := j.recover(ctx, history); err != nil {
-		return t, err
-	}
-	id, p, err := start(history, scratch)
-	if err != nil {
-		return t, err
-	}
-	if t, err = j.measure(ctx, history, id, p, began); err == nil {
-		return t, nil
-	}
-	status := store.Failed
-	if ctx.Err() != nil {
-		status, err = store.Interrupted, errors.New("interrupted: 'switchpoint sweep --resume' goes on from here")
-	}
-	// On a full disk this fails too, and the sweep then reads as interrupted.
-	_ = history.SetStatus(context.WithoutCancel(ctx), id, status, err.Error())
+	err = j.Exclusively(ctx, func(desk control.Desk, inSlurm store.Sweep) error {
+		if inSlurm.ID != "" {
+			return StillInSlurm(inSlurm)
+		}
+		if strays, _ := Strays(); len(strays) > 0 {
+			j.Log.Warnf("other benchmark processes (%s) are running on this machine, and will disturb times taken here", strings.Join(strays, " "))
+		}
+		scratch := j.Home.Scratch(j.partition())
+		defer os.RemoveAll(scratch)
+		id, p, err := start(desk.History, scratch)
+		if err != nil {
+			return err
+		}
+		if t, err = j.measureInto(ctx, desk, id, p, began); err == nil {
+			return nil
+		}
+		status := store.Failed
+		if ctx.Err() != nil {
+			status, err = store.Interrupted, ErrInterrupted
+		}
+		// On a full disk this fails too, and the sweep then reads as interrupted.
+		_ = desk.History.SetStatus(context.WithoutCancel(ctx), id, status, err.Error())
+		return err
+	})
 	return t, err
 }
 
-// recover mends what a killed sweep of the partition may have left.
-func (j Job) recover(ctx context.Context, history *store.Store) error {
-	if strays, _ := Strays(); len(strays) > 0 {
-		j.Log.Warnf("other benchmark processes (%s) are running on this machine, and will disturb times taken here", strings.Join(strays, " "))
+func (j Job) measureInto(ctx context.Context, desk control.Desk, id string, p Prepared, began time.Time) (tuning.Tuning, error) {
+	_, current, err := desk.Current(ctx, j.partition(), p.Site.Library.Describe().ID)
+	if err != nil {
+		return tuning.Tuning{}, err
 	}
-	latest, err := history.Sweeps(ctx, store.Filter{Partition: j.partition(), Origin: store.OnlyMeasured, Limit: 1})
-	if err == nil && len(latest) > 0 && latest[0].Status == store.Running {
-		err = history.SetStatus(ctx, latest[0].ID, store.Interrupted, "")
+	recorded, err := desk.History.Launches(ctx, id)
+	if err != nil {
+		return tuning.Tuning{}, err
+	}
+	keep := func(launch store.Launch) error { return desk.History.AddLaunch(ctx, id, launch) }
+	t, err := j.Measure(ctx, id, p, current, NewJournal(p.Site, recorded, keep, began))
+	if err != nil {
+		return t, err
+	}
+	return desk.Commit(context.WithoutCancel(ctx), t, p.Site.Library, "", j.Config.Staging)
+}
+
+// StillInSlurm returns the error for a second sweep beside a submitted one.
+func StillInSlurm(sweep store.Sweep) error {
+	return fmt.Errorf("sweep %s of this partition was submitted and has not been collected: 'switchpoint sweep --resume' follows it", sweep.ID)
+}
+
+// Exclusively holds the partition's lock during some work, having mended what a
+// killed sweep may have left. It passes on any sweep that Slurm may still have.
+func (j Job) Exclusively(ctx context.Context, work func(desk control.Desk, inSlurm store.Sweep) error) (err error) {
+	defer func() { err = control.WithRemedy(err) }()
+	history, err := j.Home.Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer history.Close()
+	lock, err := j.Home.LockPartition(ctx, j.partition())
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	active, err := history.Newest(ctx, store.Filter{Partition: j.partition(), Active: true})
+	if active.Active() && !active.InSlurm() {
+		active, err = store.Sweep{}, history.SetStatus(ctx, active.ID, store.Interrupted, "")
 	}
 	if err != nil {
 		return err
@@ -197,39 +144,25 @@ func (j Job) recover(ctx context.Context, history *store.Store) error {
 	if err := publish.MakeReadableFolder(string(j.Published)); err != nil || unix.Access(string(j.Published), unix.W_OK) != nil {
 		return fmt.Errorf("cannot write to %s: %w: set publish_dir to a folder of yours", j.Published, cmp.Or(err, fs.ErrPermission))
 	}
-	_, err = republish(ctx, history, j.Published, store.Filter{Partition: j.partition()}, false)
-	return err
+	desk := control.Desk{History: history, Home: j.Home, Published: j.Published}
+	if _, err := desk.Republish(ctx, store.Filter{Partition: j.partition()}, false); err != nil {
+		return err
+	}
+	return work(desk, active)
 }
 
-// measure runs the tuner, then stores and publishes its results.
-func (j Job) measure(ctx context.Context, history *store.Store, id string, p Prepared, began time.Time) (tuning.Tuning, error) {
-	library := p.Site.Library
-	t := tuning.Tuning{Format: tuning.Format, ID: id, Partition: j.partition(), Library: library.Describe().ID, Inherited: p.Inherited}
+// Measure runs the tuner against what is current.
+func (j Job) Measure(ctx context.Context, id string, p Prepared, current []tuning.Result, machine tuner.Machine) (t tuning.Tuning, err error) {
+	t = tuning.Tuning{Format: tuning.Format, ID: id, Partition: j.partition(), Library: p.Site.Library.Describe().ID, Inherited: p.Inherited}
 	j.Log.Infof("sweep %s: %s on %s, for up to %s", id, t.Library, t.Partition, p.Plan.Budget)
-	var index mpi.Index
-	indexes, err := history.Indexes(ctx, store.Filter{Partition: t.Partition, Library: t.Library})
-	if err != nil {
-		return t, err
-	} else if len(indexes) > 0 {
-		index = indexes[0]
-	}
-	current, err := publish.Results(index, func(id string) (tuning.Tuning, error) { return history.Tuning(ctx, id) })
-	if err != nil {
-		return t, err
-	}
-	recorded, err := history.Launches(ctx, id)
-	if err != nil {
-		return t, err
-	}
 	sweep := tuner.Sweep{
-		Plan: p.Plan, Library: library, Current: current,
-		Machine:  &journal{machine: p.Site, history: history, sweep: id, recorded: recorded, mark: began},
-		Progress: func(request tuner.Request, spent time.Duration) { j.Progress(request, spent, p.Plan.Budget) },
+		Plan: p.Plan, Library: p.Site.Library, Current: current, Machine: machine,
+		Progress: func(r tuner.Request, spent time.Duration) { j.Progress(Step{r.Layout, r.Phase, spent, p.Plan.Budget}) },
 	}
 	if t.Results, err = sweep.Run(ctx); err != nil {
 		return t, err
 	}
+	t.Results[0].Notes = append(t.Results[0].Notes, p.Notes...)
 	t.Created = time.Now().UTC().Truncate(time.Second)
-	index, files := publish.Build(library, t, index, current)
-	return t, commit(context.WithoutCancel(ctx), history, j.Published, t, files, index)
+	return t, nil
 }

@@ -64,15 +64,32 @@ func OpenMPI4(t testing.TB) Library {
 // OpenMPI5 returns the Open MPI 5.0 that "make test" installs.
 func OpenMPI5(t testing.TB) Library {
 	t.Helper()
+	bin := Installed(t, "openmpi5/bin")
+	return Library{filepath.Join(bin, "mpirun"), filepath.Join(bin, "mpicc")}
+}
+
+// Installed returns a path among what "make test" keeps in its own folder.
+func Installed(t testing.TB, name string) string {
+	t.Helper()
 	tools := os.Getenv("SWITCHPOINT_TOOLS")
 	if cache, err := os.UserCacheDir(); tools == "" && err == nil {
 		tools = filepath.Join(cache, "switchpoint-dev")
 	}
-	bin := filepath.Join(tools, "openmpi5", "bin")
-	if _, err := os.Stat(bin); err != nil {
-		Missing(t, "Open MPI 5.0 is not installed; 'make test' installs it if micromamba is there")
+	path := filepath.Join(tools, name)
+	if _, err := os.Stat(path); err != nil {
+		Missing(t, path+" is not there; 'make test' installs it, or says why it cannot")
 	}
-	return Library{filepath.Join(bin, "mpirun"), filepath.Join(bin, "mpicc")}
+	return path
+}
+
+// Need is for tests that run other programs.
+func Need(t testing.TB, programs ...string) {
+	t.Helper()
+	for _, program := range programs {
+		if _, err := exec.LookPath(program); err != nil {
+			Missing(t, program+" is not installed; 'make test' installs it")
+		}
+	}
 }
 
 // EachLibrary runs a test on both versions.
@@ -85,7 +102,7 @@ func EachLibrary(t *testing.T, test func(*testing.T, Library)) {
 // transports saves up to a second a launch of looking for others.
 func Env(t testing.TB) []string {
 	return []string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "SWITCHPOINT_CONFIG=" + os.DevNull,
+		"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "SWITCHPOINT_CONFIG=" + os.DevNull, "SLURM_CONF=" + os.DevNull,
 		"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", "OMPI_CC=cc",
 		"OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,vader",
 	}

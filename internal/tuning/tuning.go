@@ -25,11 +25,25 @@ type Tuning struct {
 	// Inherited are the MPI settings that were part of the measured default.
 	Inherited []Variable `json:"inherited"`
 	Results   []Result   `json:"results"`
+	// Held says why results that would have become current were staged instead.
+	Held Hold `json:"held,omitempty"`
 }
 
-// Result returns what was found for a layout that the tuning has.
+// A Hold keeps a tuning from becoming current until it is promoted.
+type Hold string
+
+// The holds.
+const (
+	Staging Hold = "staging"
+	Pin     Hold = "pin"
+)
+
+// Result returns what was found for a layout, which may be nothing.
 func (t Tuning) Result(layout Layout) Result {
-	return t.Results[slices.IndexFunc(t.Results, func(r Result) bool { return r.Layout == layout })]
+	if i := slices.IndexFunc(t.Results, func(r Result) bool { return r.Layout == layout }); i >= 0 {
+		return t.Results[i]
+	}
+	return Result{Layout: layout}
 }
 
 // A Result is what was found for one layout.
@@ -75,10 +89,11 @@ const (
 	Withdraws Standing = "withdraws"    // the current tuning no longer holds up
 	NotBetter Standing = "not_better"   // the current tuning stays
 	Narrower  Standing = "less_covered" // publishing it would lose coverage
+	Holds     Standing = "holds"        // it is the current tuning, verified again
 )
 
 // Publishes reports whether a result of this standing becomes current.
-func (s Standing) Publishes() bool { return s != NotBetter && s != Narrower }
+func (s Standing) Publishes() bool { return s != NotBetter && s != Narrower && s != Holds }
 
 // Choices are everything that a tuning changes for one layout.
 type Choices struct {

@@ -8,6 +8,7 @@ import (
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/openmpi"
 	"switchpoint/internal/proc"
+	"switchpoint/internal/tuning"
 	"switchpoint/internal/usage"
 )
 
@@ -35,3 +36,6 @@ func Open(description mpi.Description) (mpi.Library, error) {
 	}
 	return openmpi.New(description), nil
 }
+
+// UserSettings returns the settings that an environment makes for any library.
+func UserSettings(env []string) []tuning.Variable { return openmpi.Reference().UserSettings(env, nil) }

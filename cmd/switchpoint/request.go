@@ -1,0 +1,61 @@
+package main
+
+import (
+	"errors"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"switchpoint/collectives"
+	"switchpoint/internal/config"
+	"switchpoint/internal/fetch"
+	"switchpoint/internal/remote"
+	"switchpoint/internal/slurm"
+	"switchpoint/internal/usage"
+)
+
+// selectors adds the flags that say which tuning a command is about.
+func (a *app) selectors(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.Var(&a.config.Partition, "partition", "set of like nodes; within a Slurm job, the job's")
+	flags.StringVar(&a.config.Mpirun, "mpirun", "", "launcher of the MPI library (default: mpirun on PATH)")
+	flags.StringVar(&a.config.Mpicc, "mpicc", "", "compiler of the MPI library (default: beside --mpirun, or on PATH)")
+	flags.Var(&a.config.Ranks, "ranks", "number of ranks; sweep takes a list")
+	flags.Var(&a.config.PPN, "ppn", "ranks per node; sweep takes a list")
+	flags.Var(&a.config.Safety, "safety", "reproducible, strict or fast")
+}
+
+// fetchFlags adds the selectors, and what else the commands that apply a tuning share.
+func (a *app) fetchFlags(cmd *cobra.Command) {
+	a.selectors(cmd)
+	cmd.Flags().StringVar(&a.config.Server, "server", "", "URL of a daemon to ask, instead of the published directory")
+	cmd.Flags().StringVar(&a.tuningFlag, "tuning", "", "id of a published tuning (default: the current one)")
+	cmd.Flags().Var(&a.onlyFlag, "only", "apply only the protocols, or only one collective's rules")
+}
+
+// request returns the question that the selectors put. The configuration's ranks
+// and ppn, and a partition's own launcher, are for sweeping and say nothing of this job.
+func (a *app) request(cmd *cobra.Command) (r fetch.Request, err error) {
+	r = fetch.Request{
+		Published: a.published, Partition: string(a.config.Partition), Launcher: a.site.Mpirun, Safety: a.safety(),
+		JobLayout: slurm.JobLayout(a.getenv), InJob: slurm.InJob(a.env), Env: a.env,
+		Tuning: a.tuningFlag, Only: a.onlyFlag, Deny: collectives.Denials(a.config.Deny),
+	}
+	for _, selector := range []struct {
+		flag   string
+		counts config.Counts
+		into   *int
+	}{{"ranks", a.config.Ranks, &r.Layout.Ranks}, {"ppn", a.config.PPN, &r.Layout.PPN}} {
+		if !cmd.Flags().Changed(selector.flag) {
+			continue
+		}
+		if len(selector.counts) > 1 {
+			return r, usage.Mark(errors.New("--" + selector.flag + " takes one number here; only sweep takes a list"))
+		}
+		*selector.into = selector.counts[0]
+	}
+	if a.config.Server != "" {
+		r.Published, err = remote.New(cmd.Context(), a.config.Server, filepath.Join(config.Cache(a.getenv), "published"))
+	}
+	return r, usage.Mark(err)
+}

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"switchpoint/internal/control"
+)
+
+func newPruneCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "prune",
+		Short: "Remove what keep_samples_days and keep_tunings_days no longer keep",
+		Args:  cobra.NoArgs,
+	}
+	cmd.RunE = a.action(func(cmd *cobra.Command, _ []string) error {
+		return a.writing(cmd.Context(), func(desk control.Desk) error {
+			pruned, err := desk.Prune(cmd.Context(), a.site)
+			if err != nil {
+				return err
+			}
+			return show(a, pruned, func(p control.Pruned) string {
+				return fmt.Sprintf("Removed the samples of %d launch(es), and the files of %d tuning(s).\n", p.Launches, len(p.Tunings))
+			})
+		})
+	})
+	a.jsonFlag(cmd)
+	return cmd
+}
+
+func newBackupCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "backup FILE",
+		Short: "Copy the history to a new file, even during a sweep",
+		Long:  "Copy the history to a new file. To restore it, put it into an empty home as\nhistory.db, and run 'switchpoint doctor --repair'.",
+		Args:  cobra.ExactArgs(1),
+	}
+	cmd.RunE = a.action(func(cmd *cobra.Command, args []string) error {
+		return a.writing(cmd.Context(), func(desk control.Desk) error { return desk.Backup(cmd.Context(), args[0]) })
+	})
+	return cmd
+}

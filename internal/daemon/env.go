@@ -1,0 +1,154 @@
+package daemon
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"net/http"
+	"net/url"
+	"os"
+	"sync"
+
+	"github.com/spf13/pflag"
+
+	"switchpoint/collectives"
+	"switchpoint/internal/apply"
+	"switchpoint/internal/config"
+	"switchpoint/internal/fetch"
+	"switchpoint/internal/mpi"
+	"switchpoint/internal/publish"
+	"switchpoint/internal/remote"
+	"switchpoint/internal/tuning"
+)
+
+// An indexCache spares the parsing of index files that have not been replaced.
+type indexCache struct{ byPath sync.Map }
+
+type cachedIndex struct {
+	file  os.FileInfo
+	index mpi.Index
+}
+
+// A cachedDir is a publish.Source that sees each change at once, whoever made it.
+type cachedDir struct {
+	publish.Dir
+	cache *indexCache
+}
+
+func (c cachedDir) Indexes(partition string) iter.Seq2[mpi.Index, error] {
+	return c.ReadIndexes(partition, func(file publish.IndexFile) (mpi.Index, error) {
+		found, _ := c.cache.byPath.Load(file.Path)
+		if old, ok := found.(cachedIndex); ok && os.SameFile(old.file, file.FileInfo) && old.file.ModTime().Equal(file.ModTime()) {
+			return old.index, nil
+		}
+		index, err := publish.ReadIndex(file.Path)
+		if err == nil {
+			c.cache.byPath.Store(file.Path, cachedIndex{file.FileInfo, index})
+		}
+		return index, err
+	})
+}
+
+// A parameter is read and checked as the flag of the same name is.
+type parameter struct {
+	name  string
+	value pflag.Value
+}
+
+func parse(query url.Values, parameters ...parameter) error {
+	for _, p := range parameters {
+		if text := query.Get(p.name); text != "" {
+			if err := p.value.Set(text); err != nil {
+				return refuse(http.StatusBadRequest, "%s: %w", p.name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (d *Daemon) request(query url.Values) (fetch.Request, error) {
+	s := d.setup.Load()
+	partition, safety := s.Config.Partition, s.Config.Safety
+	ranks, ppn := config.Counts{0}, config.Counts{0}
+	var only fetch.Only
+	if err := parse(query, parameter{"partition", &partition}, parameter{"safety", &safety},
+		parameter{"ranks", &ranks}, parameter{"ppn", &ppn}, parameter{"only", &only}); err != nil {
+		return fetch.Request{}, err
+	}
+	if len(ranks) > 1 || len(ppn) > 1 {
+		return fetch.Request{}, refuse(http.StatusBadRequest, "ranks and ppn take one number each")
+	}
+	return fetch.Request{
+		Published: cachedDir{s.Published, &d.indexes}, Partition: string(partition), Safety: collectives.Safety(safety),
+		Layout: tuning.Layout{Ranks: ranks[0], PPN: ppn[0]}, Tuning: query.Get("tuning"), Only: only,
+		Deny: collectives.Denials(s.Config.For(partition).Deny),
+	}, nil
+}
+
+// env answers as the command would for a user who has no settings of their own.
+func (d *Daemon) env(w http.ResponseWriter, r *http.Request) error {
+	query := r.URL.Query()
+	request, err := d.request(query)
+	if err != nil {
+		return err
+	}
+	index, err := publish.IndexNamed(request.Published, request.Partition, query.Get("library"))
+	if errors.As(err, &publish.AmbiguousError{}) {
+		return refusal{http.StatusBadRequest, err}
+	} else if file := index.Library.ChangedHere(); file != "" {
+		err = fmt.Errorf("the MPI library has changed since it was tuned (%s)", file)
+	}
+	settings := request.Untuned(err)
+	if err == nil {
+		settings, err = request.SettingsFrom(index)
+	}
+	if err != nil && query.Has("require") {
+		return refusal{http.StatusNotFound, err}
+	}
+	name := cmp.Or(query.Get("format"), "json")
+	if name == "json" {
+		return reply(w, http.StatusOK, settings)
+	}
+	format, err := apply.ParseFormat(name)
+	if err != nil {
+		return refusal{http.StatusBadRequest, err}
+	}
+	text, err := format.Write(settings.Change)
+	if err == nil {
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		_, _ = io.WriteString(w, text) // a client that has gone needs no error
+	}
+	return err
+}
+
+func (d *Daemon) listIndexes(w http.ResponseWriter, r *http.Request) error {
+	request, err := d.request(r.URL.Query())
+	if err != nil {
+		return err
+	}
+	listing := remote.Listing{Dir: request.Published.String(), Indexes: []mpi.Index{}}
+	for index, err := range request.Published.Indexes(request.Partition) {
+		if err != nil {
+			d.log.Error(err)
+		} else {
+			listing.Indexes = append(listing.Indexes, index)
+		}
+	}
+	return reply(w, http.StatusOK, listing)
+}
+
+func (d *Daemon) file(w http.ResponseWriter, r *http.Request) error {
+	name := r.PathValue("name")
+	if file, err := os.OpenInRoot(string(d.setup.Load().Published), name); err == nil {
+		defer file.Close()
+		// Whatever else somebody keeps in that folder stays as private as it is.
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && info.Mode()&0o004 != 0 {
+			w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+			http.ServeContent(w, r, "", info.ModTime(), file)
+			return nil
+		}
+	}
+	return refuse(http.StatusNotFound, "no file %q is published", name)
+}
