@@ -30,9 +30,9 @@ lint: tools-lint
 
 # PARTS picks some of the figures, as in: make bench PARTS=shm
 # BENCH_DATA names the folder of other machines' measurements.
-bench: tools-test build
+bench: tools-bench build
 	go run ./internal/figures $(PARTS)
-	$(if $(PARTS),,go test -count 1 -v -run 'FalseAlarms|FindsABetter|NoisyData' ./tuner ./internal/model | grep -E 'simulated|FAIL')
+	$(if $(PARTS),,go test -count 1 -v -run 'FalseAlarms|FindsABetter|NoisyData|Confidence' ./tuner ./internal/model ./internal/compare | grep -E 'simulated|FAIL')
 
 tools-%:
 	@scripts/install-tools $*

@@ -64,12 +64,16 @@ type Crossing struct {
 	Bytes int `json:"crossing_bytes"`
 	// Error is the larger of the two fits' mean relative errors.
 	Error float64 `json:"fit_error"`
+	// The points are all that were measured, even those too large to be fitted.
+	EagerPoints      []model.Point `json:"eager_points"`
+	RendezvousPoints []model.Point `json:"rendezvous_points"`
 }
 
 // Fit fills in the curves and their crossing. Caches bend the curves at large
 // sizes, so a second fit leaves out what lies far beyond the first one's crossing.
 func (c *Crossing) Fit(eager, rendezvous []model.Point) error {
 	const reach = 8
+	c.EagerPoints, c.RendezvousPoints = eager, rendezvous
 	if err := c.fit(eager, rendezvous); err != nil || c.Bytes == 0 {
 		return err
 	}

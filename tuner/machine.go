@@ -25,6 +25,7 @@ const (
 	Confirm  Phase = "confirm"    // likewise
 	Verify   Phase = "verify"
 	Checking Phase = "correctness"
+	Compare  Phase = "compare" // a Duel's, whose machines bring their own settings
 )
 
 // A Request asks for one launch.

@@ -64,8 +64,18 @@ func (r *run) timings(ops []collectives.Op, sizes []int) []bench.Trial {
 	return trials
 }
 
-// launch makes one launch that begins no trial after until.
+// launch is attempt, for which it is an error that the default does not start.
 func (r *run) launch(ctx context.Context, request Request, until time.Duration) (bench.Launch, error) {
+	launch, err := r.attempt(ctx, request, until)
+	if err == nil && len(launch.Ranks) == 0 && request.Choices.IsEmpty() {
+		err = fmt.Errorf("the benchmark %s while starting, with nothing tuned; "+
+			"check that MPI programs run on these hosts%s", launch.Failure, proc.Quote(launch.Messages))
+	}
+	return launch, err
+}
+
+// attempt makes one launch that begins no trial after until.
+func (r *run) attempt(ctx context.Context, request Request, until time.Duration) (bench.Launch, error) {
 	request.Layout = r.Layout
 	request.Trials = slices.Clone(request.Trials)
 	for i, trial := range request.Trials {
@@ -81,15 +91,8 @@ func (r *run) launch(ctx context.Context, request Request, until time.Duration) 
 		}
 		launch, err := r.Machine.Launch(ctx, request)
 		r.spent += launch.Duration
-		switch {
-		case err != nil || len(launch.Ranks) > 0:
+		if err != nil || len(launch.Ranks) > 0 || try > 1 || launch.Failure != bench.Crashed {
 			return launch, err
-		case try == 1 && launch.Failure == bench.Crashed:
-		case request.Choices.IsEmpty():
-			return launch, fmt.Errorf("the benchmark %s while starting, with nothing tuned; "+
-				"check that MPI programs run on these hosts%s", launch.Failure, proc.Quote(launch.Messages))
-		default:
-			return launch, nil
 		}
 	}
 }

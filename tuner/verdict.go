@@ -1,7 +1,6 @@
 package tuner
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -21,21 +20,7 @@ func (v *verifier) verdict(a *arm) *tuning.Verdict {
 	if a == base {
 		return nil
 	}
-	inScope := func(c cell) bool { return slices.Contains(v.ops, c.op) }
-	verdict := &tuning.Verdict{Launches: len(a.rounds), Gain: gainOrNothing(a.gain(base, inScope))}
-	for _, distance := range distances {
-		if gain, _ := a.gainAt(base, distance, a.cells(inScope)); gain.Known() {
-			verdict.ByDistance = append(verdict.ByDistance, tuning.DistanceGain{Distance: distance, Gain: gain.Gain()})
-		}
-		for _, c := range a.cells(func(cell) bool { return true }) {
-			if gain, _ := a.gainAt(base, distance, []cell{c}); gain.Known() && gain.Mean < math.Log(harmless) && gain.Gain().High < 1 {
-				verdict.Losses = append(verdict.Losses, tuning.Loss{
-					Op: c.op, Bytes: c.bytes, DistanceGain: tuning.DistanceGain{Distance: distance, Gain: gain.Gain()},
-				})
-			}
-		}
-	}
-	slices.SortStableFunc(verdict.Losses, func(a, b tuning.Loss) int { return cmp.Compare(a.Gain.Ratio, b.Gain.Ratio) })
+	verdict := v.against(a, base)
 	plain := v.arm(tuning.Choices{Protocols: a.choices.Protocols})
 	for _, setting := range a.choices.Protocols {
 		verdict.Changes = append(verdict.Changes, gainOrNothing(plain.gain(base, v.movedBy(setting))))
@@ -43,6 +28,29 @@ func (v *verifier) verdict(a *arm) *tuning.Verdict {
 	for _, rule := range a.choices.Rules {
 		verdict.Changes = append(verdict.Changes, gainOrNothing(a.gain(plain, coveredBy(rule))))
 	}
+	return verdict
+}
+
+// against compares two arms over all cells, and cell by cell.
+func (r *run) against(a, base *arm) *tuning.Verdict {
+	inScope := func(c cell) bool { return slices.Contains(r.ops, c.op) }
+	verdict := &tuning.Verdict{Launches: len(a.rounds), Gain: gainOrNothing(a.gain(base, inScope))}
+	for _, c := range a.cells(inScope) {
+		if gain := a.gain(base, func(other cell) bool { return other == c }); gain.Known() {
+			verdict.Cells = append(verdict.Cells, tuning.CellGain{Op: c.op, Bytes: c.bytes, Gain: gain.Gain()})
+		}
+	}
+	for _, distance := range distances {
+		if gain, _ := a.gainAt(base, distance, a.cells(inScope)); gain.Known() {
+			verdict.ByDistance = append(verdict.ByDistance, tuning.DistanceGain{Distance: distance, Gain: gain.Gain()})
+		}
+		for _, c := range a.cells(func(cell) bool { return true }) {
+			if gain, _ := a.gainAt(base, distance, []cell{c}); gain.Known() && gain.Mean < math.Log(harmless) && gain.Gain().High < 1 {
+				verdict.Losses = append(verdict.Losses, tuning.CellGain{Op: c.op, Bytes: c.bytes, Distance: distance, Gain: gain.Gain()})
+			}
+		}
+	}
+	slices.SortStableFunc(verdict.Losses, tuning.CellGain.Compare)
 	return verdict
 }
 

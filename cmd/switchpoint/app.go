@@ -21,14 +21,14 @@ import (
 
 // An app is what the commands share.
 type app struct {
-	env            []string
+	args, env      []string
 	stdout, stderr io.Writer
 	log            *logrus.Logger
 
 	homeFlag, configFlag string
 	tuningFlag           string
 	onlyFlag             fetch.Only
-	json                 bool
+	json, containerFlag  bool
 	// started says that the command line was understood.
 	started bool
 	// failure is printed after an error, to fail whatever evaluates our output.
@@ -43,11 +43,11 @@ type app struct {
 	published    publish.Dir
 }
 
-func newApp(env []string, stdout, stderr io.Writer) *app {
+func newApp(args, env []string, stdout, stderr io.Writer) *app {
 	log := logrus.New()
 	log.SetOutput(stderr)
 	log.SetFormatter(lineFormatter{})
-	return &app{env: env, stdout: stdout, stderr: stderr, log: log, config: config.Default()}
+	return &app{args: args, env: env, stdout: stdout, stderr: stderr, log: log, config: config.Default()}
 }
 
 // lineFormatter writes log entries as a command's ordinary messages.
@@ -65,13 +65,17 @@ func (a *app) jsonFlag(cmd *cobra.Command) {
 
 func (a *app) safety() collectives.Safety { return collectives.Safety(a.config.Safety) }
 
+func (a *app) namesPartition(cmd *cobra.Command) bool {
+	return cmd.Flags().Changed("partition") || a.getenv("SWITCHPOINT_PARTITION") != ""
+}
+
 func (a *app) job() sweeps.Job {
 	return sweeps.Job{Config: a.config, Home: a.home, Published: a.published, Env: a.env, Log: a.log}
 }
 
 // writing does some work on the history.
 func (a *app) writing(ctx context.Context, work func(control.Desk) error) error {
-	if !a.home.HasHistory() {
+	if !a.home.HasHistory() && !a.home.HasMail() {
 		return fmt.Errorf("there is no history in %s: run 'switchpoint sweep', or name another --home", a.home)
 	}
 	history, err := a.home.Open(ctx)
@@ -85,7 +89,7 @@ func (a *app) writing(ctx context.Context, work func(control.Desk) error) error 
 // reading does some work that the published directory is enough for, with the
 // history too if it is this user's.
 func (a *app) reading(ctx context.Context, work func(control.Desk) error) error {
-	if a.home.OwnsHistory() {
+	if a.home.OwnsHistory() || a.home.HasMail() && !a.home.HasHistory() {
 		return a.writing(ctx, work)
 	}
 	return work(control.Desk{Home: a.home, Published: a.published})

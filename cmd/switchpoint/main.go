@@ -24,7 +24,7 @@ func main() {
 // run is the whole program. It returns 0 when done, 1 after a failure, and 2
 // for bad usage or input.
 func run(ctx context.Context, args, env []string, stdout, stderr io.Writer) int {
-	a := newApp(env, stdout, stderr)
+	a := newApp(args, env, stdout, stderr)
 	root := newRootCommand(a)
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
@@ -58,6 +58,7 @@ func newRootCommand(a *app) *cobra.Command {
 	root.PersistentFlags().StringVar(&a.homeFlag, "home", "", "folder for the history (default: $SWITCHPOINT_HOME, or ~/.local/state/switchpoint)")
 	root.PersistentFlags().StringVar(&a.configFlag, "config", "", "TOML file (default: $SWITCHPOINT_CONFIG, or the user's over the system's)")
 	root.AddCommand(newSweepCommand(a), newEnvCommand(a), newRunCommand(a), newExplainCommand(a), newHistoryCommand(a),
+		newCompareCommand(a), newReportCommand(a),
 		newImportCommand(a), newExportCommand(a), newFitCommand(a), newRulesCommand(a), newDoctorCommand(a),
 		newDaemonCommand(a), newStatusCommand(a), newDiffCommand(a), newPruneCommand(a), newBackupCommand(a), newBundleCommand(a))
 	root.AddCommand(newPinCommands(a)...)

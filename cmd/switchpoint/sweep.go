@@ -46,7 +46,7 @@ verify the result in fresh launches, and publish it at all three safety levels.
 				return err
 			}
 		}
-		if d.Submit, err = jobs.NeedsSlurm(ctx, d.Config, a.env, given("partition") || a.getenv("SWITCHPOINT_PARTITION") != ""); err != nil {
+		if d.Submit, err = jobs.NeedsSlurm(ctx, d.Config, a.env, a.namesPartition(cmd)); err != nil {
 			return err
 		}
 		switch {

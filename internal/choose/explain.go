@@ -69,6 +69,21 @@ func (x Explainer) Explain(layout tuning.Layout, sizes []int, id string) []Expla
 	return all
 }
 
+// Advice returns the choices for a measured rank count at some sizes, as rules.
+func (x Explainer) Advice(ranks int, sizes []int) (rules collectives.Rules) {
+	x.ranks = ranks
+	x.prepare()
+	for _, bytes := range sizes {
+		choice, last := x.choice(bytes), len(rules)-1
+		if last >= 0 && rules[last].Candidate == choice {
+			rules[last].ToBytes = bytes
+		} else {
+			rules = append(rules, collectives.Rule{Op: x.Op, FromBytes: bytes, ToBytes: bytes, Candidate: choice})
+		}
+	}
+	return slices.DeleteFunc(rules, func(rule collectives.Rule) bool { return rule.IsDefault() })
+}
+
 // prepare finds the results on both sides of the rank count, and the candidates.
 func (x *Explainer) prepare() {
 	i, measured := slices.BinarySearchFunc(x.Family, x.ranks, func(r tuning.Result, ranks int) int { return r.Ranks - ranks })

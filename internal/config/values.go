@@ -175,8 +175,8 @@ func (*Duration) Type() string                    { return "duration" }
 // A Fraction lies from 0 up to 1.
 type Fraction float64
 
-func (f *Fraction) UnmarshalTOML(value any) error {
-	text, percent := strings.CutSuffix(flagText(value), "%")
+func (f *Fraction) Set(text string) error {
+	text, percent := strings.CutSuffix(text, "%")
 	parsed, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
 	if percent {
 		parsed /= 100
@@ -187,6 +187,9 @@ func (f *Fraction) UnmarshalTOML(value any) error {
 	*f = Fraction(parsed)
 	return nil
 }
+func (f *Fraction) UnmarshalTOML(value any) error { return f.Set(flagText(value)) }
+func (f *Fraction) String() string                { return fmt.Sprintf("%.4g%%", 100*float64(*f)) }
+func (*Fraction) Type() string                    { return "fraction" }
 
 // A Whole is a count of nodes or days, where 0 stands for no limit.
 type Whole int

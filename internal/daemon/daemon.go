@@ -16,6 +16,7 @@ import (
 
 	systemd "github.com/coreos/go-systemd/v22/daemon"
 	"github.com/sirupsen/logrus"
+	"golang.org/x/sync/semaphore"
 
 	"switchpoint/internal/config"
 	"switchpoint/internal/control"
@@ -45,6 +46,9 @@ type Daemon struct {
 	history *store.Store
 	metrics *metrics
 	indexes indexCache
+	answers answerCache
+	// drawing lets one report be made at a time, so that they cannot crowd out /v1/env.
+	drawing *semaphore.Weighted
 
 	// busy holds the partitions that are being swept.
 	busy   sync.Map
@@ -55,7 +59,7 @@ type Daemon struct {
 // Run serves until ctx ends, and calls load again for each signal. With once it
 // serves nothing: it sweeps each scheduled partition, and returns.
 func Run(ctx context.Context, load func() (sweeps.Job, error), log *logrus.Logger, reloads <-chan os.Signal, once bool) error {
-	d := &Daemon{load: load, log: log}
+	d := &Daemon{load: load, log: log, drawing: semaphore.NewWeighted(1)}
 	s, err := d.read()
 	if err != nil {
 		return usage.Mark(err)

@@ -2,14 +2,12 @@ package daemon
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"iter"
 	"net/http"
 	"net/url"
 	"os"
-	"sync"
 
 	"github.com/spf13/pflag"
 
@@ -22,34 +20,6 @@ import (
 	"switchpoint/internal/remote"
 	"switchpoint/internal/tuning"
 )
-
-// An indexCache spares the parsing of index files that have not been replaced.
-type indexCache struct{ byPath sync.Map }
-
-type cachedIndex struct {
-	file  os.FileInfo
-	index mpi.Index
-}
-
-// A cachedDir is a publish.Source that sees each change at once, whoever made it.
-type cachedDir struct {
-	publish.Dir
-	cache *indexCache
-}
-
-func (c cachedDir) Indexes(partition string) iter.Seq2[mpi.Index, error] {
-	return c.ReadIndexes(partition, func(file publish.IndexFile) (mpi.Index, error) {
-		found, _ := c.cache.byPath.Load(file.Path)
-		if old, ok := found.(cachedIndex); ok && os.SameFile(old.file, file.FileInfo) && old.file.ModTime().Equal(file.ModTime()) {
-			return old.index, nil
-		}
-		index, err := publish.ReadIndex(file.Path)
-		if err == nil {
-			c.cache.byPath.Store(file.Path, cachedIndex{file.FileInfo, index})
-		}
-		return index, err
-	})
-}
 
 // A parameter is read and checked as the flag of the same name is.
 type parameter struct {
@@ -87,16 +57,25 @@ func (d *Daemon) request(query url.Values) (fetch.Request, error) {
 	}, nil
 }
 
-// env answers as the command would for a user who has no settings of their own.
 func (d *Daemon) env(w http.ResponseWriter, r *http.Request) error {
-	query := r.URL.Query()
+	s, query := d.setup.Load(), r.URL.Query()
 	request, err := d.request(query)
 	if err != nil {
 		return err
 	}
+	a, err := d.answers.get(question{r.URL.RawQuery, s, s.Published.Changed(request.Partition)}, func() (answer, error) { return settingsFor(request, query) })
+	if err == nil {
+		w.Header().Set("Content-Type", a.mediaType)
+		_, _ = w.Write(a.body) // a client that has gone needs no error
+	}
+	return err
+}
+
+// settingsFor answers as env would for a user who has no settings of their own.
+func settingsFor(request fetch.Request, query url.Values) (answer, error) {
 	index, err := publish.IndexNamed(request.Published, request.Partition, query.Get("library"))
 	if errors.As(err, &publish.AmbiguousError{}) {
-		return refusal{http.StatusBadRequest, err}
+		return answer{}, refusal{http.StatusBadRequest, err}
 	} else if file := index.Library.ChangedHere(); file != "" {
 		err = fmt.Errorf("the MPI library has changed since it was tuned (%s)", file)
 	}
@@ -105,22 +84,19 @@ func (d *Daemon) env(w http.ResponseWriter, r *http.Request) error {
 		settings, err = request.SettingsFrom(index)
 	}
 	if err != nil && query.Has("require") {
-		return refusal{http.StatusNotFound, err}
+		return answer{}, refusal{http.StatusNotFound, err}
 	}
 	name := cmp.Or(query.Get("format"), "json")
 	if name == "json" {
-		return reply(w, http.StatusOK, settings)
+		text, err := json.Marshal(settings)
+		return answer{"application/json", append(text, '\n')}, err
 	}
 	format, err := apply.ParseFormat(name)
 	if err != nil {
-		return refusal{http.StatusBadRequest, err}
+		return answer{}, refusal{http.StatusBadRequest, err}
 	}
 	text, err := format.Write(settings.Change)
-	if err == nil {
-		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-		_, _ = io.WriteString(w, text) // a client that has gone needs no error
-	}
-	return err
+	return answer{"text/plain; charset=utf-8", []byte(text)}, err
 }
 
 func (d *Daemon) listIndexes(w http.ResponseWriter, r *http.Request) error {

@@ -36,6 +36,8 @@ func (d *Daemon) server(ctx context.Context) *http.Server {
 		path      string
 		get, post handler
 	}{
+		{"/{$}", d.overview, nil},
+		{"/report", d.report, nil},
 		{"/healthz", d.health, nil},
 		{"/metrics", func(w http.ResponseWriter, r *http.Request) error { exporter.ServeHTTP(w, r); return nil }, nil},
 		{"/v1/env", d.env, nil},

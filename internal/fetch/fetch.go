@@ -6,7 +6,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os/exec"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"switchpoint/collectives"
 	"switchpoint/internal/apply"
@@ -14,7 +17,9 @@ import (
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/known"
 	"switchpoint/internal/publish"
+	"switchpoint/internal/slurm"
 	"switchpoint/internal/tuning"
+	"switchpoint/internal/usage"
 )
 
 // A Request says whose settings are wanted.
@@ -106,7 +111,7 @@ func (r Request) SettingsFrom(index mpi.Index) (Settings, error) {
 		return r.Untuned(err), err
 	}
 	clean := apply.Clean(r.Env)
-	variables, dropped := apply.Reconcile(selected.Groups, selected.library.UserSettings(clean, r.Args), selected.Inherited)
+	variables, dropped := apply.Reconcile(selected.Groups, selected.Library.UserSettings(clean, r.Args), selected.Inherited)
 	env := apply.Tuned(clean, selected.Tuning, variables)
 	return Settings{
 		Tuning: selected.Tuning, Library: index.Library.ID, Oversubscribed: selected.Oversubscribed,
@@ -118,19 +123,18 @@ func (r Request) SettingsFrom(index mpi.Index) (Settings, error) {
 // own settings have had their say.
 type Selection struct {
 	mpi.Entry
-	Groups []tuning.Group
-	Denied []apply.Conflict
-
-	library mpi.Library
+	Groups  []tuning.Group
+	Denied  []apply.Conflict
+	Library mpi.Library
 }
 
 // Select picks from an index.
 func (r Request) Select(index mpi.Index) (s Selection, err error) {
-	if s.library, err = known.Open(index.Library); err == nil && r.Tuning != "" {
+	if s.Library, err = known.Open(index.Library); err == nil && r.Tuning != "" {
 		index, err = publish.IndexOf(r.Published, index, r.Tuning)
 	}
 	if err == nil {
-		s.Entry, err = publish.EntryFor(index, r.layout(s.library))
+		s.Entry, err = publish.EntryFor(index, r.layout(s.Library))
 	}
 	if err != nil {
 		return s, err
@@ -150,6 +154,31 @@ func (r Request) Select(index mpi.Index) (s Selection, err error) {
 	}
 	s.Groups, err = publish.Serve(r.Published, index, s.Entry, portion)
 	return s, err
+}
+
+// LayoutFor returns as much of the layout as is known.
+func (r Request) LayoutFor(index mpi.Index) (tuning.Layout, error) {
+	library, err := known.Open(index.Library)
+	if err != nil {
+		return tuning.Layout{}, err
+	}
+	return r.layout(library), nil
+}
+
+// ReadCommand takes the library and the layout from a launcher's command, and
+// returns the path of any command.
+func (r *Request) ReadCommand(command []string) (string, error) {
+	path, err := exec.LookPath(command[0])
+	if err != nil {
+		return "", usage.Mark(fmt.Errorf("cannot run the command: %w", err))
+	}
+	switch name, _, _ := strings.Cut(filepath.Base(path), "."); name {
+	case "mpirun", "mpiexec", "orterun":
+		r.Launcher, r.Args = path, command[1:]
+	case "srun":
+		r.JobLayout = slurm.StepLayout(command[1:], r.JobLayout)
+	}
+	return path, nil
 }
 
 func (r Request) layout(library mpi.Library) tuning.Layout {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -35,12 +34,6 @@ func newSide(name, setUp string) *side { return &side{name, setUp, map[cell][]fl
 
 func tunedSide(safety, partition string) *side {
 	return newSide(safety, fmt.Sprintf(`eval "$(%s env --require --safety %s --partition %s)"`, program, safety, partition))
-}
-
-func (b bed) buildJudge(ctx context.Context) (string, error) {
-	judge := filepath.Join(b.folder, "judge")
-	_, err := b.exec(ctx, "mpicc", "-O2", "-o", judge, "internal/figures/src/judge.c")
-	return judge, err
 }
 
 // round launches the judge once for each side, in random order.

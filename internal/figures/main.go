@@ -35,6 +35,9 @@ var parts = []struct {
 	{"formulas", formulaErrors},
 	{"guided", guided},
 	{"site", tenYears},
+	{"compare", honestComparisons},
+	{"apps", applications},
+	{"report", reportSize},
 }
 
 func main() {
@@ -101,7 +104,7 @@ func (b bed) exec(ctx context.Context, args ...string) (execution, error) {
 
 func (b bed) env() []string {
 	return append(os.Environ(), "SWITCHPOINT_HOME="+filepath.Join(b.folder, "home"), "SWITCHPOINT_CONFIG="+os.DevNull,
-		"SWITCHPOINT_PARTITION=local",
+		"SWITCHPOINT_PARTITION=local", "OMP_NUM_THREADS=1",
 		"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1")
 }
 

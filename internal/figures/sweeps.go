@@ -26,7 +26,7 @@ func sharedMemory(ctx context.Context, b bed) error {
 	if _, err := b.sweep(ctx, time.Minute, "--ranks", "2", "--collectives", ops); err != nil {
 		return err
 	}
-	judge, err := b.buildJudge(ctx)
+	judge, err := b.build(ctx, "judge")
 	if err != nil {
 		return err
 	}
@@ -81,7 +81,7 @@ func networkFlags(hostfile string, more ...string) []string {
 
 // judgeNetwork returns how some sides compare with the default.
 func (b bed) judgeNetwork(ctx context.Context, hostfile string, sides ...*side) ([]comparison, error) {
-	judge, err := b.buildJudge(ctx)
+	judge, err := b.build(ctx, "judge")
 	base := newSide("default", "")
 	for round := 0; round < networkRounds && err == nil; round++ {
 		err = b.round(ctx, append(sides, base), "mpirun", "--hostfile", hostfile, "--map-by", "node", "-n", "4", judge, "5", networkOps, networkSizes)

@@ -26,10 +26,7 @@ func (w CSVWriter) Write(m tuning.Measurement) error {
 		}
 		return strconv.FormatFloat(number, 'f', -1, 64)
 	}
-	if strings.IndexAny(m.Algorithm, formulaStarts) == 0 {
-		m.Algorithm = "'" + m.Algorithm
-	}
-	return w.rows.Write([]string{string(m.Op), m.Algorithm, strconv.Itoa(m.Ranks), strconv.Itoa(m.Nodes), strconv.Itoa(m.Bytes),
+	return w.rows.Write([]string{string(m.Op), AsText(m.Algorithm), strconv.Itoa(m.Ranks), strconv.Itoa(m.Nodes), strconv.Itoa(m.Bytes),
 		known(float64(m.Samples)), known(m.P25), known(m.Median), known(m.P75)})
 }
 
@@ -37,4 +34,12 @@ func (w CSVWriter) Write(m tuning.Measurement) error {
 func (w CSVWriter) Flush() error {
 	w.rows.Flush()
 	return w.rows.Error()
+}
+
+// AsText keeps a spreadsheet from running a name as a formula.
+func AsText(name string) string {
+	if strings.IndexAny(name, formulaStarts) == 0 {
+		return "'" + name
+	}
+	return name
 }

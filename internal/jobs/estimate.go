@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"switchpoint/internal/config"
+	"switchpoint/internal/launch"
 	"switchpoint/internal/slurm"
 	"switchpoint/internal/sweeps"
 	"switchpoint/internal/tuning"
@@ -90,3 +91,12 @@ func (d Dispatcher) estimate(ctx context.Context, s config.Settings, libraries [
 }
 
 func jobName(sweep string) string { return "switchpoint-" + sweep }
+
+// Salloc returns the command, up to the program, that gets a layout's nodes to
+// itself for a budget.
+func Salloc(c config.Config, layout tuning.Layout, budget time.Duration) []string {
+	return slurm.Request{
+		Name: jobName("compare"), Partition: string(c.Partition), Account: c.Account, QOS: c.QOS, Reservation: c.Reservation,
+		Shape: launch.Shape{Nodes: layout.Nodes(), Cores: layout.PPN}, Limit: limitFor(budget), More: c.SbatchArgs,
+	}.Salloc(layout.Ranks)
+}

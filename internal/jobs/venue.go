@@ -21,8 +21,8 @@ func NeedsSlurm(ctx context.Context, c config.Config, env []string, named bool) 
 	_, configured := c.Partitions[c.Partition]
 	switch presence := slurm.NewClient(env).Ping(ctx); {
 	case isLocal && presence == slurm.Answering:
-		return false, usage.Mark(errors.New("this machine is part of a Slurm cluster: name the nodes to sweep with --partition, " +
-			"or give --partition local to sweep this very machine"))
+		return false, usage.Mark(errors.New("this machine is part of a Slurm cluster: name the nodes to measure with --partition, " +
+			"or give --partition local for this very machine"))
 	case isLocal, presence == slurm.Absent && !configured && !slurm.InJob(env):
 		return false, nil
 	case presence != slurm.Answering:

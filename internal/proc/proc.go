@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -19,7 +20,8 @@ const (
 	// grace lets a launcher take its ranks down before it is killed itself.
 	grace = 3 * time.Second
 	// tailBytes of a child's messages are kept to explain its failure.
-	tailBytes = 16 << 10
+	tailBytes   = 16 << 10
+	quotedLines = 12
 )
 
 // Command returns a command that is asked to stop when ctx ends, and killed if
@@ -70,12 +72,19 @@ func (t *Tail) Write(p []byte) (int, error) {
 
 func (t *Tail) String() string { return string(t.text) }
 
+// LastLines returns as much of the end as Quote shows.
+func (t *Tail) LastLines() string {
+	lines := slices.DeleteFunc(slices.Collect(strings.Lines(t.String())), isBlank)
+	return strings.Join(lines[max(0, len(lines)-quotedLines):], "")
+}
+
+func isBlank(line string) bool { return strings.Trim(line, "- \t\r\n\x00") == "" }
+
 // Quote sets the start of a child's messages under an error of ours.
 func Quote(messages string) string {
-	const maxLines = 12
 	var quoted []string
 	for line := range strings.Lines(messages) {
-		if strings.Trim(line, "- \t\r\n\x00") != "" && len(quoted) < maxLines {
+		if !isBlank(line) && len(quoted) < quotedLines {
 			quoted = append(quoted, "\n  | "+strings.TrimRight(line, " \r\n"))
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/google/renameio/v2"
 
@@ -97,7 +98,20 @@ func (d Dir) WriteIndex(index mpi.Index, dryRun bool) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	return write(d.path(index.Partition, index.Library.ID, indexName), document, dryRun)
+	differed, err := write(d.path(index.Partition, index.Library.ID, indexName), document, dryRun)
+	if differed && !dryRun {
+		_ = os.Chtimes(d.path(index.Partition), time.Time{}, time.Now()) // Changed is only a hint
+	}
+	return differed, err
+}
+
+// Changed returns a time that moves when any of a partition's indexes is written.
+func (d Dir) Changed(partition string) time.Time {
+	info, err := os.Stat(d.path(partition))
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
 }
 
 func write(path string, content []byte, dryRun bool) (differed bool, err error) {

@@ -66,7 +66,7 @@ func Explanations(all []choose.Explanation) string {
 		if r := e.RunnerUp; r != nil {
 			runnerUp = r.Candidate().String()
 			if r.Measured > 0 {
-				runnerUp += ", " + duration(r.Measured)
+				runnerUp += ", " + units.Micros(r.Measured)
 			}
 		}
 		var switches []string
@@ -77,20 +77,8 @@ func Explanations(all []choose.Explanation) string {
 			switches = append(switches, fmt.Sprintf("%s from %s", s.Algorithm, units.Bytes(s.Bytes)))
 		}
 		p.line("%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s", units.Exact(e.Bytes), e.Candidate(), e.Basis, applied, gain,
-			duration(e.Measured), duration(e.Predicted), runnerUp, cmp.Or(strings.Join(switches, "; "), "-"))
+			units.Micros(e.Measured), units.Micros(e.Predicted), runnerUp, cmp.Or(strings.Join(switches, "; "), "-"))
 	}
 	p.line("\nSpeed-ups and times are from selecting, not from verifying.")
 	return p.String()
-}
-
-func duration(micros float64) string {
-	switch {
-	case micros == 0:
-		return "-"
-	case micros >= 999_500:
-		return fmt.Sprintf("%.3g s", micros/1e6)
-	case micros >= 999.5:
-		return fmt.Sprintf("%.3g ms", micros/1e3)
-	}
-	return fmt.Sprintf("%.3g us", micros)
 }

@@ -5,6 +5,7 @@ import (
 
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/tuning"
+	"switchpoint/internal/units"
 	"switchpoint/store"
 	"switchpoint/tuner"
 )
@@ -57,7 +58,7 @@ func (plan Plan) String() string {
 	}
 	p.line("\nLAYOUT\tSIZES\tCANDIDATES")
 	for _, l := range plan.Layouts {
-		p.line("%s%s\t%s\t%d", l.Layout, oversubscribed(l.Oversubscribed), sizes(l.Scope.MinBytes, l.Scope.MaxBytes), l.Candidates)
+		p.line("%s%s\t%s\t%d", l.Layout, oversubscribed(l.Oversubscribed), units.Range(l.Scope.MinBytes, l.Scope.MaxBytes), l.Candidates)
 	}
 	if plan.Flexible && len(plan.Layouts) > 1 {
 		p.line("\nLayouts after the first are measured as far as the budget goes.")

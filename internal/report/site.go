@@ -11,6 +11,7 @@ import (
 	"switchpoint/internal/choose"
 	"switchpoint/internal/control"
 	"switchpoint/internal/jobs"
+	"switchpoint/internal/units"
 )
 
 // Statuses returns a table of partitions and libraries.
@@ -64,7 +65,7 @@ func Differences(a, b string, differences []choose.Difference) string {
 	p := newPage()
 	p.line("LAYOUT\tWHAT\tSIZES\t%s\t%s", a, b)
 	for _, d := range differences {
-		p.line("%s\t%s\t%s\t%s\t%s", d.Layout, d.What, sizes(d.FromBytes, d.ToBytes), d.A, d.B)
+		p.line("%s\t%s\t%s\t%s\t%s", d.Layout, d.What, units.Range(d.FromBytes, d.ToBytes), d.A, d.B)
 	}
 	return p.String()
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"switchpoint/collectives"
+	"switchpoint/internal/review"
 	"switchpoint/internal/tuning"
 	"switchpoint/internal/units"
 	"switchpoint/protocols"
@@ -24,11 +25,12 @@ var standings = map[tuning.Standing]string{
 	tuning.Holds:     "the current tuning still holds",
 }
 
-func standing(t tuning.Tuning, result tuning.Result) string {
+// Standing says what became of a result.
+func Standing(standing tuning.Standing, held tuning.Hold) string {
 	switch {
-	case !result.Standing.Publishes() || t.Held == "":
-		return standings[result.Standing]
-	case t.Held == tuning.Pin:
+	case !standing.Publishes() || held == "":
+		return standings[standing]
+	case held == tuning.Pin:
 		return "staged, as the current tuning is pinned; 'switchpoint promote' serves it"
 	}
 	return "staged; 'switchpoint promote' serves it"
@@ -39,11 +41,11 @@ func Tuning(t tuning.Tuning, safety collectives.Safety) string {
 	p := newPage()
 	p.line("Tuning %s for %s on %s", t.ID, t.Library, t.Partition)
 	for _, result := range t.Results {
-		p.line("\n%s%s: %s", result.Layout, oversubscribed(result.Oversubscribed), standing(t, result))
+		p.line("\n%s%s: %s", result.Layout, oversubscribed(result.Oversubscribed), Standing(result.Standing, t.Held))
 		p.levels(result)
 		if level := result.Level(safety); level.Verified != nil {
-			p.changes(level)
-			p.losses(level)
+			p.changes(result, safety)
+			p.losses(*level.Verified)
 		}
 		p.paths(result.Paths)
 		if len(result.Notes) > 0 {
@@ -60,39 +62,32 @@ func (p *page) levels(result tuning.Result) {
 			p.line("  %s\t0\tthe default stays\t-", level.Safety)
 			continue
 		}
-		var distances []string
-		for _, d := range level.Verified.ByDistance {
-			if d.Distance != protocols.Unknown {
-				distances = append(distances, fmt.Sprintf("%s %.2f", d.Distance, d.Gain.Ratio))
-			}
+		p.line("  %s\t%d\t%s\t%s", level.Safety, len(level.Rules), interval(level.Verified.Gain), ByDistance(*level.Verified))
+	}
+}
+
+// ByDistance lists the gains at the core distances that were met.
+func ByDistance(verdict tuning.Verdict) string {
+	var distances []string
+	for _, d := range verdict.ByDistance {
+		if d.Distance != protocols.Unknown {
+			distances = append(distances, fmt.Sprintf("%s %.2f", d.Distance, d.Gain.Ratio))
 		}
-		p.line("  %s\t%d\t%s\t%s", level.Safety, len(level.Rules), interval(level.Verified.Gain), cmp.Or(strings.Join(distances, ", "), "-"))
+	}
+	return cmp.Or(strings.Join(distances, ", "), "-")
+}
+
+func (p *page) changes(result tuning.Result, safety collectives.Safety) {
+	p.line("\n  CHANGED AT %s\tSIZES\tSPEED-UP THERE (95%%)", strings.ToUpper(string(safety)))
+	for _, c := range review.SummaryOf(result, safety, review.Verified).Changes {
+		p.line("  %s\t%s\t%s", c.What, units.Range(c.FromBytes, c.ToBytes), interval(c.Gain))
 	}
 }
 
-func (p *page) changes(level tuning.Level) {
-	p.line("\n  CHANGED AT %s\tSIZES\tSPEED-UP THERE (95%%)", strings.ToUpper(string(level.Safety)))
-	gains := level.Verified.Changes
-	for i, s := range level.Protocols {
-		p.line("  %s eager limit (%.2gx memory a message)\t%s\t%s", s.Transport, s.MemoryFactor(),
-			sizes(min(s.DefaultLimit, s.EagerLimit), max(s.DefaultLimit, s.EagerLimit)), interval(gains[i]))
-	}
-	for i, rule := range level.Rules {
-		p.line("  %s: %s\t%s\t%s", rule.Op, rule.Candidate, sizes(rule.FromBytes, rule.ToBytes), interval(gains[len(level.Protocols)+i]))
-	}
-}
-
-func sizes(from, to int) string {
-	if to == 0 {
-		return "-"
-	}
-	return units.Bytes(from) + " to " + units.Bytes(to)
-}
-
-func (p *page) losses(level tuning.Level) {
-	losses := level.Verified.Losses
+func (p *page) losses(verdict tuning.Verdict) {
+	losses := verdict.Losses
 	if len(losses) == 0 {
-		p.line("\n  No cell clearly lost over 5%% in %d launches a side.", level.Verified.Launches)
+		p.line("\n  No cell clearly lost over 5%% in %d launches a side.", verdict.Launches)
 		return
 	}
 	p.line("\n  CELLS THAT LOST\tSIZE\tDISTANCE\tSPEED-UP (95%%)")
@@ -100,6 +95,6 @@ func (p *page) losses(level tuning.Level) {
 		p.line("  %s\t%s\t%s\t%s", loss.Op, units.Bytes(loss.Bytes), loss.Distance, interval(&loss.Gain))
 	}
 	if len(losses) > mostLosses {
-		p.line("  and %d that lost less, which tuning.json and --json list", len(losses)-mostLosses)
+		p.line("  and %d that lost less, which --json lists", len(losses)-mostLosses)
 	}
 }

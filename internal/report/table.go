@@ -32,7 +32,7 @@ func interval(gain *stats.Gain) string {
 	if gain == nil {
 		return "-"
 	}
-	return fmt.Sprintf("%.2f (%.2f to %.2f)", gain.Ratio, gain.Low, gain.High)
+	return gain.String()
 }
 
 func oversubscribed(is bool) string {

@@ -26,10 +26,19 @@ type Request struct {
 // Args returns sbatch's arguments. Slurm is not to requeue the job, because
 // that would spend node-hours behind the back of their cap.
 func (r Request) Args() []string {
-	args := []string{
+	return r.args("--no-requeue", "--export=ALL", "--chdir=/", "--output=/dev/null")
+}
+
+// Salloc returns the command, up to the program, that waits for the nodes.
+func (r Request) Salloc(ranks int) []string {
+	return append([]string{"salloc"}, r.args(fmt.Sprint("--ntasks=", ranks))...)
+}
+
+func (r Request) args(own ...string) []string {
+	args := append([]string{
 		"--partition=" + r.Partition, fmt.Sprint("--nodes=", r.Shape.Nodes), fmt.Sprint("--ntasks-per-node=", r.Shape.Cores),
-		fmt.Sprint("--time=", int(r.Limit.Minutes())), "--exclusive", "--mem=0", "--no-requeue", "--export=ALL", "--chdir=/", "--output=/dev/null",
-	}
+		fmt.Sprint("--time=", int(r.Limit.Minutes())), "--exclusive", "--mem=0",
+	}, own...)
 	for _, option := range [][2]string{{"--account=", r.Account}, {"--qos=", r.QOS}, {"--reservation=", r.Reservation}} {
 		if option[1] != "" {
 			args = append(args, option[0]+option[1])

@@ -7,6 +7,7 @@ package stats
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
@@ -81,10 +82,20 @@ type Gain struct {
 }
 
 // Gain reads a known estimate as the logarithm of a speed-up.
-func (e Estimate) Gain() Gain {
+func (e Estimate) Gain() Gain { return e.gainWithin(0.025) }
+
+func (e Estimate) gainWithin(tail float64) Gain {
 	t := e.distribution()
-	return Gain{math.Exp(e.Mean), math.Exp(t.Quantile(0.025)), math.Exp(t.Quantile(0.975))}
+	return Gain{math.Exp(e.Mean), math.Exp(t.Quantile(tail)), math.Exp(t.Quantile(1 - tail))}
 }
+
+func (g Gain) String() string { return fmt.Sprintf("%.2f (%.2f to %.2f)", g.Ratio, g.Low, g.High) }
+
+// Fine is String with a digit more, for gains of a few percent.
+func (g Gain) Fine() string { return fmt.Sprintf("%.3f (%.3f to %.3f)", g.Ratio, g.Low, g.High) }
+
+// IsClear reports whether the interval leaves out 1.
+func (g Gain) IsClear() bool { return g.Low > 1 || g.High < 1 }
 
 // Holm reports which claims to accept so that the chance of accepting any
 // false one is at most alpha.

@@ -40,3 +40,16 @@ func (s *Site) Launch(ctx context.Context, request tuner.Request) (bench.Launch,
 	}
 	return s.run(ctx, mpi.Placement{Hosts: launch.Assign(s.Hosts, request.Layout), Oversubscribed: request.Layout.PPN > s.cores}, job)
 }
+
+// A meter adds up what a machine's launches cost.
+type meter struct {
+	machine tuner.Machine
+	cost    *tuning.Cost
+}
+
+func (m meter) Launch(ctx context.Context, request tuner.Request) (bench.Launch, error) {
+	result, err := m.machine.Launch(ctx, request)
+	m.cost.Launches++
+	m.cost.Seconds += result.Duration.Seconds()
+	return result, err
+}

@@ -131,15 +131,24 @@ func (j Job) hosts(ctx context.Context) ([]launch.Host, error) {
 }
 
 // DryRun plans a sweep. It starts one rank on each host, and stores nothing.
-func (j Job) DryRun(ctx context.Context) (Prepared, error) {
+func (j Job) DryRun(ctx context.Context) (prepared Prepared, err error) {
+	err = j.Visit(ctx, func(p Prepared) error { prepared = p; return nil })
+	return prepared, err
+}
+
+// Visit prepares a sweep, and does other work on its hosts instead.
+func (j Job) Visit(ctx context.Context, work func(Prepared) error) error {
 	if err := j.Home.Create(); err != nil {
-		return Prepared{}, err
+		return err
 	}
 	scratch, err := os.MkdirTemp(j.Home.Work(), "look-")
 	if err != nil {
-		return Prepared{}, control.WithRemedy(err)
+		return control.WithRemedy(err)
 	}
 	defer os.RemoveAll(scratch)
 	p, err := j.Prepare(ctx, scratch)
-	return p, control.WithRemedy(err)
+	if err == nil {
+		err = work(p)
+	}
+	return control.WithRemedy(err)
 }

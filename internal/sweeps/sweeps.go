@@ -155,8 +155,9 @@ func (j Job) Exclusively(ctx context.Context, work func(desk control.Desk, inSlu
 func (j Job) Measure(ctx context.Context, id string, p Prepared, current []tuning.Result, machine tuner.Machine) (t tuning.Tuning, err error) {
 	t = tuning.Tuning{Format: tuning.Format, ID: id, Partition: j.partition(), Library: p.Site.Library.Describe().ID, Inherited: p.Inherited}
 	j.Log.Infof("sweep %s: %s on %s, for up to %s", id, t.Library, t.Partition, p.Plan.Budget)
+	t.Cost = tuning.Cost{Nodes: len(p.Nodes), Processor: p.Nodes[0].Processor}
 	sweep := tuner.Sweep{
-		Plan: p.Plan, Library: p.Site.Library, Current: current, Machine: machine,
+		Plan: p.Plan, Library: p.Site.Library, Current: current, Machine: meter{machine, &t.Cost},
 		Progress: func(r tuner.Request, spent time.Duration) { j.Progress(Step{r.Layout, r.Phase, spent, p.Plan.Budget}) },
 	}
 	if t.Results, err = sweep.Run(ctx); err != nil {

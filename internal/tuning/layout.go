@@ -37,6 +37,8 @@ func (l Layout) Compare(other Layout) int {
 
 func (l Layout) String() string {
 	switch {
+	case l == Layout{}:
+		return "any layout"
 	case l.PPN == 0:
 		return fmt.Sprintf("%d ranks", l.Ranks)
 	case l.Ranks == 0:

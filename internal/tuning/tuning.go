@@ -8,7 +8,6 @@ import (
 
 	"switchpoint/collectives"
 	"switchpoint/internal/model"
-	"switchpoint/internal/stats"
 	"switchpoint/protocols"
 )
 
@@ -27,7 +26,19 @@ type Tuning struct {
 	Results   []Result   `json:"results"`
 	// Held says why results that would have become current were staged instead.
 	Held Hold `json:"held,omitempty"`
+	Cost Cost `json:"cost"`
 }
+
+// A Cost is what a sweep took, and of what.
+type Cost struct {
+	Seconds   float64 `json:"seconds"`
+	Launches  int     `json:"launches"`
+	Nodes     int     `json:"nodes"`
+	Processor string  `json:"processor"`
+}
+
+// NodeHours returns the time on all nodes together.
+func (c Cost) NodeHours() float64 { return c.Seconds * float64(c.Nodes) / 3600 }
 
 // A Hold keeps a tuning from becoming current until it is promoted.
 type Hold string
@@ -115,32 +126,6 @@ type Level struct {
 	Choices
 	// Verified is nil for empty choices.
 	Verified *Verdict `json:"verified,omitempty"`
-}
-
-// A Verdict is how the published files did against the default, in fresh
-// launches and on sizes that selection did not use.
-type Verdict struct {
-	Launches int `json:"launches"`
-	// Gain is the geometric mean over all cells, changed or not.
-	Gain       *stats.Gain    `json:"gain"`
-	ByDistance []DistanceGain `json:"by_distance"`
-	// Changes has a gain for each protocol setting and then for each rule,
-	// over the cells that it changes; nil where none could be compared.
-	Changes []*stats.Gain `json:"changes"`
-	Losses  []Loss        `json:"losses"`
-}
-
-// A DistanceGain is the gain over all cells at one core distance.
-type DistanceGain struct {
-	Distance protocols.Distance `json:"distance"`
-	Gain     stats.Gain         `json:"gain"`
-}
-
-// A Loss is a cell that the tuning made slower.
-type Loss struct {
-	Op    collectives.Op `json:"operation"`
-	Bytes int            `json:"bytes"`
-	DistanceGain
 }
 
 // A Failure is a candidate that hung, crashed or gave wrong data.

@@ -1,4 +1,4 @@
-// Package units reads and writes message sizes.
+// Package units reads and writes message sizes and times.
 package units
 
 import (
@@ -38,4 +38,30 @@ func Exact(bytes int) string {
 // Bytes writes a size for people, rounded.
 func Bytes(bytes int) string {
 	return strings.Replace(humanize.IBytes(uint64(bytes)), ".0 ", " ", 1)
+}
+
+// Range writes a range of sizes, or a dash for the barrier's.
+func Range(from, to int) string {
+	switch to {
+	case 0:
+		return "-"
+	case from:
+		return Bytes(to)
+	}
+	return Bytes(from) + " to " + Bytes(to)
+}
+
+// Micros writes a time for people, or a dash for one that is not known.
+func Micros(micros float64) string {
+	switch {
+	case micros == 0:
+		return "-"
+	case micros >= 999_500_000:
+		return fmt.Sprintf("%.0f s", micros/1e6)
+	case micros >= 999_500:
+		return fmt.Sprintf("%.3g s", micros/1e6)
+	case micros >= 999.5:
+		return fmt.Sprintf("%.3g ms", micros/1e3)
+	}
+	return fmt.Sprintf("%.3g us", micros)
 }
