@@ -13,6 +13,9 @@ linters:
     - unparam
     - wastedassign
   settings:
+    staticcheck:
+      # Naming an embedded field says which of a struct's parts is meant.
+      checks: [all, -QF1008]
     misspell:
       locale: UK
       mode: restricted

@@ -3,9 +3,9 @@ export SWITCHPOINT_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/switchpoint-d
 
 # Packages that time real MPI programs must not run side by side.
 GO_TEST = go test -race -p 1 -count 1
-C_SOURCES = $(wildcard bench/src/*.c internal/figures/src/*.c e2e/testdata/*.c)
+C_SOURCES = $(wildcard bench/src/*.c internal/figures/src/*.c internal/mpi/*/src/*.c e2e/testdata/*.c)
 
-.PHONY: build quickstart test test-full lint bench clean
+.PHONY: build quickstart test test-full test-intel lint bench clean
 
 build:
 	go build -o bin/ ./cmd/switchpoint
@@ -18,8 +18,12 @@ quickstart:
 test: tools-test
 	$(GO_TEST) -timeout 15m ./...
 
-test-full: tools-test
+test-full: tools-full
 	SWITCHPOINT_TEST_FULL=1 $(GO_TEST) -timeout 45m ./...
+
+# Opt-in, because Intel MPI comes under its own licence.
+test-intel: tools-intel
+	SWITCHPOINT_TEST_INTEL=1 $(GO_TEST) -timeout 20m -run Family ./e2e
 
 lint: tools-lint
 	go build ./...

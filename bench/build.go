@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 
 	"switchpoint/internal/proc"
 )
@@ -23,6 +24,8 @@ const ProgramName = "switchpoint-bench"
 type Compiler struct {
 	Path string
 	Env  []string
+	// Flags follow the sources.
+	Flags []string
 	// Library is the fingerprint of the library that it links.
 	Library string
 }
@@ -36,7 +39,7 @@ func Build(ctx context.Context, compiler Compiler, cache string) (string, error)
 	// The code is compiled for the architecture's baseline, so processors of
 	// one architecture can share it.
 	key := sha256.New()
-	fmt.Fprintln(key, compiler.Path, compiler.Library, runtime.GOARCH)
+	fmt.Fprintln(key, compiler.Path, compiler.Flags, compiler.Library, runtime.GOARCH)
 	for _, name := range names {
 		text, err := sources.ReadFile(name)
 		if err != nil {
@@ -75,7 +78,7 @@ func compile(ctx context.Context, compiler Compiler, program string) error {
 	for _, unit := range units {
 		args = append(args, filepath.Join(scratch, unit))
 	}
-	if _, err := proc.Output(ctx, compiler.Env, compiler.Path, append(args, "-lm", "-lrt")...); err != nil {
+	if _, err := proc.Output(ctx, compiler.Env, compiler.Path, slices.Concat(args, compiler.Flags, []string{"-lm", "-lrt"})...); err != nil {
 		return err
 	}
 	return os.Rename(built, program)

@@ -31,7 +31,8 @@ type Job struct {
 	Ranks  int
 	Trials []Trial
 	// Variant returns the control variables that force a candidate, as
-	// "name=value,...". It is only asked about those that are not the default.
+	// "name=value,...", or none if the launch's own settings force it. It is only
+	// asked about those that are not the default.
 	Variant func(collectives.Op, collectives.Candidate) string
 	// StartLimit is how long the ranks may take to start.
 	StartLimit time.Duration
@@ -91,7 +92,7 @@ func (job Job) plan() []byte {
 	for _, t := range job.Trials {
 		variant := "-"
 		if !t.Candidate.IsDefault() {
-			variant = job.Variant(t.Op, t.Candidate)
+			variant = cmp.Or(job.Variant(t.Op, t.Candidate), variant)
 		}
 		fmt.Fprintln(&plan, t.Task, cmp.Or(t.Op, "-"), t.Bytes, t.Peer, uint(t.Quirks), seconds(t.Slice), variant)
 	}

@@ -21,6 +21,7 @@ const (
 	Trains   Task = "trains"   // microseconds of Gap or Overhead, from round trips
 	Add      Task = "add"      // microseconds to reduce two local buffers
 	Eager    Task = "eager"    // the largest eager payload, up to the trial's size
+	Blocking Task = "blocking" // the same for a blocking send
 	Try      Task = "try"      // 1 if the library refuses a collective, else 0
 	Check    Task = "check"    // a collective called with quirks; no value
 	Buffered Task = "buffered" // both ends send before they receive; no value
@@ -71,8 +72,9 @@ type Sample struct {
 }
 
 // farTrip divides near cores from far ones, in nanoseconds. A round trip takes
-// 70 to 140 through a shared cache, and over 350 between chiplets or sockets.
-const farTrip = 250
+// up to 140 through a nearby cache, from 220 across a Xeon's mesh, and over 350
+// between chiplets or sockets.
+const farTrip = 180
 
 // Distance returns the core distance during the trial, and false if it changed.
 func (s Sample) Distance() (protocols.Distance, bool) {

@@ -1,6 +1,9 @@
 package collectives
 
-import "math"
+import (
+	"cmp"
+	"math"
+)
 
 // A Network prices messages in microseconds. Hockney, LogP and LogGP are each
 // a Network, so one formula gives an algorithm's cost under all three.
@@ -13,10 +16,10 @@ type Network interface {
 	Reduce(bytes float64) float64
 }
 
-// Cost predicts the microseconds that a candidate takes, by its name in Open
-// MPI. It reports false for an algorithm that has no formula.
+// Cost predicts the microseconds that a candidate takes, by its name in any
+// library. It reports false for an algorithm that has no formula.
 func Cost(network Network, op Op, candidate Candidate, ranks, bytes int) (float64, bool) {
-	formula, known := formulas[op][candidate.Algorithm]
+	formula, known := formulas[op][cmp.Or(synonyms[candidate.Algorithm], candidate.Algorithm)]
 	if !known || ranks < 2 {
 		return 0, false
 	}
@@ -27,6 +30,22 @@ func Cost(network Network, op Op, candidate Candidate, ranks, bytes int) (float6
 	return formula(c), true
 }
 
+// synonyms give Open MPI's name for what MPICH or Intel MPI calls otherwise.
+var synonyms = map[string]string{
+	"scatter_recursive_doubling_allgather": "scatter_allgather",
+	"scatter_ring_allgather":               "scatter_allgather_ring",
+	"reduce_scatter_allgather":             "rabenseifner",
+	"reduce_scatter_gather":                "rabenseifner",
+	"scattered":                            "linear",
+	"dissemination":                        "bruck",
+	"osu_knomial":                          "knomial",
+	"osu_direct":                           "basic_linear",
+	"recexch_doubling":                     "k_brucks",
+	"recexch_halving":                      "k_brucks",
+	"recursive_multiplying":                "recexch",
+	"pipelined_tree":                       "tree",
+}
+
 // formulas follow how Open MPI really sends, where that differs from the
 // textbook. Above all a parent feeds its children at once, so that each of them
 // waits for all of its siblings' data. The terms are in terms.go.
@@ -35,6 +54,8 @@ var formulas = map[Op]map[string]func(call) float64{
 		"linear":             func(c call) float64 { return c.binomialBlocks() + c.sized(c.p*c.m).linear() },
 		"bruck":              call.doubling,
 		"recursive_doubling": call.doubling,
+		"brucks":             call.doubling,
+		"k_brucks":           func(c call) float64 { return c.radixSteps()*c.Send(0) + (c.p-1)*c.Gap(c.m) },
 		"sparbit":            call.sparbit,
 		"ring":               call.ring,
 		"neighbor":           func(c call) float64 { return c.Send(c.m) + (c.p/2-1)*c.Send(2*c.m) },
@@ -45,6 +66,8 @@ var formulas = map[Op]map[string]func(call) float64{
 		"nonoverlapping":     func(c call) float64 { return c.reducing().knomial(2) + c.knomial(2) },
 		"recursive_doubling": func(c call) float64 { return c.wholeSteps()*c.reducing().hop(c.m) + c.folding(c.m, c.m) },
 		"ring":               func(c call) float64 { return c.blocks().reducing().ring() + c.blocks().ring() },
+		"recexch":            func(c call) float64 { return c.radixSteps() * c.among(c.radix()).reducing().linear() },
+		"tree":               func(c call) float64 { return c.reducing().kary() + c.kary() },
 		"segmented_ring": func(c call) float64 {
 			return c.phases()*c.blocks().sized(c.m/c.p/c.phases()).reducing().ring() + c.blocks().ring()
 		},
@@ -54,7 +77,9 @@ var formulas = map[Op]map[string]func(call) float64{
 		"linear":         call.linear,
 		"linear_sync":    call.linear,
 		"pairwise":       call.ring,
-		"modified_bruck": func(c call) float64 { return c.steps() * c.Send(math.Floor(c.p/2)*c.m) },
+		"modified_bruck": call.bruckAlltoall,
+		"brucks":         call.bruckAlltoall,
+		"k_brucks":       func(c call) float64 { return c.radixSteps() * c.sized(c.p*c.m/c.radix()).among(c.radix()).linear() },
 		"two_proc":       func(c call) float64 { return c.Send(c.m) },
 	},
 	Barrier: {
@@ -62,6 +87,8 @@ var formulas = map[Op]map[string]func(call) float64{
 		"double_ring":        func(c call) float64 { return 2 * c.p * c.Send(0) },
 		"recursive_doubling": func(c call) float64 { return c.wholeSteps()*c.Send(0) + c.folding(0, 0) },
 		"bruck":              func(c call) float64 { return c.steps() * c.Send(0) },
+		"k_dissemination":    call.radixBarrier,
+		"recexch":            call.radixBarrier,
 		"tree":               func(c call) float64 { return 2 * c.steps() * c.Send(0) },
 		"two_proc":           func(c call) float64 { return c.Send(0) },
 	},
@@ -71,6 +98,7 @@ var formulas = map[Op]map[string]func(call) float64{
 		"pipeline":               func(c call) float64 { return c.chains(1) },
 		"split_binary_tree":      func(c call) float64 { return c.halved().binary() + c.Send(c.m/2) },
 		"binary_tree":            call.binary,
+		"tree":                   call.kary,
 		"binomial":               func(c call) float64 { return c.knomial(2) },
 		"knomial":                func(c call) float64 { return c.knomial(4) },
 		"scatter_allgather":      func(c call) float64 { return c.blocks().binomialBlocks() + c.blocks().doubling() },
@@ -94,6 +122,7 @@ var formulas = map[Op]map[string]func(call) float64{
 		"non-overlapping":   func(c call) float64 { return c.total().binomialReduce() + c.linear() },
 		"recursive_halving": func(c call) float64 { return c.total().reducing().halving() + c.folding(c.p*c.m, c.m) },
 		"ring":              func(c call) float64 { return c.reducing().ring() },
+		"pairwise":          func(c call) float64 { return c.reducing().ring() },
 		"butterfly":         func(c call) float64 { return c.total().reducing().halving() + c.Send(c.m) + c.folding(c.p*c.m, c.m) },
 	},
 	Scatter: {

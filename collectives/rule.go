@@ -12,7 +12,8 @@ import (
 type Candidate struct {
 	Algorithm    string `json:"algorithm,omitempty"`
 	SegmentBytes int    `json:"segment_bytes,omitempty"`
-	Fanout       int    `json:"fanout,omitempty"`
+	// Fanout is also a tree's or an exchange's radix.
+	Fanout int `json:"fanout,omitempty"`
 }
 
 // IsDefault reports whether c leaves the choice to the library.
@@ -58,8 +59,21 @@ type Offer struct {
 	// Safety is the safest level whose promise the candidate keeps.
 	Safety Safety `json:"safety"`
 	// MinBytes is the size below which the library runs something else.
-	MinBytes int `json:"min_bytes,omitempty"`
+	MinBytes int  `json:"min_bytes,omitempty"`
+	Span     Span `json:"span,omitempty"`
 }
+
+// A Span says how much of a collective a candidate takes when it is deployed.
+// One that cannot be confined reaches sizes and rank counts beyond its rule too,
+// and is raced in launches of its own.
+type Span string
+
+// The spans.
+const (
+	Confined Span = ""        // any range of sizes
+	Gapless  Span = "gapless" // a range, if others like it take all the rest
+	Whole    Span = "whole"   // all sizes
+)
 
 // A Rule runs a candidate for a range of sizes, both ends included.
 type Rule struct {

@@ -34,3 +34,15 @@ func ParseSafety(name string) (Safety, error) {
 func (s Safety) Allows(other Safety) bool {
 	return slices.Index(Levels(), other) <= slices.Index(Levels(), s)
 }
+
+// SafetyOf returns the safest level for an algorithm, given whether it keeps
+// every call right.
+func SafetyOf(op Op, keepsCallsRight bool) Safety {
+	switch {
+	case !keepsCallsRight:
+		return Fast
+	case op.Reduces():
+		return Strict
+	}
+	return Reproducible
+}

@@ -121,3 +121,22 @@ func (c call) folding(in, back float64) float64 {
 	}
 	return c.reducing().hop(in) + c.Send(back)
 }
+
+func (c call) among(ranks float64) call { c.p = ranks; return c }
+
+func (c call) radix() float64 { return min(max(c.fanout, 2), c.p) }
+
+// radixSteps is how many rounds reach all ranks when each multiplies them by the radix.
+func (c call) radixSteps() float64 { return math.Ceil(math.Log(c.p)/math.Log(c.radix()) - 1e-9) }
+
+func (c call) radixBarrier() float64 { return c.radixSteps() * c.sized(0).among(c.radix()).linear() }
+
+// kary sends segments down a tree in which each parent has fanout children.
+func (c call) kary() float64 {
+	children := min(max(c.fanout, 2), c.p-1)
+	depth := math.Ceil(math.Log(c.p*(max(children, 2)-1)+1)/math.Log(max(children, 2))-1e-9) - 1
+	segment := c.sized(c.m / c.segments).among(children + 1)
+	return depth*segment.linear() + (c.segments-1)*children*c.Gap(segment.m)
+}
+
+func (c call) bruckAlltoall() float64 { return c.steps() * c.Send(math.Floor(c.p/2)*c.m) }

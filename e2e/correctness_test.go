@@ -43,53 +43,80 @@ func everywhere(op collectives.Op, candidate collectives.Candidate) collectives.
 // with a switch to the next between the sizes that are checked.
 func nthChoices(site *sweeps.Site, ranks, n int, safety collectives.Safety) (choices tuning.Choices, fresh bool) {
 	for _, op := range collectives.All() {
-		offers := slices.DeleteFunc(site.Library.Offers(op, ranks), func(o collectives.Offer) bool { return !safety.Allows(o.Safety) })
+		offers := slices.DeleteFunc(site.Library.Offers(op, tuning.Packed(ranks, ranks)), func(o collectives.Offer) bool { return !safety.Allows(o.Safety) })
 		if len(offers) == 0 {
 			continue
 		}
 		fresh = fresh || n < len(offers)
 		small, large := everywhere(op, offers[n%len(offers)].Candidate), everywhere(op, offers[(n+1)%len(offers)].Candidate)
-		if op == collectives.Barrier {
+		if op == collectives.Barrier || offers[0].Span == collectives.Whole {
 			choices.Rules = append(choices.Rules, small)
 			continue
 		}
 		small.ToBytes, large.FromBytes = 2047, 2048
 		choices.Rules = append(choices.Rules, small, large)
 	}
-	choices.Protocols = []protocols.Setting{{Transport: protocols.SharedMemory, EagerLimit: 16<<10 + 128, DefaultLimit: 4096}}
+	for _, limit := range site.Library.Limits(protocols.SharedMemory) {
+		if limit.Bytes > 0 {
+			choices.Protocols = []protocols.Setting{{Transport: protocols.SharedMemory, EagerLimit: 32<<10 + 128, DefaultLimit: limit.Bytes}}
+		}
+	}
 	return choices, fresh
 }
 
 func TestEveryCandidateKeepsItsLevelsPromise(t *testing.T) {
 	testbed.EachLibrary(t, func(t *testing.T, library testbed.Library) {
 		site := newUser(t, library).site()
-		for safety, counts := range map[collectives.Safety][]int{collectives.Strict: {2, 3, 4, 5, 6}, collectives.Fast: {2, 3, 4, 5, 6}} {
-			if safety == collectives.Fast && !testbed.Full() {
-				counts = []int{3}
-			}
-			trials := []bench.Trial{{Task: bench.Buffered, Op: bench.PingPong, Bytes: 4000, Peer: 1}}
-			for _, op := range append(collectives.All(), bench.ReduceScatterBlock) {
-				for _, bytes := range []int{8, 1016, largeBytes} {
-					trials = append(trials, bench.Checks(op, bytes, safety)...)
-				}
-			}
-			for _, ranks := range counts {
-				for n := 0; ; n++ {
-					choices, fresh := nthChoices(site, ranks, n, safety)
-					if !fresh {
-						break
-					}
-					launch := try(t, site, ranks, choices, trials, 20*time.Second)
-					if i := slices.IndexFunc(launch.Samples, func(s bench.Sample) bool { return s.Wrong }); i >= 0 {
-						t.Errorf("%s, %d ranks: %+v is wrong under %v", safety, ranks, trials[i], choices.Rules)
-					}
-					if len(launch.Samples) < len(trials) {
-						t.Errorf("%s, %d ranks: %+v %s under %v", safety, ranks, trials[len(launch.Samples)], launch.Failure, choices.Rules)
-					}
-				}
-			}
+		checkPromise(t, site, collectives.Strict, 2, 3, 4, 5, 6)
+		if checkPromise(t, site, collectives.Fast, 3); testbed.Full() {
+			checkPromise(t, site, collectives.Fast, 2, 4, 5, 6)
 		}
 	})
+}
+
+func TestEveryStrictCandidateOfTheFamilyKeepsThePromise(t *testing.T) {
+	testbed.EachOfMPICHsFamily(t, func(t *testing.T, library testbed.Library) {
+		site := newUser(t, library).yielding().site()
+		if checkPromise(t, site, collectives.Strict, 3); testbed.Full() || testbed.Intel() {
+			checkPromise(t, site, collectives.Strict, 2, 4, 5, 6)
+		}
+	})
+}
+
+func checksOf(site *sweeps.Site, safety collectives.Safety, ranks int) []bench.Trial {
+	trials := []bench.Trial{{Task: bench.Buffered, Op: bench.PingPong, Bytes: 4000, Peer: 1}}
+	for _, op := range append(collectives.All(), bench.ReduceScatterBlock) {
+		for _, bytes := range []int{8, 1016, largeBytes} {
+			trials = append(trials, bench.Checks(op, bytes, safety)...)
+		}
+	}
+	return slices.DeleteFunc(trials, func(check bench.Trial) bool { return site.Library.Mishandles(check, ranks) })
+}
+
+func checkPromise(t *testing.T, site *sweeps.Site, safety collectives.Safety, counts ...int) {
+	for _, ranks := range counts {
+		trials := checksOf(site, safety, ranks)
+		for n := 0; ; n++ {
+			choices, fresh := nthChoices(site, ranks, n, safety)
+			if !fresh && n == 0 {
+				t.Fatal("there is no candidate")
+			} else if !fresh {
+				break
+			}
+			launch := try(t, site, ranks, choices, trials, 20*time.Second)
+			fail := func(trial bench.Trial, how bench.Failure) {
+				t.Errorf("%s, %d ranks: %s of %d with %s %s under %s", safety, ranks, trial.Op, trial.Bytes, trial.Quirks, how, choices.Rules.Choice(trial.Op, trial.Bytes))
+			}
+			for _, sample := range launch.Samples {
+				if sample.Wrong {
+					fail(sample.Trial, "is wrong")
+				}
+			}
+			if len(launch.Samples) < len(trials) {
+				fail(trials[len(launch.Samples)], launch.Failure)
+			}
+		}
+	}
 }
 
 func TestTheCorrectnessProgramCatchesTheHazards(t *testing.T) {

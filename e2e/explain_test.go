@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,13 +51,18 @@ func (u *user) newWatcher() watcher {
 func (w watcher) ran(wrapper, placement, calls []string) map[string][]string {
 	w.Helper()
 	launcher := slices.Concat([]string{w.library.Mpirun, "--oversubscribe", "-x", "LD_PRELOAD=" + w.spy, "-x", "SPY_LOG=1"}, placement)
+	return byCall(w.expect(0, w.command(slices.Concat(wrapper, launcher, []string{w.calls}, calls)...)))
+}
+
+// byCall returns what ran of each call's own collective.
+func byCall(output string) map[string][]string {
 	entered := map[string][]string{}
 	var call string
-	for line := range strings.Lines(w.expect(0, w.command(slices.Concat(wrapper, launcher, []string{w.calls}, calls)...))) {
+	for line := range strings.Lines(output) {
 		kind, name, _ := strings.Cut(strings.TrimSpace(line), " ")
 		if op, _, _ := strings.Cut(call, ":"); kind == "call" {
 			call = name
-		} else if strings.HasPrefix(name, op+" ") {
+		} else if kind == "ran" && regexp.MustCompile(`(?i)^(MPIR_|MPIDI_POSIX_mpi_)?`+op+`( |_intra|_release)`).MatchString(name) {
 			entered[call] = append(entered[call], name)
 		}
 	}
@@ -182,7 +188,7 @@ func TestEachOfferRunsAsItself(t *testing.T) {
 				}
 				var trials []bench.Trial
 				var want []string
-				for _, offer := range site.Library.Offers(op, ranks) {
+				for _, offer := range site.Library.Offers(op, tuning.Packed(ranks, ranks)) {
 					trials = append(trials, bench.Trial{Task: bench.Try, Op: op, Bytes: max(offer.MinBytes, 8), Candidate: offer.Candidate, Limit: time.Minute})
 					want = append(want, "ran "+function(op, offer.Algorithm))
 				}

@@ -3,8 +3,6 @@ package e2e_test
 import (
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"testing"
 
 	"switchpoint/collectives"
@@ -18,8 +16,8 @@ import (
 
 func TestASweepOfHosts(t *testing.T) {
 	testbed.EachLibrary(t, func(t *testing.T, library testbed.Library) {
-		if !testbed.Full() && library != testbed.OpenMPI4(t) {
-			t.Skip("make test-full runs this")
+		if library != testbed.OpenMPI4(t) {
+			testbed.NeedFull(t)
 		}
 		w := newUser(t, library).newWatcher()
 		hostfile := w.onHosts(4, "100mbit")
@@ -51,17 +49,6 @@ func TestASweepOfHosts(t *testing.T) {
 			t.Errorf("only %d calls got a rule", ruled)
 		}
 	})
-}
-
-func TestHanHidesRulesAcrossFullHosts(t *testing.T) {
-	u := newUser(t, testbed.OpenMPI5(t))
-	hostfile := u.onHosts(2, "none")
-	result := decode[tuning.Tuning](u, u.sweep("25s", "--hostfile", hostfile,
-		"--ranks", "4", "--ppn", "2", "--collectives", "allreduce,alltoall,barrier,bcast", "--sizes", "8:64")).Results[0]
-	if !strings.Contains(strings.Join(result.Notes, "\n"), "No rules for [allreduce barrier bcast]: another component (han") ||
-		len(result.Curves) == 0 || slices.ContainsFunc(result.Curves, func(c tuning.Curve) bool { return c.Op != collectives.Alltoall }) {
-		t.Errorf("%d curves, notes %q", len(result.Curves), result.Notes)
-	}
 }
 
 func TestAHostThatDoesNotAnswerIsNamed(t *testing.T) {

@@ -181,15 +181,6 @@ func TestRulesThatWouldHaveNoEffectAreNotTuned(t *testing.T) {
 	}
 }
 
-func TestALimitThatUCXIgnoresIsLeftAlone(t *testing.T) {
-	u := newUser(t, testbed.OpenMPI5(t))
-	u.env = append(u.env, "OMPI_MCA_pml=ucx", "OMPI_MCA_pml_ucx_tls=any", "OMPI_MCA_pml_ucx_devices=any", "UCX_TLS=self,sm")
-	result := decode[tuning.Tuning](u, u.sweep("30s", "--collectives", "gather")).Results[0]
-	if !strings.Contains(strings.Join(result.Notes, "\n"), "such as UCX") || len(result.Level(collectives.Fast).Protocols) > 0 {
-		t.Errorf("notes %q", result.Notes)
-	}
-}
-
 func TestAnOversubscribedLayoutIsMarked(t *testing.T) {
 	u := newUser(t, testbed.OpenMPI4(t))
 	plan := decode[report.Plan](u, u.switchpoint("sweep", "--dry-run", "--json"))

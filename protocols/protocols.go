@@ -35,12 +35,24 @@ const (
 	Remote  Distance = "remote"
 )
 
+// A Limit is the eager limit of one of the layers that may carry a transport.
+type Limit struct {
+	// Layer is empty for the library's own.
+	Layer string
+	// Bytes is 0 where the layer chooses it as it runs, and not always the same
+	// for blocking sends as for others.
+	Bytes int
+	// Shared says that one value serves both transports.
+	Shared bool
+}
+
 // A Setting moves one transport's eager limit. Limits count the library's
 // header, as its parameters do.
 type Setting struct {
 	Transport    Transport `json:"transport"`
 	EagerLimit   int       `json:"eager_limit"`
 	DefaultLimit int       `json:"default_limit"`
+	Layer        string    `json:"layer,omitempty"`
 }
 
 // MemoryFactor is how much more memory an unexpected message may take.

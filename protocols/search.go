@@ -17,7 +17,11 @@ const farCopyCost = 3
 // A Search bounds the eager limits that may be tried on a transport.
 type Search struct {
 	Transport    Transport
+	Layer        string
 	DefaultLimit int
+	// Buffered is the largest payload that any kind of send gets rid of by default
+	// without waiting for its receive.
+	Buffered int
 	// MaxEager caps the limit, and with it the memory for unexpected messages.
 	MaxEager int
 	// MaxBytes is the largest message measured. No larger one is made eager.
@@ -30,6 +34,9 @@ type Search struct {
 	AssumeFar bool
 }
 
+// At returns the setting of a limit.
+func (s Search) At(limit int) Setting { return Setting{s.Transport, limit, s.DefaultLimit, s.Layer} }
+
 // Ladder returns the limits to consider, ascending.
 func (s Search) Ladder() []Setting {
 	var ladder []Setting
@@ -38,8 +45,8 @@ func (s Search) Ladder() []Setting {
 		first = max(first/8, 2*headerRoom)
 	}
 	for payload := first; payload <= min(s.MaxBytes, s.MaxEager); payload *= 2 {
-		if payload != s.DefaultLimit {
-			ladder = append(ladder, Setting{s.Transport, min(payload+headerRoom, s.MaxEager), s.DefaultLimit})
+		if rung := s.At(min(payload+headerRoom, s.MaxEager)); payload != s.DefaultLimit && (s.AllowLower || rung.EagerLimit > s.Buffered) {
+			ladder = append(ladder, rung)
 		}
 	}
 	return ladder

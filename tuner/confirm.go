@@ -1,7 +1,6 @@
 package tuner
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"math"
@@ -22,43 +21,46 @@ const (
 
 // confirm tests the selected rules in fresh launches on held-out sizes.
 //
-// Each rule is tested once, at the end, with Holm's correction over all that
+// Each claim is tested once, at the end, with Holm's correction over all that
 // were selected. Stopping early only ever rejects a rule, so it cannot raise the
 // chance of accepting a false one.
 func (r *run) confirm(ctx context.Context, choices tuning.Choices, selected ruleSets, until time.Duration) (ruleSets, error) {
-	var claims collectives.Rules
+	var claims []collectives.Rules
+	indexOf := func(claims []collectives.Rules, claim collectives.Rules) int {
+		return slices.IndexFunc(claims, func(other collectives.Rules) bool { return slices.Equal(other, claim) })
+	}
 	for _, safety := range collectives.Levels() {
-		for _, rule := range selected[safety] {
-			if !slices.Contains(claims, rule) {
-				claims = append(claims, rule)
+		for _, claim := range r.claims(selected[safety]) {
+			if indexOf(claims, claim) < 0 {
+				claims = append(claims, claim)
 			}
 		}
 	}
 	results := table{}
 	open := slices.Clone(claims)
 	for launch := 0; launch < maxConfirmLaunches && len(open) > 0; launch++ {
-		trials := r.confirmation(open)
-		cost := r.costs.launch(trials)
+		trials := r.confirmation(slices.Concat(open...))
+		cost := r.contestsCost(trials)
 		if r.spent+cost > until {
 			break
 		}
-		samples, faults, err := r.persevere(ctx, Request{Phase: Confirm, Choices: choices, Trials: trials}, until+cost/2)
+		samples, faults, err := r.contests(ctx, Request{Phase: Confirm, Choices: choices, Trials: trials}, until+cost/2)
 		if err != nil {
 			return nil, err
 		}
 		r.drop(faults)
 		results.add(launch, samples)
-		open = slices.DeleteFunc(open, func(rule collectives.Rule) bool {
-			futile := launch+1 >= minConfirmLaunches && r.ruleGain(results, rule).Mean < math.Log(futileGain)
-			return futile || r.dropped(rule.Op, rule.Candidate)
+		open = slices.DeleteFunc(open, func(claim collectives.Rules) bool {
+			futile := launch+1 >= minConfirmLaunches && r.claimGain(results, claim).Mean < math.Log(futileGain)
+			return futile || slices.ContainsFunc(claim, func(rule collectives.Rule) bool { return r.dropped(rule.Op, rule.Candidate) })
 		})
 	}
 
 	pValues := make([]float64, len(claims))
-	for i, rule := range claims {
+	for i, claim := range claims {
 		pValues[i] = 1
-		if slices.Contains(open, rule) {
-			pValues[i] = r.ruleGain(results, rule).PPositive()
+		if indexOf(open, claim) >= 0 {
+			pValues[i] = r.claimGain(results, claim).PPositive()
 		}
 	}
 	accepted := stats.Holm(pValues, r.alpha)
@@ -66,9 +68,9 @@ func (r *run) confirm(ctx context.Context, choices tuning.Choices, selected rule
 	var safer collectives.Rules
 	for _, safety := range collectives.Levels() {
 		var own collectives.Rules
-		for _, rule := range selected[safety] {
-			if accepted[slices.Index(claims, rule)] {
-				own = append(own, r.trimmed(results, rule)...)
+		for _, claim := range r.claims(selected[safety]) {
+			if accepted[indexOf(claims, claim)] {
+				own = append(own, r.trimmed(results, claim)...)
 			}
 		}
 		confirmed[safety] = r.overlay(own, safer)
@@ -93,12 +95,14 @@ func (r *run) confirmation(rules collectives.Rules) []bench.Trial {
 	return trials
 }
 
-// ruleGain estimates a rule's log gain, with one value from each launch.
-func (r *run) ruleGain(results table, rule collectives.Rule) stats.Estimate {
+// claimGain estimates a claim's log gain, with one value from each launch.
+func (r *run) claimGain(results table, claim collectives.Rules) stats.Estimate {
 	byLaunch := map[int][]float64{}
-	for _, bytes := range r.heldOut(rule) {
-		for _, p := range results[entry{rule.Op, rule.Candidate}][bytes] {
-			byLaunch[p.launch] = append(byLaunch[p.launch], p.logGain)
+	for _, rule := range claim {
+		for _, bytes := range r.heldOut(rule) {
+			for _, p := range results[entry{rule.Op, rule.Candidate}][bytes] {
+				byLaunch[p.launch] = append(byLaunch[p.launch], p.logGain)
+			}
 		}
 	}
 	var gains []stats.Observation
@@ -115,19 +119,21 @@ func (r *run) ruleGain(results table, rule collectives.Rule) stats.Estimate {
 	return stats.MeanOfCells([][]stats.Observation{gains})
 }
 
-// trimmed cuts out of a rule the surroundings of any size at which it lost.
-func (r *run) trimmed(results table, rule collectives.Rule) collectives.Rules {
-	pieces := collectives.Rules{rule}
-	fine := fineSizes(r.Scope)
-	for _, bytes := range r.heldOut(rule) {
-		if worstGain(results[entry{rule.Op, rule.Candidate}][bytes]) >= math.Log(harmless) {
-			continue
+// trimmed cuts out of a claim the surroundings of any size at which it lost. One
+// that may have no gap is kept or lost whole, so it may lose a little.
+func (r *run) trimmed(results table, claim collectives.Rules) collectives.Rules {
+	pieces, fine := claim, fineSizes(r.Scope)
+	for _, rule := range claim {
+		for _, bytes := range r.heldOut(rule) {
+			if worstGain(results[entry{rule.Op, rule.Candidate}][bytes]) >= math.Log(tolerated(r.span(rule.Op, rule.Candidate))) {
+				continue
+			}
+			cut := collectives.Rule{Op: rule.Op, FromBytes: bytes, ToBytes: bytes}
+			if i, measured := slices.BinarySearch(fine, bytes); i > 0 && !measured {
+				cut.FromBytes, cut.ToBytes = fine[i-1]+1, fine[i]-1
+			}
+			pieces = without(pieces, cut)
 		}
-		cut := collectives.Rule{Op: rule.Op, FromBytes: bytes, ToBytes: bytes}
-		if i, measured := slices.BinarySearch(fine, bytes); i > 0 && !measured {
-			cut.FromBytes, cut.ToBytes = fine[i-1]+1, fine[i]-1
-		}
-		pieces = without(pieces, cut)
 	}
 	return r.provable(pieces)
 }
@@ -138,8 +144,6 @@ func (r *run) overlay(own, safer collectives.Rules) collectives.Rules {
 		safer = without(safer, rule)
 	}
 	rules := r.provable(slices.Concat(own, safer))
-	slices.SortFunc(rules, func(a, b collectives.Rule) int {
-		return cmp.Or(cmp.Compare(a.Op, b.Op), cmp.Compare(a.FromBytes, b.FromBytes))
-	})
+	slices.SortFunc(rules, inOrder)
 	return rules
 }

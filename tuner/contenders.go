@@ -16,7 +16,7 @@ const hopeless = 1.6
 
 // offers returns the candidates to race.
 func (r *run) offers(op collectives.Op) []collectives.Offer {
-	return slices.DeleteFunc(r.Library.Offers(op, r.Ranks), func(o collectives.Offer) bool {
+	return slices.DeleteFunc(slices.Clone(r.offered[op]), func(o collectives.Offer) bool {
 		listed := slices.Contains(r.Plan.Shortlist, collectives.Rule{Op: op, Candidate: collectives.Candidate{Algorithm: o.Algorithm}})
 		return r.Plan.Shortlist != nil && !listed || r.dropped(op, o.Candidate) || r.Plan.Deny.Deny(collectives.Algorithm{Op: op, Name: o.Algorithm})
 	})
@@ -61,12 +61,13 @@ func (r *run) contenders(op collectives.Op, bytes int, h heat) []collectives.Can
 	}
 	var prospects []prospect
 	base := r.Curve(op, collectives.Candidate{})
-	// Until the default has been timed on a size, gains there only rank the others.
+	// Gains only rank the others until the default has been timed on a size, or
+	// where it cannot be left in.
 	_, isTimed := base.At(bytes)
 	formulas := r.predictor(op)
 	for _, curve := range r.Curves {
 		if curve.Op == op && !curve.IsDefault() && curve.MinBytes <= bytes {
-			if gain := expectedGain(formulas, curve, base, bytes); gain >= h.minGain || !isTimed {
+			if gain := expectedGain(formulas, curve, base, bytes); gain >= h.minGain || !isTimed || curve.Span == collectives.Gapless {
 				prospects = append(prospects, prospect{curve.Offer, gain})
 			}
 		}

@@ -19,7 +19,7 @@ func (r *run) checks(choices tuning.Choices, safety collectives.Safety) []bench.
 	var trials []bench.Trial
 	add := func(more ...bench.Trial) {
 		for _, trial := range more {
-			if !slices.Contains(trials, trial) {
+			if !slices.Contains(trials, trial) && !r.Library.Mishandles(trial, r.Ranks) {
 				trials = append(trials, trial)
 			}
 		}
@@ -43,10 +43,8 @@ func (r *run) checks(choices tuning.Choices, safety collectives.Safety) []bench.
 	}
 	for _, setting := range choices.Protocols {
 		payload := min(setting.EagerLimit, setting.DefaultLimit) - maxHeaderBytes
-		for _, crossing := range r.Crossings {
-			if crossing.Transport == setting.Transport && setting.EagerLimit > setting.DefaultLimit {
-				payload = crossing.DefaultPayload
-			}
+		if setting.EagerLimit > setting.DefaultLimit {
+			payload = r.searches[setting.Transport].Buffered
 		}
 		add(bench.Trial{Task: bench.Buffered, Op: bench.PingPong, Bytes: payload, Peer: r.peers(setting.Transport)[0]},
 			bench.Trial{Task: bench.Check, Op: collectives.Alltoall, Bytes: wholeWords(setting.EagerLimit - maxHeaderBytes), Quirks: bench.Gaps})

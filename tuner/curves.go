@@ -65,17 +65,18 @@ func (r *run) measureCurves(ctx context.Context, search *protocols.Search, settl
 		if err != nil {
 			return nil, err
 		}
-		if payload >= search.DefaultLimit || payload < search.DefaultLimit-maxHeaderBytes {
-			r.note("The %s eager limit was left alone: the parameter says %d bytes, but messages do not switch protocol there, "+
-				"so another layer, such as UCX, carries them.", search.Transport, search.DefaultLimit)
-			return nil, nil
+		if payload == 0 {
+			break
 		}
 		rendezvous = append(rendezvous, slices.DeleteFunc(samples, func(s bench.Sample) bool { return s.Bytes <= payload })...)
 
-		raised := protocols.Setting{Transport: search.Transport, EagerLimit: top, DefaultLimit: search.DefaultLimit}
-		reached, samples, err := r.timeMessages(ctx, *search, append(slices.Clone(settled), raised), top-maxHeaderBytes, top)
+		reached, samples, err := r.timeMessages(ctx, *search, append(slices.Clone(settled), search.At(top)), top-maxHeaderBytes, top)
 		if err != nil {
 			return nil, err
+		}
+		if reached == payload && payload < top-maxHeaderBytes {
+			r.note("The %s eager limit was left alone: setting it changes nothing, so another layer carries the messages.", search.Transport)
+			return nil, nil
 		}
 		if reached < top-maxHeaderBytes {
 			r.note("The library does not work with a %s eager limit of %s.", search.Transport, units.Bytes(top))

@@ -57,7 +57,7 @@ func TestTheModelsSaveRacingAndFindTheSameWinner(t *testing.T) {
 	if 4*guidedTime["all"] > exhaustiveTime["all"] {
 		t.Errorf("the race took %s of simulated time, against %s", guidedTime["all"], exhaustiveTime["all"])
 	}
-	for _, offer := range openmpi.Reference().Offers(collectives.Bcast, 8) {
+	for _, offer := range openmpi.Reference().Offers(collectives.Bcast, tuning.Packed(8, 8)) {
 		if guidedTime[offer.Algorithm] == 0 {
 			t.Errorf("%s was never tried", offer.Algorithm)
 		}

@@ -46,7 +46,7 @@ func (v *verifier) protocolsHold(plain *arm) bool {
 			i = len(settings) - 1
 		}
 		v.note("A %s eager limit of %s did not hold up: %s.", settings[i].Transport, units.Bytes(settings[i].EagerLimit), objection.text)
-		lower := slices.DeleteFunc(v.search(settings[i].Transport).Ladder(), func(rung protocols.Setting) bool {
+		lower := slices.DeleteFunc(v.searches[settings[i].Transport].Ladder(), func(rung protocols.Setting) bool {
 			return rung.EagerLimit < rung.DefaultLimit || rung.EagerLimit >= settings[i].EagerLimit
 		})
 		v.draft.protocols = slices.Replace(slices.Clone(settings), i, i+1, lower[max(len(lower)-1, 0):]...)
@@ -57,7 +57,7 @@ func (v *verifier) protocolsHold(plain *arm) bool {
 		if v.proves(setting, gain) {
 			continue
 		}
-		if v.isUnlikely(setting, gain) {
+		if v.isUnlikely(setting, gain, worthLastLook) {
 			v.draft.protocols = slices.Delete(slices.Clone(settings), i, i+1)
 		}
 		return false
@@ -89,6 +89,7 @@ func (v *verifier) soundRules(a, plain *arm) collectives.Rules {
 			sound = nil // no one rule is to blame
 		}
 	}
+	sound = v.provable(sound)
 	for _, rule := range a.choices.Rules {
 		if !slices.Contains(sound, rule) {
 			v.note("The rule for %s %s from %s went back to the default: %s.", rule.Op, rule.Candidate, units.Bytes(rule.FromBytes), reason)

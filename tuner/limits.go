@@ -26,13 +26,9 @@ var transports = []protocols.Transport{protocols.Network, protocols.SharedMemory
 // tuneProtocols selects an eager limit for each transport that the layout uses.
 // It aims to end by until, and must by latest.
 func (r *run) tuneProtocols(ctx context.Context, until, latest time.Duration) ([]protocols.Setting, error) {
-	var searches []protocols.Search
-	for _, transport := range transports {
-		search := r.search(transport)
-		hasSizes := slices.ContainsFunc(r.ops, func(op collectives.Op) bool { return op != collectives.Barrier })
-		if hasSizes && len(r.peers(transport)) > 0 && search.DefaultLimit > 0 && len(search.Ladder()) > 0 {
-			searches = append(searches, search)
-		}
+	searches, err := r.probe(ctx)
+	if err != nil {
+		return nil, err
 	}
 	var settings []protocols.Setting
 	for i, search := range searches {
@@ -55,20 +51,6 @@ func (r *run) tuneProtocols(ctx context.Context, until, latest time.Duration) ([
 		}
 	}
 	return settings, nil
-}
-
-func (r *run) search(transport protocols.Transport) protocols.Search {
-	// From four ranks on, algorithms bundle blocks, and the cells' own messages
-	// are larger than their sizes.
-	largestMessage := r.Scope.MaxBytes
-	if r.Ranks >= 4 {
-		largestMessage *= 2
-	}
-	return protocols.Search{
-		Transport: transport, DefaultLimit: r.Library.EagerLimit(transport),
-		MaxEager: r.Plan.MaxEager, MaxBytes: largestMessage, MaxLoss: r.Plan.MaxLoss,
-		AllowLower: r.Plan.AllowLowerEager, AssumeFar: r.Plan.AssumeFarCores,
-	}
 }
 
 // tradeOps are the collectives that a protocol setting is judged under. The
@@ -94,7 +76,7 @@ func (r *run) raceLimits(ctx context.Context, settled, rungs []protocols.Setting
 	trials := r.timings(r.tradeOps(), sizes)
 	cost := r.costs.launch(trials)
 	if affordable := int((until-r.spent)/cost)/minLimitRounds - 1; affordable < len(rungs) {
-		rungs = rungs[len(rungs)-max(affordable, 1):]
+		rungs = spread(rungs, max(affordable, 1))
 	}
 	arms := []*arm{newArm(tuning.Choices{Protocols: settled})}
 	for _, rung := range rungs {
@@ -111,6 +93,14 @@ func (r *run) raceLimits(ctx context.Context, settled, rungs []protocols.Setting
 		}
 	}
 	return r.smallestThatGains(arms, crossings).choices.Protocols, nil
+}
+
+// spread picks some rungs evenly. The ends are the least likely to be the best.
+func spread(rungs []protocols.Setting, count int) (picked []protocols.Setting) {
+	for i := range count {
+		picked = append(picked, rungs[(2*i+1)*len(rungs)/(2*count)])
+	}
+	return picked
 }
 
 // smallestThatGains climbs from arms[0], the default, through ascending limits.
@@ -130,12 +120,16 @@ func (r *run) smallestThatGains(arms []*arm, crossings []protocols.Crossing) *ar
 		gain := a.gain(base, isCollective)
 		rung := a.choices.Protocols[len(a.choices.Protocols)-1]
 		helps := rung.EagerLimit > rung.DefaultLimit && protocols.Helps(rung, crossings)
+		// Over all cells, the few that this step moves would hide their loss. The
+		// others show how fast the launches happened to be.
+		moved := differing(a.choices, chosen.choices)
+		step := a.gain(chosen, moved).Mean - a.gain(chosen, func(c cell) bool { return !moved(c) }).Mean
 		switch {
 		case !gain.Known():
 			if helps || chosen == base && rung.EagerLimit > rung.DefaultLimit {
 				chosen = a
 			}
-		case gain.Mean > chosenGain+max(stepShare*best, minStep), helps && gain.Mean > chosenGain-stepNoise:
+		case gain.Mean > chosenGain+max(stepShare*best, minStep) && (chosen == base || step > stepNoise), helps && min(step, gain.Mean-chosenGain) > -stepNoise:
 			chosen, chosenGain = a, gain.Mean
 		}
 	}

@@ -1,6 +1,7 @@
 package tuner
 
 import (
+	"slices"
 	"testing"
 
 	"switchpoint/bench"
@@ -41,13 +42,30 @@ func TestEagerLimit(t *testing.T) {
 		"max_eager caps it":                {0, func(p *Plan) { p.MaxEager = 8 << 10 }, 8 << 10, 8 << 10},
 		"unmeasured sizes stay":            {0, func(p *Plan) { p.Scope.MaxBytes = 4 << 10 }, simulatedLimit, simulatedLimit},
 	} {
-		m, plan := newSimulated(20), simulatedPlan(20)
-		m.farShare, m.slowdown = test.farShare, twoProtocols
-		test.adjust(&plan)
-		result := m.sweep(t, plan)[0]
-		if got := eagerLimit(result); got < test.low || got > test.high {
-			t.Errorf("%s: limit %d, want %d to %d; notes: %v", name, got, test.low, test.high, result.Notes)
+		var limits []int
+		for seed := range uint64(7) {
+			m, plan := newSimulated(seed), simulatedPlan(seed)
+			m.farShare, m.slowdown = test.farShare, twoProtocols
+			test.adjust(&plan)
+			limits = append(limits, eagerLimit(m.sweep(t, plan)[0]))
 		}
+		if slices.Sort(limits); limits[3] < test.low || limits[3] > test.high {
+			t.Errorf("%s: limits %d, want a median from %d to %d", name, limits, test.low, test.high)
+		}
+	}
+}
+
+func TestALayersOwnLimitIsProbedAndNeverLowered(t *testing.T) {
+	m := newSimulated(1)
+	m.slowdown, m.blockingLimit = twoProtocols, 100_000
+	settings := m.sweep(t, simulatedPlan(1))[0].Level(collectives.Strict).Protocols
+	for _, request := range m.requests {
+		if slices.ContainsFunc(request.Choices.Protocols, func(s protocols.Setting) bool { return s.EagerLimit <= 100_000 }) {
+			t.Fatalf("it tried %+v", request.Choices.Protocols)
+		}
+	}
+	if len(settings) != 1 || settings[0].Layer != "ucx" {
+		t.Errorf("%+v", settings)
 	}
 }
 

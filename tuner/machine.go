@@ -17,6 +17,7 @@ type Phase string
 // choices would be published as; the exceptions are noted.
 const (
 	Pilot    Phase = "pilot"
+	Probe    Phase = "eager probe"
 	Curves   Phase = "protocol curves"
 	Limits   Phase = "eager limits"
 	Paths    Phase = "network models"
@@ -50,10 +51,18 @@ type Machine interface {
 
 // A Library says what there is to tune.
 type Library interface {
-	// EagerLimit returns a transport's limit in force, or 0 if it has none.
-	EagerLimit(protocols.Transport) int
-	// Offers returns the candidates for a collective on a rank count.
-	Offers(op collectives.Op, ranks int) []collectives.Offer
-	// Obstacle says why rules had no effect, from a Reach launch's messages.
-	Obstacle(messages string) string
+	// Limits returns those of the layers that may carry a transport. Probing
+	// tells which one does.
+	Limits(protocols.Transport) []protocols.Limit
+	// Offers returns the candidates for a collective on a layout.
+	Offers(collectives.Op, tuning.Layout) []collectives.Offer
+	// Obstacle says why rules would not decide a collective, or "" if they would,
+	// given whether a Reach launch refused it and what that printed. It also
+	// returns any candidates that get around the obstacle.
+	Obstacle(op collectives.Op, refused bool, messages string) (string, []collectives.Offer)
+	// Touched returns the other collectives whose calls a rule may change.
+	Touched(collectives.Rule) []collectives.Op
+	// Mishandles reports whether the default is known to crash on a check, or to
+	// damage memory and so spoil the checks after it.
+	Mishandles(check bench.Trial, ranks int) bool
 }

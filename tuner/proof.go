@@ -18,6 +18,10 @@ import (
 // stopping at the first success does not raise it.
 var proofLooks = []int{3, 4, 6, 9, 13}
 
+// An unproven setting goes on to verification at the first of these p-values, and
+// past verification's first look at the second.
+const worthVerifying, worthLastLook = 0.15, 0.02
+
 // prove tests the last of some settings in fresh launches on held-out sizes.
 // It drops one that gains nothing. One that promises well when the time ends
 // stays, for verification to decide.
@@ -45,7 +49,7 @@ func (r *run) prove(ctx context.Context, settings []protocols.Setting, until tim
 			break
 		}
 	}
-	if tuned.fault != nil || r.isUnlikely(setting, gain) {
+	if tuned.fault != nil || r.isUnlikely(setting, gain, worthVerifying) {
 		return settled, nil
 	}
 	return settings, nil
@@ -63,8 +67,7 @@ func (r *run) proves(setting protocols.Setting, gain stats.Estimate) bool {
 
 // isUnlikely reports, and notes, that an unproven setting is not worth waiting
 // for. If it failed at the last look, it would take the rules down with it.
-func (r *run) isUnlikely(setting protocols.Setting, gain stats.Estimate) bool {
-	const promising = 0.02
+func (r *run) isUnlikely(setting protocols.Setting, gain stats.Estimate, promising float64) bool {
 	unlikely := gain.Known() && (gain.PPositive() > promising || gain.Mean < math.Log(minGain))
 	if unlikely {
 		r.note("A %s eager limit of %s was dropped: its speed-up of %.2f on the sizes that it moves is no clear gain.",

@@ -36,7 +36,7 @@ func (r *run) race(ctx context.Context, choices tuning.Choices, ops []collective
 	trials := r.screening(ops, portion(until-r.spent, screenShare))
 	sizes := map[collectives.Op][]int{}
 	for pass := 0; ; pass++ {
-		samples, faults, err := r.persevere(ctx, Request{Phase: Race, Choices: choices, Trials: trials}, until)
+		samples, faults, err := r.contests(ctx, Request{Phase: Race, Choices: choices, Trials: trials}, until)
 		if err != nil {
 			return err
 		}
@@ -63,7 +63,7 @@ func (r *run) race(ctx context.Context, choices tuning.Choices, ops []collective
 			trials = r.heat(ops, sizes, heats[pass])
 		}
 		// A pass that the time cuts short loses only its largest sizes.
-		if len(trials) == 0 || r.spent+max(r.costs.launch(trials)/2, 2*r.costs.overhead) > until {
+		if len(trials) == 0 || r.spent+max(r.contestsCost(trials)/2, 2*r.costs.overhead) > until {
 			return nil
 		}
 	}

@@ -2,6 +2,7 @@ package tuner
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -47,8 +48,8 @@ func (r *run) tuneRules(ctx context.Context, settings []protocols.Setting, until
 	return r.confirm(ctx, choices, selected, until)
 }
 
-// reachable returns the collectives that rules would really decide. It asks the
-// library itself, because which component runs depends on the layout.
+// reachable returns the collectives that have candidates which would really run.
+// It asks the library itself, because which component runs depends on the layout.
 func (r *run) reachable(ctx context.Context) ([]collectives.Op, error) {
 	request := Request{Phase: Reach}
 	for i, op := range r.ops {
@@ -66,13 +67,21 @@ func (r *run) reachable(ctx context.Context) ([]collectives.Op, error) {
 		return nil, nil
 	}
 	var reached []collectives.Op
+	hidden := map[string][]collectives.Op{}
+	r.offered = map[collectives.Op][]collectives.Offer{}
 	for _, sample := range launch.Samples {
-		if sample.Value == 1 {
+		obstacle, offers := r.Library.Obstacle(sample.Op, sample.Value == 1, launch.Messages)
+		if obstacle == "" {
+			offers = r.Library.Offers(sample.Op, r.Layout)
+		} else {
+			hidden[obstacle] = append(hidden[obstacle], sample.Op)
+		}
+		if r.offered[sample.Op] = offers; len(offers) > 0 {
 			reached = append(reached, sample.Op)
 		}
 	}
-	if hidden := slices.DeleteFunc(slices.Clone(r.ops), func(op collectives.Op) bool { return slices.Contains(reached, op) }); len(hidden) > 0 {
-		r.note("No rules for %v: %s.", hidden, r.Library.Obstacle(launch.Messages))
+	for _, obstacle := range slices.Sorted(maps.Keys(hidden)) {
+		r.note("No rules for %v: %s.", hidden[obstacle], obstacle)
 	}
 	return reached, nil
 }
@@ -82,9 +91,16 @@ func (r *run) heldOut(rule collectives.Rule) []int {
 	return slices.DeleteFunc(sizesOf(rule.Op, heldOutSizes(r.Scope)), func(bytes int) bool { return !rule.Covers(rule.Op, bytes) })
 }
 
-// provable drops the rules that are too narrow to hold a size to test them on.
-func (r *run) provable(rules collectives.Rules) collectives.Rules {
-	return slices.DeleteFunc(rules, func(rule collectives.Rule) bool { return len(r.heldOut(rule)) == 0 })
+// provable drops the claims that are too narrow to hold a size to test them on,
+// and those that leave a gap which their span does not allow.
+func (r *run) provable(rules collectives.Rules) (kept collectives.Rules) {
+	for _, claim := range r.claims(rules) {
+		testable := slices.ContainsFunc(claim, func(rule collectives.Rule) bool { return len(r.heldOut(rule)) > 0 })
+		if testable && (r.span(claim[0].Op, claim[0].Candidate) == collectives.Confined || r.fillsScope(claim)) {
+			kept = append(kept, claim...)
+		}
+	}
+	return kept
 }
 
 // without returns what is left of rules when a range of one collective is cut out.

@@ -26,6 +26,10 @@ type run struct {
 	remote int
 	// proven are the transports whose eager limit has shown a clear gain.
 	proven []protocols.Transport
+	// searches are for the eager limits that the probe found, and offered are the
+	// candidates of the collectives that have any.
+	searches map[protocols.Transport]protocols.Search
+	offered  map[collectives.Op][]collectives.Offer
 }
 
 func (r *run) note(format string, args ...any) {

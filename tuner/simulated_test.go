@@ -41,8 +41,11 @@ type simulated struct {
 	// farShare of launches land on far cores.
 	farShare float64
 	hidden   []collectives.Op
-	requests []Request
-	spent    time.Duration
+	span     collectives.Span
+	// blockingLimit, if set, is a layer's that chooses its own limits.
+	blockingLimit int
+	requests      []Request
+	spent         time.Duration
 }
 
 func newSimulated(seed uint64) *simulated {
@@ -53,17 +56,32 @@ func newSimulated(seed uint64) *simulated {
 	}
 }
 
-func (*simulated) EagerLimit(protocols.Transport) int { return simulatedLimit }
-func (*simulated) Obstacle(string) string             { return "han runs them" }
+func (m *simulated) Limits(protocols.Transport) []protocols.Limit {
+	if m.blockingLimit > 0 {
+		return []protocols.Limit{{Bytes: 65536}, {Layer: "ucx"}}
+	}
+	return []protocols.Limit{{Bytes: simulatedLimit}}
+}
 
-func (*simulated) Offers(op collectives.Op, _ int) []collectives.Offer {
+func (*simulated) Touched(collectives.Rule) []collectives.Op { return nil }
+
+func (*simulated) Mishandles(bench.Trial, int) bool { return false }
+
+func (*simulated) Obstacle(_ collectives.Op, refused bool, _ string) (string, []collectives.Offer) {
+	if refused {
+		return "", nil
+	}
+	return "han runs them", nil
+}
+
+func (m *simulated) Offers(op collectives.Op, _ tuning.Layout) []collectives.Offer {
 	safety := collectives.Reproducible
 	if op.Reduces() {
 		safety = collectives.Strict
 	}
-	offers := []collectives.Offer{{Candidate: collectives.Candidate{Algorithm: "risky"}, Safety: collectives.Fast}}
+	offers := []collectives.Offer{{Candidate: collectives.Candidate{Algorithm: "risky"}, Safety: collectives.Fast, Span: m.span}}
 	for _, name := range []string{"a", "b", "c", "d"} {
-		offers = append(offers, collectives.Offer{Candidate: collectives.Candidate{Algorithm: name}, Safety: safety})
+		offers = append(offers, collectives.Offer{Candidate: collectives.Candidate{Algorithm: name}, Safety: safety, Span: m.span})
 	}
 	return offers
 }
@@ -88,7 +106,7 @@ func (m *simulated) Launch(_ context.Context, request Request) (bench.Launch, er
 			break
 		}
 		candidate := trial.Candidate
-		if candidate.IsDefault() {
+		if candidate.IsDefault() || m.span != collectives.Confined {
 			candidate = request.Choices.Rules.Choice(trial.Op, trial.Bytes)
 		}
 		c.op, c.bytes, c.algorithm, c.candidate = trial.Op, trial.Bytes, candidate.Name(), candidate
@@ -122,6 +140,8 @@ func (m *simulated) sample(c call, trial bench.Trial, noise float64) bench.Sampl
 		sample.Wall += time.Duration(sample.Value * float64(time.Microsecond))
 	case bench.Eager:
 		sample.Value = float64(min(trial.Bytes, c.eagerLimit-simulatedHeader))
+	case bench.Blocking:
+		sample.Value = float64(min(trial.Bytes, m.blockingLimit))
 	case bench.Try:
 		if !slices.Contains(m.hidden, trial.Op) {
 			sample.Value = 1

@@ -30,14 +30,37 @@ type path struct {
 	formulas predict.Predictor
 }
 
-// path finds the sequence of winners with the most gain, less what its
-// switches cost, by dynamic programming over the sizes.
+// path returns the best sequence of winners that can be deployed.
 func (r *run) path(op collectives.Op, safety collectives.Safety) path {
 	p := path{base: r.Curve(op, collectives.Candidate{}), formulas: r.predictor(op)}
-	curves := slices.DeleteFunc(slices.Clone(r.Curves), func(c tuning.Curve) bool { return c.Op != op || !safety.Allows(c.Safety) })
 	if len(p.base.Points) == 0 {
 		return p
 	}
+	// Only candidates of one span can take turns. The first team has the default.
+	teams := make([][]tuning.Curve, 2)
+	for _, c := range r.Curves {
+		switch {
+		case c.Op != op || !safety.Allows(c.Safety):
+		case c.Span == collectives.Confined:
+			teams[0] = append(teams[0], c)
+		case c.Span == collectives.Gapless:
+			teams[1] = append(teams[1], c)
+		default:
+			teams = append(teams, []tuning.Curve{c})
+		}
+	}
+	best := math.Inf(-1)
+	for _, team := range slices.DeleteFunc(teams, func(team []tuning.Curve) bool { return team == nil }) {
+		if winners, total := p.winnersAmong(team); total > best {
+			p.winners, best = winners, total
+		}
+	}
+	return p
+}
+
+// winnersAmong finds the sequence with the most gain, less what its switches
+// cost, by dynamic programming over the sizes.
+func (p path) winnersAmong(curves []tuning.Curve) (winners []tuning.Curve, total float64) {
 	totals := make([]float64, len(curves))
 	var origins [][]int
 	for _, point := range p.base.Points {
@@ -53,12 +76,12 @@ func (r *run) path(op collectives.Op, safety collectives.Safety) path {
 		}
 		origins = append(origins, origin)
 	}
-	p.winners = make([]tuning.Curve, len(origins))
+	winners = make([]tuning.Curve, len(origins))
 	winner := slices.Index(totals, slices.Max(totals))
 	for i := len(origins) - 1; i >= 0; i-- {
-		p.winners[i], winner = curves[winner], origins[i][winner]
+		winners[i], winner = curves[winner], origins[i][winner]
 	}
-	return p
+	return winners, slices.Max(totals)
 }
 
 func worth(curve tuning.Curve, bytes int) float64 {
@@ -66,7 +89,7 @@ func worth(curve tuning.Curve, bytes int) float64 {
 	switch {
 	case curve.IsDefault():
 		return 0
-	case !known || point.Gain < harmless:
+	case !known || point.Gain < tolerated(curve.Span):
 		return math.Inf(-1)
 	case curve.Safety == collectives.Fast:
 		return math.Log(point.Gain/minGain) - riskCost
@@ -137,7 +160,7 @@ func (p path) rules() collectives.Rules {
 			low, high := p.gap(i)
 			previous := &rules[len(rules)-1]
 			switch up, down := isHarmless(p.winners[i-1], high), isHarmless(winner, low); {
-			case up && down:
+			case up && down, winner.Span != collectives.Confined:
 				rule.FromBytes = p.crossing(i)
 				previous.ToBytes = rule.FromBytes - 1
 			case up:

@@ -107,7 +107,7 @@ func (r *run) curves(results table, ops []collectives.Op, choices tuning.Choices
 // segments and was timed only on near cores. That is a raised eager limit by
 // other means, and like one it wins when near and loses when far.
 func (r *run) mayLoseWhenFar(c collectives.Candidate, choices tuning.Choices, bytes int, pairings []pairing) bool {
-	limit := r.Library.EagerLimit(protocols.SharedMemory)
+	limit := r.searches[protocols.SharedMemory].DefaultLimit
 	for _, setting := range choices.Protocols {
 		if setting.Transport == protocols.SharedMemory {
 			limit = setting.EagerLimit

@@ -80,14 +80,23 @@ func (r *run) verify(ctx context.Context, d draft, until time.Duration) error {
 	return nil
 }
 
-// verification returns the trials of every arm. Point-to-point messages are
-// among them so that their losses are shown.
+// verification returns the trials of every arm. Point-to-point messages, and
+// collectives that are only touched, are among them so that their losses are shown.
 func (r *run) verification(d draft) []bench.Trial {
-	sizes := heldOutSizes(r.Scope)
-	if len(d.protocols) == 0 {
-		return r.timings(r.ops, sizes)
+	sizes, ops := heldOutSizes(r.Scope), slices.Clone(r.ops)
+	if len(d.protocols) > 0 {
+		ops = slices.Clone(r.tradeOps())
 	}
-	trials := r.timings(r.tradeOps(), sizes)
+	for _, safety := range collectives.Levels() {
+		for _, rule := range d.rules[safety] {
+			for _, op := range r.Library.Touched(rule) {
+				if !slices.Contains(ops, op) && !r.dropped(op, collectives.Candidate{}) {
+					ops = append(ops, op)
+				}
+			}
+		}
+	}
+	trials := r.timings(ops, sizes)
 	for _, setting := range d.protocols {
 		moved := slices.DeleteFunc(slices.Clone(sizes), func(bytes int) bool { return !setting.Moves(bytes) })
 		peers := r.peers(setting.Transport)

@@ -55,6 +55,8 @@ void distance_open(void);
 double distance_ns(int peer);
 
 /* variants.c */
+void variant_enter(const char *settings);
+void variant_leave(void);
 MPI_Comm variant_communicator(const char *settings);
 void variants_close(void);
 
@@ -79,6 +81,7 @@ struct call prepare_messages(const struct trial *trial, int messages);
 bool finish_messages(const struct trial *trial, struct call *call);
 struct outcome time_messages(const struct trial *trial);
 struct outcome probe_eager_limit(const struct trial *trial);
+struct outcome probe_blocking_limit(const struct trial *trial);
 struct outcome check_buffered_sends(const struct trial *trial);
 
 /* roundtrips.c */

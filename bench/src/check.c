@@ -218,11 +218,20 @@ static bool passes_on(MPI_Comm comm, const struct trial *trial) {
   return passed;
 }
 
+enum { WARMING_CALLS = 6 };
+
 struct outcome check_collective(const struct trial *trial) {
   bool left_out = trial->quirks & SUBSET && rank == 0;
   MPI_Comm comm = MPI_COMM_WORLD;
   if (trial->quirks & SUBSET)
     MPI_Comm_split(MPI_COMM_WORLD, left_out, rank, &comm);
+  /* MPICH moves to its shared-memory code only after a few calls. */
+  static bool warmed;
+  for (int i = 0, sum; i < WARMING_CALLS && !warmed; i++) {
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Allreduce(&i, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+  }
+  warmed = true;
   bool passed = left_out || passes_on(comm, trial);
   if (comm != MPI_COMM_WORLD)
     MPI_Comm_free(&comm);

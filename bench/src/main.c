@@ -18,6 +18,7 @@ static const struct task {
     {"check", check_collective}, {"buffered", check_buffered_sends},
     {"digest", digest_reduction}, {"trains", time_round_trips},
     {"add", time_local_reduction}, {"health", report_health},
+    {"blocking", probe_blocking_limit},
 };
 
 _Noreturn void die(const char *what, const char *detail) {
@@ -57,7 +58,9 @@ static const struct task *find_task(const char *name) {
 static void run_trial(const struct trial *trial) {
   double start = MPI_Wtime();
   double before = distance_ns(trial->peer);
+  variant_enter(trial->variant);
   struct outcome outcome = find_task(trial->task)->run(trial);
+  variant_leave();
   double after = distance_ns(trial->peer);
   bool wrong = sync_any(outcome.wrong);
   if (rank == 0) {

@@ -7,6 +7,7 @@
 /* A window holds many small messages, but few that are slow to send. */
 enum { MIN_WINDOW = 2, MAX_WINDOW = 64, WINDOW_BYTES = 512 * 1024 };
 enum { PROBE_ROUND_TRIPS = 4 };
+static const double patience_seconds = 0.01;
 
 static int window_length(size_t bytes) {
   size_t fitting = WINDOW_BYTES / (bytes + 1);
@@ -105,18 +106,52 @@ static bool is_eager(const struct call *c, int bytes) {
   return eager;
 }
 
-/* Gives the largest eager payload, up to the trial's size. */
-struct outcome probe_eager_limit(const struct trial *trial) {
+/* A blocking send is eager if the word that it has returned arrives before its
+ * receive is posted. The receiver waits many times what the message takes. */
+static bool blocks_eagerly(const struct call *c, int bytes) {
+  double start = MPI_Wtime();
+  round_trip(c->send, c->receive, bytes, c->peer, TAG_DATA);
+  double now = MPI_Wtime(), deadline = now + patience_seconds + 4 * (now - start);
+  int returned = 0;
+  if (rank == 0) {
+    MPI_Send(c->send, bytes, MPI_BYTE, c->peer, TAG_DATA, c->comm);
+    MPI_Send(NULL, 0, MPI_BYTE, c->peer, TAG_REPLY, c->comm);
+  } else if (c->peer != MPI_PROC_NULL) {
+    while (!returned && MPI_Wtime() < deadline)
+      MPI_Iprobe(0, TAG_REPLY, c->comm, &returned, MPI_STATUS_IGNORE);
+    MPI_Recv(c->receive, bytes, MPI_BYTE, 0, TAG_DATA, c->comm,
+             MPI_STATUS_IGNORE);
+    MPI_Recv(NULL, 0, MPI_BYTE, 0, TAG_REPLY, c->comm, MPI_STATUS_IGNORE);
+  }
+  return sync_any(returned);
+}
+
+/* A sender that lost its core looks like one that blocks, so it gets two tries. */
+static bool is_eager_when_blocking(const struct call *c, int bytes) {
+  return blocks_eagerly(c, bytes) || blocks_eagerly(c, bytes);
+}
+
+/* Gives the largest payload that passes a test, up to the trial's size. */
+static struct outcome bisect(const struct trial *trial,
+                             bool (*passes)(const struct call *, int)) {
   struct call call = prepare_messages(trial, 1);
   int eager = 0, beyond = call.count + 1;
   for (int bytes = call.count; eager + 1 < beyond;
        bytes = eager + (beyond - eager) / 2)
-    if (is_eager(&call, bytes))
+    if (passes(&call, bytes))
       eager = bytes;
     else
       beyond = bytes;
   finish_messages(trial, &call);
   return (struct outcome){.value = eager, .calls = 1};
+}
+
+struct outcome probe_eager_limit(const struct trial *trial) {
+  return bisect(trial, is_eager);
+}
+
+struct outcome probe_blocking_limit(const struct trial *trial) {
+  return bisect(trial, is_eager_when_blocking);
 }
 
 /* Both ends send before they receive, which hangs unless sends are buffered. */

@@ -1,5 +1,6 @@
-/* Switches algorithms inside one launch. A communicator keeps the algorithms
- * that were set through MPI_T when it was made. */
+/* Switches algorithms inside one launch, through MPI_T. Some variables are read
+ * when a communicator is made and others at each call, so a variant has a
+ * communicator of its own and its variables are set for the whole trial. */
 #include "bench.h"
 
 #include <stdio.h>
@@ -14,6 +15,13 @@ static struct variant {
   struct variant *next;
 } *variants;
 
+static struct {
+  char name[128];
+  int previous;
+} written[MAX_SETTINGS];
+static int entered;
+static bool started;
+
 /* Writes a control variable and returns the value that it had. */
 static int swap_variable(const char *name, int value) {
   int index, count, previous;
@@ -27,21 +35,25 @@ static int swap_variable(const char *name, int value) {
   return previous;
 }
 
-static MPI_Comm make_communicator(const char *settings) {
-  char names[MAX_SETTINGS][128];
-  int previous[MAX_SETTINGS], count = 0, value, used;
-  for (; count < MAX_SETTINGS &&
-         sscanf(settings, "%127[^=]=%d%n", names[count], &value, &used) == 2;
-       count++) {
-    previous[count] = swap_variable(names[count], value);
+void variant_enter(const char *settings) {
+  int value, used, level;
+  while (entered < MAX_SETTINGS &&
+         sscanf(settings, "%127[^=]=%d%n", written[entered].name, &value,
+                &used) == 2) {
+    /* Started late because it is slow, and most launches never need it. */
+    if (!started && MPI_T_init_thread(MPI_THREAD_SINGLE, &level) != MPI_SUCCESS)
+      die("cannot switch algorithms", "MPI_T does not start");
+    started = true;
+    written[entered].previous = swap_variable(written[entered].name, value);
+    entered++;
     settings += used + (settings[used] == ',');
   }
-  MPI_Comm comm;
-  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
-  /* Collectives call one another, so a value left set would leak into others. */
-  while (count-- > 0)
-    swap_variable(names[count], previous[count]);
-  return comm;
+}
+
+/* Collectives call one another, so a value left set would leak into others. */
+void variant_leave(void) {
+  for (; entered > 0; entered--)
+    swap_variable(written[entered - 1].name, written[entered - 1].previous);
 }
 
 MPI_Comm variant_communicator(const char *settings) {
@@ -51,21 +63,16 @@ MPI_Comm variant_communicator(const char *settings) {
     if (strcmp(known->settings, settings) == 0)
       return known->comm;
 
-  /* Started late because it is slow, and most launches never need it. */
-  int level;
-  if (variants == NULL &&
-      MPI_T_init_thread(MPI_THREAD_SINGLE, &level) != MPI_SUCCESS)
-    die("cannot switch algorithms", "MPI_T does not start");
   struct variant *made = allocate(sizeof *made);
   strcpy(made->settings, settings);
-  made->comm = make_communicator(settings);
+  MPI_Comm_dup(MPI_COMM_WORLD, &made->comm);
   made->next = variants;
   variants = made;
   return made->comm;
 }
 
 void variants_close(void) {
-  if (variants != NULL)
+  if (started)
     MPI_T_finalize();
   while (variants != NULL) {
     struct variant *next = variants->next;

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -27,9 +26,10 @@ type rulesResult struct {
 func newRulesCommand(a *app) *cobra.Command {
 	check := &cobra.Command{
 		Use:   "check FILE",
-		Short: "Check that Open MPI will read a rules file as its writer meant",
-		Long: `Check a coll/tuned rules file from any source, for the installed Open MPI if
-there is one. Errors exit with 1. Unsafe algorithms are warnings, unless --safety
+		Short: "Check that the library will read a rules file as its writer meant",
+		Long: `Check a rules file from any source: coll/tuned's for Open MPI, a JSON selection
+file for MPICH or MVAPICH, or lines of I_MPI_ADJUST_ settings for Intel MPI. With
+no library installed it is taken for Open MPI's. Errors exit with 1. Unsafe algorithms are warnings, unless --safety
 names a level that forbids them.`,
 		Args: cobra.ExactArgs(1),
 	}
@@ -56,7 +56,7 @@ names a level that forbids them.`,
 		return fmt.Errorf("%s has errors", args[0])
 	})
 	a.jsonFlag(check)
-	check.Flags().StringVar(&a.config.Mpirun, "mpirun", "", "launcher of the MPI library (default: mpirun on PATH, if it is Open MPI)")
+	check.Flags().StringVar(&a.config.Mpirun, "mpirun", "", "launcher of the MPI library (default: mpirun on PATH)")
 	check.Flags().Var(&a.config.Safety, "safety", "make it an error to break this level's promise")
 	rules := &cobra.Command{Use: "rules", Short: "Work with rules files", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
 	rules.AddCommand(check)
@@ -65,9 +65,9 @@ names a level that forbids them.`,
 
 // rulesLibrary returns the library that was named, or the usual one, or none in particular.
 func (a *app) rulesLibrary(ctx context.Context) (library mpi.Library, err error) {
-	launcher, err := mpi.FindLauncher(cmp.Or(a.config.Mpirun, "mpirun"))
+	tools, err := known.FindTools(a.config.Mpirun, a.config.Mpicc, a.env)
 	if err == nil {
-		library, err = known.Discover(ctx, launcher, a.env)
+		library, err = known.Discover(ctx, tools)
 	}
 	if err != nil && a.config.Mpirun == "" {
 		library, err = known.ForRules(), nil

@@ -13,8 +13,10 @@ int main(int argc, char **argv) {
   MPI_Comm_rank(all, &rank);
   MPI_Comm_size(all, &ranks);
   for (int i = 1; i < argc; i++) {
-    if (rank == 0)
+    if (rank == 0) {
       printf("call %s\n", argv[i]);
+      fflush(stdout);
+    }
     const char *op = strtok(argv[i], ":");
     int n = atoi(strtok(NULL, ":")) / 8, counts[ranks];
     double *in = calloc(n * ranks + 1, 8), *out = calloc(n * ranks + 1, 8);

@@ -2,6 +2,7 @@
 package bundle
 
 import (
+	"cmp"
 	_ "embed"
 	"encoding/json"
 	"errors"
@@ -29,18 +30,19 @@ var runText string
 
 // A Manifest says what a bundle holds.
 type Manifest struct {
-	Format    int                `json:"format"`
-	Tuning    string             `json:"tuning"`
-	Partition string             `json:"partition"`
-	Library   string             `json:"library"`
-	Family    string             `json:"family"`
-	Version   string             `json:"version"`
-	Safety    collectives.Safety `json:"safety"`
-	MinRanks  int                `json:"min_ranks"`
-	MaxRanks  int                `json:"max_ranks"`
-	PPN       int                `json:"ppn"`
-	Inherited []tuning.Variable  `json:"inherited"`
-	Groups    []tuning.Group     `json:"groups"`
+	Format          int                `json:"format"`
+	Tuning          string             `json:"tuning"`
+	Partition       string             `json:"partition"`
+	Library         string             `json:"library"`
+	Family          string             `json:"family"`
+	Version         string             `json:"version"`
+	LauncherVersion string             `json:"launcher_version"`
+	Safety          collectives.Safety `json:"safety"`
+	MinRanks        int                `json:"min_ranks"`
+	MaxRanks        int                `json:"max_ranks"`
+	PPN             int                `json:"ppn"`
+	Inherited       []tuning.Variable  `json:"inherited"`
+	Groups          []tuning.Group     `json:"groups"`
 }
 
 // Write makes a new folder from the tuning that fits a request.
@@ -61,7 +63,7 @@ func Write(r fetch.Request, folder string) (Manifest, error) {
 		return Manifest{}, err
 	}
 	library := index.Library
-	m := Manifest{format, s.Tuning, index.Partition, library.ID, library.Family, library.Version, r.Safety, s.MinRanks, s.MaxRanks, s.PPN, s.Inherited, s.Groups}
+	m := Manifest{format, s.Tuning, index.Partition, library.ID, library.Family, library.Version, cmp.Or(library.LauncherVersion, library.Version), r.Safety, s.MinRanks, s.MaxRanks, s.PPN, s.Inherited, s.Groups}
 	if err := os.MkdirAll(folder, 0o755); err != nil {
 		return m, err
 	}
@@ -78,9 +80,10 @@ func fill(folder string, m Manifest, evidence tuning.Tuning) error {
 			if !filepath.IsAbs(variable.Value) {
 				continue
 			}
-			name := filepath.Base(variable.Value)
-			group.Variables[i].Value = tuning.Folder + "/" + name
-			content, err := os.ReadFile(variable.Value)
+			path := tuning.FileOf(variable.Value)
+			name := filepath.Base(path)
+			group.Variables[i].Value = tuning.Folder + "/" + name + strings.TrimPrefix(variable.Value, path)
+			content, err := os.ReadFile(path)
 			if err := errors.Join(err, os.WriteFile(filepath.Join(folder, name), content, 0o644)); err != nil {
 				return err
 			}

@@ -53,10 +53,14 @@ func Blocks(family []tuning.Result, safety collectives.Safety, vet Vet) []tuning
 	for i, result := range family {
 		if i > 0 {
 			for ranks := family[i-1].Ranks + 1; ranks < result.Ranks; ranks++ {
-				blocks = append(blocks, tuning.Block{Ranks: ranks, Rules: Between(family[i-1], result, ranks, safety, vet)})
+				blocks = append(blocks, tuning.Block{Ranks: ranks, PPN: result.PPN, Rules: Between(family[i-1], result, ranks, safety, vet)})
 			}
 		}
-		blocks = append(blocks, tuning.Block{Ranks: result.Ranks, Rules: result.Level(safety).Rules})
+		rules := slices.DeleteFunc(slices.Clone(result.Level(safety).Rules), func(rule collectives.Rule) bool {
+			offer, _ := vet(rule.Op, rule.Candidate, result.Ranks)
+			return len(family) > 1 && offer.Span != collectives.Confined // it would reach the other counts
+		})
+		blocks = append(blocks, tuning.Block{Ranks: result.Ranks, PPN: result.PPN, Rules: rules})
 	}
 	return blocks
 }
@@ -104,7 +108,7 @@ func supported(below, above tuning.Result, ranks int, safety collectives.Safety,
 	for _, side := range sides {
 		candidate := side.Level(safety).Rules.Choice(span.Op, middle)
 		offer, runs := vet(span.Op, candidate, ranks)
-		if !candidate.IsDefault() && runs && offer.MinBytes <= span.FromBytes &&
+		if !candidate.IsDefault() && runs && offer.Span == collectives.Confined && offer.MinBytes <= span.FromBytes &&
 			supports(below, ranks, safety, span, candidate) && supports(above, ranks, safety, span, candidate) {
 			return candidate
 		}

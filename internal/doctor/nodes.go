@@ -43,7 +43,7 @@ func Look(env []string) View {
 		if !filepath.IsAbs(variable.Value) {
 			continue
 		}
-		if text, err := textfile.Read(variable.Value, maxFileBytes); err == nil {
+		if text, err := textfile.Read(tuning.FileOf(variable.Value), maxFileBytes); err == nil {
 			v.Facts = append(v.Facts, tuning.Variable{Name: "the content of " + variable.Value, Value: digest.Of(text)})
 		} else {
 			v.Unreadable = append(v.Unreadable, variable.Value)

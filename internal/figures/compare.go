@@ -14,12 +14,6 @@ import (
 	"switchpoint/internal/tuning"
 )
 
-func (b bed) build(ctx context.Context, name string, flags ...string) (string, error) {
-	path := filepath.Join(b.folder, name)
-	_, err := b.exec(ctx, append([]string{"mpicc", "-O2", "-o", path, "internal/figures/src/" + name + ".c"}, flags...)...)
-	return path, err
-}
-
 func (b bed) compare(ctx context.Context, args ...string) (c tuning.Comparison, err error) {
 	run, err := b.exec(ctx, append([]string{program, "compare", "--json"}, args...)...)
 	if err != nil {

@@ -102,7 +102,7 @@ func measurePath(ctx context.Context, site *sweeps.Site, result *tuning.Result) 
 func scoreFormulas(ctx context.Context, site *sweeps.Site, result tuning.Result) error {
 	var trials []bench.Trial
 	for _, op := range slices.DeleteFunc(collectives.All(), func(op collectives.Op) bool { return op == collectives.Barrier }) {
-		for _, offer := range site.Library.Offers(op, result.Ranks) {
+		for _, offer := range site.Library.Offers(op, result.Layout) {
 			for _, bytes := range slices.Concat(fittedSizes, leftOutSizes) {
 				if bytes >= offer.MinBytes {
 					trials = append(trials, bench.Trial{Task: bench.Time, Op: op, Bytes: bytes, Candidate: offer.Candidate})

@@ -5,16 +5,20 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
 	"gonum.org/v1/gonum/stat"
 
+	"switchpoint/internal/mpi/known"
+	"switchpoint/internal/proc"
 	"switchpoint/internal/stats"
 )
 
 // farTrip, in nanoseconds, lies in the gap between near and far round trips.
-const farTrip = 250
+const farTrip = 180
 
 type cell struct {
 	op    string
@@ -32,8 +36,8 @@ type side struct {
 
 func newSide(name, setUp string) *side { return &side{name, setUp, map[cell][]float64{}} }
 
-func tunedSide(safety, partition string) *side {
-	return newSide(safety, fmt.Sprintf(`eval "$(%s env --require --safety %s --partition %s)"`, program, safety, partition))
+func (b bed) tunedSide(safety, partition string) *side {
+	return newSide(safety, fmt.Sprintf(`eval "$(%s env --require --safety %s --partition %s --mpirun %s)"`, program, safety, partition, shellescape.Quote(b.mpirun)))
 }
 
 // round launches the judge once for each side, in random order.
@@ -96,4 +100,22 @@ func compare(base, other *side, far bool) comparison {
 		result.bySize += fmt.Sprintf(" %d:%.2f", bytes, gain)
 	}
 	return result
+}
+
+// build compiles a file of src with the bed's library.
+func (b bed) build(ctx context.Context, name string, flags ...string) (string, error) {
+	tools, err := known.FindTools(b.mpirun, "", b.env())
+	if err != nil {
+		return "", err
+	}
+	library, err := known.Discover(ctx, tools)
+	if err != nil {
+		return "", err
+	}
+	compiler, err := library.Compiler(ctx, tools)
+	path := filepath.Join(b.folder, name)
+	if err == nil {
+		_, err = proc.Output(ctx, compiler.Env, compiler.Path, slices.Concat([]string{"-O2", "-o", path, "internal/figures/src/" + name + ".c"}, compiler.Flags, flags)...)
+	}
+	return path, err
 }

@@ -29,6 +29,9 @@ var parts = []struct {
 }{
 	{"shm", sharedMemory},
 	{"net", network},
+	{"han", han},
+	{"mpich", mpichFamily},
+	{"intel", intelMPI},
 	{"pingpong", pingPongFits},
 	{"clusters", leftOutRankCounts},
 	{"import", importSpeed},
@@ -62,7 +65,7 @@ func run(names []string) error {
 		if strays, _ := sweeps.Strays(); len(strays) > 0 {
 			return fmt.Errorf("processes %v would disturb the times: end them first", strays)
 		}
-		b := bed{folder: filepath.Join(folder, part.name)}
+		b := bed{folder: filepath.Join(folder, part.name), mpirun: "mpirun"}
 		if err := os.Mkdir(b.folder, 0o755); err != nil {
 			return err
 		}
@@ -77,6 +80,8 @@ func run(names []string) error {
 type bed struct {
 	folder string
 	prefix []string
+	// mpirun is the launcher of the library to tune.
+	mpirun string
 }
 
 // An execution is a finished command.
@@ -104,7 +109,7 @@ func (b bed) exec(ctx context.Context, args ...string) (execution, error) {
 
 func (b bed) env() []string {
 	return append(os.Environ(), "SWITCHPOINT_HOME="+filepath.Join(b.folder, "home"), "SWITCHPOINT_CONFIG="+os.DevNull,
-		"SWITCHPOINT_PARTITION=local", "OMP_NUM_THREADS=1",
+		"SWITCHPOINT_PARTITION=local", "OMP_NUM_THREADS=1", "I_MPI_FABRICS=shm",
 		"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1")
 }
 

@@ -15,14 +15,19 @@ import (
 )
 
 func sharedMemory(ctx context.Context, b bed) error {
+	return b.onTwoCores(ctx, 1.25, 1.05, newSide("a fixed 16 KiB limit", "export OMPI_MCA_btl_vader_eager_limit=16384"))
+}
+
+// onTwoCores sweeps shared memory, and judges the result beside some rivals.
+func (b bed) onTwoCores(ctx context.Context, nearTarget, farTarget float64, rivals ...*side) error {
 	const (
 		ops   = "allgather,allreduce,alltoall,bcast,gather,reduce,reduce_scatter,scatter"
 		sizes = "24,200,2000,6000,12000,24000,200000,1000000"
 		cells = 8 * 8
 		// The cores can stay at one distance for minutes.
-		wanted, fewest, patience = 15, 5, 5 * time.Minute
+		wanted, fewest, patience = 15, 5, 90 * time.Second
 	)
-	fmt.Println("Shared memory, 2 ranks, 8 collectives")
+	fmt.Println("Shared memory, 2 ranks, 8 collectives:", b.mpirun)
 	if _, err := b.sweep(ctx, time.Minute, "--ranks", "2", "--collectives", ops); err != nil {
 		return err
 	}
@@ -30,12 +35,11 @@ func sharedMemory(ctx context.Context, b bed) error {
 	if err != nil {
 		return err
 	}
-	base, tuned := newSide("default", ""), tunedSide("strict", "local")
-	fixed := newSide("fixed", "export OMPI_MCA_btl_vader_eager_limit=16384")
-	sides := []*side{base, tuned, fixed}
+	base, tuned := newSide("default", ""), b.tunedSide("strict", "local")
+	sides := append([]*side{base, tuned}, rivals...)
 	for start := time.Now(); time.Since(start) < patience &&
 		min(fewestLaunches(sides, cells, false), fewestLaunches(sides, cells, true)) < wanted; {
-		if err := b.round(ctx, sides, "mpirun", "-n", "2", judge, "60", ops, sizes); err != nil {
+		if err := b.round(ctx, sides, b.mpirun, "-n", "2", judge, "60", ops, sizes); err != nil {
 			return err
 		}
 	}
@@ -43,7 +47,7 @@ func sharedMemory(ctx context.Context, b bed) error {
 		name   string
 		far    bool
 		target float64
-	}{{"near", false, 1.25}, {"far", true, 1.05}} {
+	}{{"near", false, nearTarget}, {"far", true, farTarget}} {
 		launches := fewestLaunches(sides, cells, distance.far)
 		if launches < fewest {
 			fmt.Printf("  %s cores: NOT MEASURED, as they were seldom met in %s\n", distance.name, patience)
@@ -52,7 +56,10 @@ func sharedMemory(ctx context.Context, b bed) error {
 		c := compare(base, tuned, distance.far)
 		figure(fmt.Sprintf("%s cores, speed-up (%d launches a side or more)", distance.name, launches), c.mean, ">=", distance.target)
 		figure(distance.name+" cores, worst size", c.worstSize, ">=", 0.8)
-		fmt.Printf("    by size:%s\n    worst cell %.2f; a fixed 16 KiB limit gives %.3f\n", c.bySize, c.worstCell, compare(base, fixed, distance.far).mean)
+		fmt.Printf("    by size:%s\n    worst cell %.2f\n", c.bySize, c.worstCell)
+		for _, rival := range rivals {
+			fmt.Printf("    %s gives %.3f\n", rival.name, compare(base, rival, distance.far).mean)
+		}
 	}
 	return nil
 }
@@ -70,7 +77,7 @@ func (b bed) onHosts(ctx context.Context, count int, work func(b bed, hostfile s
 	if _, err := b.exec(ctx, "scripts/net-bed", "up", fmt.Sprint(count), "100mbit", hosts); err != nil {
 		return err
 	}
-	err := work(bed{b.folder, []string{"scripts/net-bed", "run", hosts}}, filepath.Join(hosts, "hostfile"))
+	err := work(bed{b.folder, []string{"scripts/net-bed", "run", hosts}, b.mpirun}, filepath.Join(hosts, "hostfile"))
 	_, down := b.exec(context.WithoutCancel(ctx), "scripts/net-bed", "down", hosts)
 	return errors.Join(err, down)
 }
@@ -101,7 +108,7 @@ func network(ctx context.Context, b bed) error {
 		if _, err := b.sweep(ctx, 3*time.Minute, networkFlags(hostfile)...); err != nil {
 			return err
 		}
-		sides := []*side{tunedSide("strict", "local"), tunedSide("fast", "local")}
+		sides := []*side{b.tunedSide("strict", "local"), b.tunedSide("fast", "local")}
 		comparisons, err := b.judgeNetwork(ctx, hostfile, sides...)
 		for i, c := range comparisons {
 			figure(fmt.Sprintf("%s, speed-up (%d launches a side)", sides[i].name, networkRounds), c.mean, ">=", []float64{1.25, 1.58}[i])
@@ -123,7 +130,7 @@ func guided(ctx context.Context, b bed) error {
 		if err != nil {
 			return err
 		}
-		c, err := b.judgeNetwork(ctx, hostfile, tunedSide("fast", "exhaustive"), tunedSide("fast", "guided"))
+		c, err := b.judgeNetwork(ctx, hostfile, b.tunedSide("fast", "exhaustive"), b.tunedSide("fast", "guided"))
 		if err != nil {
 			return err
 		}
@@ -138,7 +145,7 @@ func guided(ctx context.Context, b bed) error {
 func (b bed) sweep(ctx context.Context, budget time.Duration, flags ...string) (time.Duration, error) {
 	ctx, cancel := context.WithTimeout(ctx, commandLimit)
 	defer cancel()
-	args := slices.Concat(b.prefix, []string{program, "sweep", "--budget", budget.String()}, flags)
+	args := slices.Concat(b.prefix, []string{program, "sweep", "--mpirun", b.mpirun, "--budget", budget.String()}, flags)
 	cmd := proc.Command(ctx, b.env(), args[0], args[1:]...)
 	var output strings.Builder
 	var stderr proc.Tail

@@ -99,3 +99,13 @@ func ParseHost(line string) (Host, error) {
 	}
 	return host, nil
 }
+
+// ParseHosts reads a launcher's "a,b:2", where a host without a count has one slot.
+func ParseHosts(list string) (hosts []Host) {
+	for _, item := range strings.Fields(strings.ReplaceAll(list, ",", " ")) {
+		if host, err := ParseHost(item); err == nil {
+			hosts = append(hosts, Host{Name: host.Name, Slots: max(host.Slots, 1)})
+		}
+	}
+	return hosts
+}

@@ -24,7 +24,16 @@ type Identity struct {
 	// Launcher is the launcher as it was called, and Program the file behind it.
 	Launcher string `json:"launcher"`
 	Program  string `json:"program"`
-	Parts    []Part `json:"parts"`
+	// Aliases are other files that launch the same library.
+	Aliases []string `json:"aliases,omitempty"`
+	// LauncherVersion is set where the launcher reports another than Version.
+	LauncherVersion string `json:"launcher_version,omitempty"`
+	Parts           []Part `json:"parts"`
+}
+
+// IsLaunchedBy reports whether a launcher is the library's.
+func (id Identity) IsLaunchedBy(launcher Launcher) bool {
+	return launcher.Program == id.Program || slices.Contains(id.Aliases, launcher.Program)
 }
 
 // A Part is a file of a library. One that does not exist has an empty hash,
@@ -43,7 +52,7 @@ type Launcher struct{ Path, Program string }
 func FindLauncher(name string) (Launcher, error) {
 	path, err := exec.LookPath(name)
 	if err != nil {
-		return Launcher{}, fmt.Errorf("no MPI launcher %q was found: load or install Open MPI "+
+		return Launcher{}, fmt.Errorf("no MPI launcher %q was found: load or install an MPI library "+
 			"(on Debian: apt install openmpi-bin libopenmpi-dev), or give its path with --mpirun", name)
 	}
 	if path, err = filepath.Abs(path); err != nil {
@@ -107,6 +116,14 @@ func (id Identity) Stamps() []string {
 		stamps = append(stamps, stamp(part.Path))
 	}
 	return stamps
+}
+
+// Paths returns those of the library's files.
+func (id Identity) Paths() (paths []string) {
+	for _, part := range id.Parts {
+		paths = append(paths, part.Path)
+	}
+	return paths
 }
 
 // Has reports whether a file has the content of one of the library's parts.

@@ -4,7 +4,12 @@ package mpi
 
 import (
 	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
 
+	"switchpoint/bench"
 	"switchpoint/collectives"
 	"switchpoint/internal/launch"
 	"switchpoint/internal/tuning"
@@ -18,6 +23,29 @@ type Description struct {
 	Algorithms []Algorithm `json:"algorithms"`
 	// Parameters are the values in force of those that tuning depends on.
 	Parameters []tuning.Variable `json:"parameters"`
+}
+
+// Parameter returns the value in force of a parameter, or "".
+func (d Description) Parameter(name string) string {
+	if i := slices.IndexFunc(d.Parameters, func(p tuning.Variable) bool { return p.Name == name }); i >= 0 {
+		return d.Parameters[i].Value
+	}
+	return ""
+}
+
+// Number is Parameter as a number, or 0.
+func (d Description) Number(name string) int {
+	value, _ := strconv.Atoi(d.Parameter(name))
+	return value
+}
+
+// AlgorithmID returns the library's number for an algorithm, or 0, which stands
+// for its own choice.
+func (d Description) AlgorithmID(op collectives.Op, name string) int {
+	if i := slices.IndexFunc(d.Algorithms, func(a Algorithm) bool { return a.Op == op && a.Name == name }); i >= 0 {
+		return d.Algorithms[i].ID
+	}
+	return 0
 }
 
 // An Algorithm is one that a library lists.
@@ -36,38 +64,46 @@ type Placement struct {
 	Oversubscribed bool
 }
 
-// A Library is one installed MPI stack. Only CompilerEnv starts a program.
+// Layout returns the layout of the ranks.
+func (p Placement) Layout() (layout tuning.Layout) {
+	for _, host := range p.Hosts {
+		layout.Ranks, layout.PPN = layout.Ranks+host.Slots, max(layout.PPN, host.Slots)
+	}
+	return layout
+}
+
+// A Library is one installed MPI stack. Only Compiler starts a program.
 type Library interface {
 	Describe() Description
 
-	// CompilerEnv returns the environment that mpicc needs, or an error if it
-	// belongs to another library.
-	CompilerEnv(ctx context.Context, mpicc string, env []string) ([]string, error)
+	// Compiler returns the way to build against the library, or an error if the
+	// tools' mpicc belongs to another.
+	Compiler(context.Context, Tools) (bench.Compiler, error)
 	// Command returns the launcher and its arguments, up to the program. It
 	// may write files into folder.
 	Command(placement Placement, folder string) ([]string, error)
 
-	// EagerLimit returns a transport's limit in force, or 0 if it has none.
-	EagerLimit(protocols.Transport) int
-	// Offers returns the candidates to race, all of which can be deployed.
-	Offers(op collectives.Op, ranks int) []collectives.Offer
+	// These five are those of tuner.Library.
+	Limits(protocols.Transport) []protocols.Limit
+	Offers(collectives.Op, tuning.Layout) []collectives.Offer
+	Obstacle(op collectives.Op, refused bool, messages string) (string, []collectives.Offer)
+	Touched(collectives.Rule) []collectives.Op
+	Mishandles(check bench.Trial, ranks int) bool
 	// Vet says what a candidate needs, and whether it runs as itself on a rank count.
 	Vet(op collectives.Op, candidate collectives.Candidate, ranks int) (collectives.Offer, bool)
 	// Racing returns the variables that let a launch switch candidates.
 	Racing() []tuning.Variable
-	// Variant returns the MPI_T writes that force a candidate in such a launch.
-	Variant(collectives.Op, collectives.Candidate) string
+	// Variant returns the MPI_T writes that force a confined candidate in such a
+	// launch, and "" for any other.
+	Variant(collectives.Op, collectives.Candidate, tuning.Layout) string
 	// Deploy returns the variables and files for some choices. Communicators
-	// of a size that no block names keep the default.
+	// of a size that no block names keep the default, under confined candidates.
 	Deploy(settings []protocols.Setting, blocks []tuning.Block) tuning.Deployment
 
 	// Canary returns a deployment under which the calls that the block's rules
-	// cover are refused if, and only if, deployed rules would reach them.
+	// cover are refused if, and only if, deployed rules would reach them. It is
+	// empty where nothing can come between rules and calls.
 	Canary(tuning.Block) tuning.Deployment
-	// Obstacle says what keeps rules from working, given what a launch under
-	// Canary printed.
-	Obstacle(messages string) string
-
 	// CheckRules says where the library would not read a rules file as its
 	// writer meant, and where the rules are unsafe.
 	CheckRules(text string) []Finding
@@ -78,4 +114,17 @@ type Library interface {
 	// Layout returns what a launcher's arguments say of the layout. Hosts are
 	// those of the job, used when the arguments name none; nil if unknown.
 	Layout(args []string, hosts []launch.Host) tuning.Layout
+}
+
+// Assigned returns the variables that some "name=value" leave, the last counting, by name.
+func Assigned(assignments []string) (variables []tuning.Variable) {
+	values := map[string]string{}
+	for _, assignment := range assignments {
+		name, value, _ := strings.Cut(assignment, "=")
+		values[name] = value
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		variables = append(variables, tuning.Variable{Name: name, Value: values[name]})
+	}
+	return variables
 }

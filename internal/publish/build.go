@@ -149,7 +149,7 @@ func commonSettings(family []tuning.Result, safety collectives.Safety) []protoco
 				}
 			}
 		}
-		if users > 0 && len(raised) == users {
+		if users > 0 && len(raised) == users && !slices.ContainsFunc(raised, func(s protocols.Setting) bool { return s.Layer != raised[0].Layer }) {
 			common = append(common, slices.MinFunc(raised, func(a, b protocols.Setting) int { return a.EagerLimit - b.EagerLimit }))
 		}
 	}

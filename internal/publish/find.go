@@ -25,7 +25,7 @@ func IndexFor(source Source, partition, launcherName string) (mpi.Index, error) 
 			problem = err
 		case noLauncher != nil:
 			return mpi.Index{}, noLauncher
-		case index.Library.Program != launcher.Program:
+		case !index.Library.IsLaunchedBy(launcher):
 			other = fmt.Errorf("partition %q has no tuning for the library of %s: run 'switchpoint sweep'", partition, launcher.Path)
 		default:
 			file := index.Library.Changed()
@@ -124,6 +124,7 @@ func Serve(source Source, index mpi.Index, entry mpi.Entry, portion mpi.Portion)
 	deployment, folder := tuning.Deployment{Groups: portion.Groups}, ""
 	for _, variable := range deployment.Variables() {
 		if name, ok := strings.CutPrefix(variable.Value, tuning.Folder); ok {
+			name = tuning.FileOf(name)
 			path, err := source.Local(within(index.Partition, index.Library.ID, entry.Tuning, portion.Folder, name))
 			if err != nil {
 				return nil, err

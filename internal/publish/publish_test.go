@@ -15,7 +15,8 @@ import (
 	"switchpoint/protocols"
 )
 
-var library = openmpi.New(mpi.Description{Identity: mpi.Identity{ID: "lib", Family: openmpi.Family, Version: "5.0.0"}})
+var library = openmpi.New(mpi.Description{Identity: mpi.Identity{ID: "lib", Family: openmpi.Family, Version: "5.0.0"},
+	Algorithms: []mpi.Algorithm{{Op: collectives.Bcast, Name: "chain", ID: 2}}})
 
 func result(ranks, ppn, limit int, standing tuning.Standing) tuning.Result {
 	var choices tuning.Choices
@@ -90,7 +91,7 @@ func TestFilesAreForEverybodyAndStayInside(t *testing.T) {
 
 func TestAMissingRulesFileIsNotServed(t *testing.T) {
 	ruled := result(2, 2, 0, tuning.First)
-	ruled.Levels[0].Rules = collectives.Rules{{Op: collectives.Bcast, ToBytes: 8}}
+	ruled.Levels[0].Rules = collectives.Rules{{Op: collectives.Bcast, ToBytes: 8, Candidate: collectives.Candidate{Algorithm: "chain"}}}
 	index, _ := Build(library, tuningOf("id", ruled), mpi.Index{}, nil)
 	if _, err := Serve(Dir(t.TempDir()), index, index.Entries[0], index.Entries[0].Level(collectives.Strict).Portion); err == nil {
 		t.Error("it was served")

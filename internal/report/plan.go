@@ -37,7 +37,7 @@ func PlanOf(partition string, plan tuner.Plan, library mpi.Library, nodes []stor
 	for _, layout := range plan.Layouts {
 		planned := PlannedLayout{Layout: layout, Scope: plan.ScopeOf(layout)}
 		for _, op := range planned.Scope.Collectives {
-			planned.Candidates += len(library.Offers(op, layout.Ranks))
+			planned.Candidates += len(library.Offers(op, layout))
 		}
 		for _, node := range nodes[:layout.Nodes()] {
 			planned.Oversubscribed = planned.Oversubscribed || layout.PPN > node.Cores

@@ -36,7 +36,7 @@ func (g *gatherer) addImport(ctx context.Context, sweep store.Sweep) error {
 			l.Curves = append(l.Curves, result.Curves...)
 			for k, level := range l.Levels {
 				explainer := choose.Explainer{Family: choose.Family(results, result.PPN), Op: op, Safety: level.Safety, Vet: known.VetImported(sweep.Library)}
-				l.Levels[k].Rules = append(level.Rules, explainer.Advice(result.Ranks, sizes[i])...)
+				l.Levels[k].Rules = slices.Concat(level.Rules, explainer.Advice(result.Ranks, sizes[i]))
 			}
 		}
 	}

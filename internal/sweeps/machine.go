@@ -16,7 +16,7 @@ import (
 
 // Launch implements tuner.Machine on the site's real hosts.
 func (s *Site) Launch(ctx context.Context, request tuner.Request) (bench.Launch, error) {
-	block := tuning.Block{Ranks: request.Layout.Ranks, Rules: request.Choices.Rules}
+	block := tuning.Block{Ranks: request.Layout.Ranks, PPN: request.Layout.PPN, Rules: request.Choices.Rules}
 	deployment := s.Library.Deploy(request.Choices.Protocols, []tuning.Block{block})
 	switch request.Phase {
 	case tuner.Reach:

@@ -95,6 +95,6 @@ func (j Job) disagreements(ctx context.Context, p Prepared) []string {
 	differs(c.Sizes.Min != scope.MinBytes || c.Sizes.Max != scope.MaxBytes, "sizes")
 	differs(j.Exhaustive != p.Plan.Exhaustive, "exhaustive")
 	differs(!slices.Equal(j.Shortlist, p.Plan.Shortlist), "from")
-	differs(launcher.Program != p.Site.Library.Describe().Program, "mpirun")
+	differs(!p.Site.Library.Describe().IsLaunchedBy(launcher), "mpirun")
 	return flags
 }

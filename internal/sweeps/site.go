@@ -6,19 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"switchpoint/bench"
+	"switchpoint/collectives"
 	"switchpoint/internal/launch"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/known"
 	"switchpoint/internal/slurm"
 	"switchpoint/internal/state"
-	"switchpoint/internal/usage"
 )
 
 // A Site is a library with its benchmark built, and the hosts to run it on.
@@ -41,44 +39,22 @@ type Site struct {
 // Discover finds the library behind mpirun, and builds the benchmark with mpicc.
 // Either may be empty for the usual one.
 func (s *Site) Discover(ctx context.Context, home state.Home, mpirun, mpicc string) error {
-	launcher, err := mpi.FindLauncher(cmp.Or(mpirun, "mpirun"))
+	tools, err := known.FindTools(mpirun, mpicc, s.Env)
 	if err != nil {
 		return err
 	}
-	if s.Library, err = known.Discover(ctx, launcher, s.Env); err != nil {
+	if s.Library, err = known.Discover(ctx, tools); err != nil {
 		return err
 	}
-	if mpirun != "" && mpicc == "" {
-		mpicc, _ = launcher.Sibling("mpicc")
-	}
-	compiler := bench.Compiler{Library: s.Library.Describe().ID}
-	if compiler.Path, err = exec.LookPath(cmp.Or(mpicc, "mpicc")); err != nil {
-		return fmt.Errorf("no MPI compiler %q was found: install the library's development files "+
-			"(on Debian: apt install libopenmpi-dev), or give its path with --mpicc", cmp.Or(mpicc, "mpicc"))
-	}
-	if compiler.Env, err = s.Library.CompilerEnv(ctx, compiler.Path, s.Env); err != nil {
+	compiler, err := s.Library.Compiler(ctx, tools)
+	if err != nil {
 		return err
 	}
+	compiler.Library = s.Library.Describe().ID
 	if s.program, err = bench.Build(ctx, compiler, home.Cache()); err != nil {
 		return err
 	}
-	return s.checkLinkage(ctx, compiler.Path)
-}
-
-// checkLinkage catches two builds of one version, which no banner tells apart.
-func (s *Site) checkLinkage(ctx context.Context, mpicc string) error {
-	objects, err := mpi.LinkedStack(ctx, s.Env, s.program)
-	if err != nil {
-		return err
-	}
-	library := s.Library.Describe()
-	for _, object := range objects {
-		if strings.HasPrefix(filepath.Base(object), "libmpi.") && !library.Has(object) {
-			return usage.Mark(fmt.Errorf("the compiler %s and the launcher %s are from different libraries (programs load %s): "+
-				"name the launcher's own compiler with --mpicc", mpicc, library.Launcher, object))
-		}
-	}
-	return nil
+	return tools.CheckLinkage(ctx, s.Library.Describe().Identity, s.program)
 }
 
 // run launches the benchmark. The job needs only its trials, time and variables.
@@ -94,11 +70,10 @@ func (s *Site) run(ctx context.Context, placement mpi.Placement, job bench.Job) 
 	if s.Srun {
 		command = slurm.Srun(placement, s.SrunMPI)
 	}
-	for _, host := range placement.Hosts {
-		job.Ranks += host.Slots
-	}
+	layout := placement.Layout()
 	job.Command, job.Env = slices.Concat(command, []string{s.program}), slices.Concat(s.Env, job.Env)
-	job.Variant, job.StartLimit = s.Library.Variant, s.StartLimit
+	job.Ranks, job.StartLimit = layout.Ranks, s.StartLimit
+	job.Variant = func(op collectives.Op, c collectives.Candidate) string { return s.Library.Variant(op, c, layout) }
 	result, err := bench.Run(ctx, job)
 	if errors.Is(err, bench.ErrSeparateJobs) && s.Srun {
 		err = fmt.Errorf("%w: srun's plugin (%s) does not suit the library; choose another srun_mpi from 'srun --mpi=list'", err, cmp.Or(s.SrunMPI, "the default"))

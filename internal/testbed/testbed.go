@@ -40,13 +40,21 @@ func NeedRoot(t testing.TB) {
 // Full reports whether "make test-full" is running.
 func Full() bool { return os.Getenv("SWITCHPOINT_TEST_FULL") != "" }
 
+// NeedFull leaves a slow test to "make test-full".
+func NeedFull(t testing.TB) {
+	t.Helper()
+	if !Full() {
+		t.Skip("make test-full runs this")
+	}
+}
+
 // Root returns the repository's root.
 func Root() string {
 	_, file, _, _ := runtime.Caller(0)
 	return filepath.Join(filepath.Dir(file), "..", "..")
 }
 
-// A Library is an installed Open MPI.
+// A Library is an installed MPI.
 type Library struct{ Mpirun, Mpicc string }
 
 // OpenMPI4 returns the system's Open MPI 4.1.
@@ -64,9 +72,41 @@ func OpenMPI4(t testing.TB) Library {
 // OpenMPI5 returns the Open MPI 5.0 that "make test" installs.
 func OpenMPI5(t testing.TB) Library {
 	t.Helper()
-	bin := Installed(t, "openmpi5/bin")
+	return fromConda(t, "openmpi5")
+}
+
+// MPICH4 returns the system's MPICH.
+func MPICH4(t testing.TB) Library {
+	t.Helper()
+	Need(t, "mpirun.mpich", "mpicc.mpich")
+	return Library{"mpirun.mpich", "mpicc.mpich"}
+}
+
+// MPICH5 returns the MPICH 5.0 that "make test" installs.
+func MPICH5(t testing.TB) Library { return fromConda(t, "mpich5") }
+
+func fromConda(t testing.TB, name string) Library {
+	t.Helper()
+	bin := Installed(t, name+"/bin")
 	return Library{filepath.Join(bin, "mpirun"), filepath.Join(bin, "mpicc")}
 }
+
+// EachOfMPICHsFamily runs a test on MPICH 5, and under "make test-full" on MPICH 4
+// and MVAPICH too. Under "make test-intel" it runs on Intel MPI alone.
+func EachOfMPICHsFamily(t *testing.T, test func(*testing.T, Library)) {
+	if Intel() {
+		t.Run("intelmpi", func(t *testing.T) { test(t, fromConda(t, "intelmpi")) })
+		return
+	}
+	t.Run("mpich5", func(t *testing.T) { test(t, MPICH5(t)) })
+	if Full() {
+		t.Run("mpich4", func(t *testing.T) { test(t, MPICH4(t)) })
+		t.Run("mvapich", func(t *testing.T) { test(t, fromConda(t, "mvapich")) })
+	}
+}
+
+// Intel reports whether "make test-intel" is running.
+func Intel() bool { return os.Getenv("SWITCHPOINT_TEST_INTEL") != "" }
 
 // Installed returns a path among what "make test" keeps in its own folder.
 func Installed(t testing.TB, name string) string {
@@ -92,7 +132,7 @@ func Need(t testing.TB, programs ...string) {
 	}
 }
 
-// EachLibrary runs a test on both versions.
+// EachLibrary runs a test on both versions of Open MPI.
 func EachLibrary(t *testing.T, test func(*testing.T, Library)) {
 	t.Run("4.1", func(t *testing.T) { test(t, OpenMPI4(t)) })
 	t.Run("5.0", func(t *testing.T) { test(t, OpenMPI5(t)) })
@@ -104,7 +144,7 @@ func Env(t testing.TB) []string {
 	return []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "SWITCHPOINT_CONFIG=" + os.DevNull, "SLURM_CONF=" + os.DevNull,
 		"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", "OMPI_CC=cc",
-		"OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,vader",
+		"OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,vader", "MPICH_CC=cc", "UCX_TLS=self,sm", "I_MPI_FABRICS=shm",
 	}
 }
 

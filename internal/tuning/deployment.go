@@ -1,6 +1,7 @@
 package tuning
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -67,5 +68,19 @@ func (d Deployment) In(folder string) Deployment {
 // A Block is the rules for communicators of one size.
 type Block struct {
 	Ranks int
+	// PPN is that of the layout which the rules are for.
+	PPN   int
 	Rules collectives.Rules
+}
+
+// Layout returns the layout that the rules are for.
+func (b Block) Layout() Layout { return Packed(b.Ranks, cmp.Or(b.PPN, b.Ranks)) }
+
+// FileOf returns the generated file that a variable's value names. A list of the
+// site's own files may follow it.
+func FileOf(value string) string {
+	if before, _, isList := strings.Cut(value, ".conf,"); isList {
+		return before + ".conf"
+	}
+	return value
 }

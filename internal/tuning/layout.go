@@ -30,6 +30,9 @@ func (l Layout) Uses(transport protocols.Transport) bool {
 	return l.Nodes() > 1
 }
 
+// IsNested reports whether the layout has several nodes of several ranks.
+func (l Layout) IsNested() bool { return l.Uses(protocols.SharedMemory) && l.Uses(protocols.Network) }
+
 // Compare orders layouts by ranks, then by ranks per node.
 func (l Layout) Compare(other Layout) int {
 	return cmp.Or(cmp.Compare(l.Ranks, other.Ranks), cmp.Compare(l.PPN, other.PPN))

@@ -3,10 +3,10 @@ package openmpi
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"switchpoint/bench"
 	"switchpoint/collectives"
-	"switchpoint/internal/mpi"
 	"switchpoint/internal/tuning"
 )
 
@@ -40,8 +40,13 @@ var segmented = map[collectives.Op][]string{
 }
 
 // Offers implements mpi.Library.
-func (l Library) Offers(op collectives.Op, ranks int) []collectives.Offer {
+func (l Library) Offers(op collectives.Op, layout tuning.Layout) []collectives.Offer {
 	var offers []collectives.Offer
+	ranks := layout.Ranks
+	for _, candidate := range l.hanCandidates(op, layout) {
+		offer, _ := l.Vet(op, candidate, ranks)
+		offers = append(offers, offer)
+	}
 	for _, algorithm := range l.description.Algorithms {
 		if algorithm.Op != op {
 			continue
@@ -58,6 +63,9 @@ func (l Library) Offers(op collectives.Op, ranks int) []collectives.Offer {
 // Vet implements mpi.Library.
 func (l Library) Vet(op collectives.Op, candidate collectives.Candidate, ranks int) (collectives.Offer, bool) {
 	offer := collectives.Offer{Candidate: candidate, Safety: safety(op, candidate), MinBytes: minBytes(op, candidate, ranks)}
+	if isGlobal(candidate) {
+		offer.Span, offer.MinBytes = collectives.Whole, 0
+	}
 	return offer, runsOn(op, candidate.Algorithm, ranks)
 }
 
@@ -85,13 +93,9 @@ func variants(op collectives.Op, algorithm string, ranks int) []collectives.Cand
 }
 
 func safety(op collectives.Op, candidate collectives.Candidate) collectives.Safety {
-	switch {
-	case candidate.SegmentBytes > 0 || !slices.Contains(strict[op], candidate.Algorithm):
-		return collectives.Fast
-	case op.Reduces():
-		return collectives.Strict
-	}
-	return collectives.Reproducible
+	// UCC and hcoll leave what they cannot do, such as derived datatypes, to the others anyway.
+	allowed := slices.Contains(strict[op], candidate.Algorithm) || strings.HasPrefix(candidate.Algorithm, without)
+	return collectives.SafetyOf(op, allowed && candidate.SegmentBytes == 0)
 }
 
 // runsOn reports whether an algorithm runs on a rank count. Where it does not,
@@ -125,25 +129,24 @@ func minBytes(op collectives.Op, c collectives.Candidate, ranks int) int {
 	return 0
 }
 
-// algorithmID returns the library's number for an algorithm, or 0, which
-// stands for its own choice.
-func (l Library) algorithmID(op collectives.Op, name string) int {
-	algorithms := l.description.Algorithms
-	if i := slices.IndexFunc(algorithms, func(a mpi.Algorithm) bool { return a.Op == op && a.Name == name }); i >= 0 {
-		return algorithms[i].ID
-	}
-	return 0
-}
-
 // Racing implements mpi.Library.
 func (l Library) Racing() []tuning.Variable {
 	return []tuning.Variable{variable("coll_tuned_use_dynamic_rules", "1")}
 }
 
 // Variant implements mpi.Library.
-func (l Library) Variant(op collectives.Op, c collectives.Candidate) string {
+func (l Library) Variant(op collectives.Op, c collectives.Candidate, layout tuning.Layout) string {
+	switch {
+	case isGlobal(c):
+		return ""
+	case c.Algorithm == hanSimple:
+		return fmt.Sprintf("coll_han_use_%s_algorithm=%d", op, hanSimpleID)
+	}
 	name := "coll_tuned_" + string(op) + "_algorithm"
-	variant := fmt.Sprintf("%s=%d", name, l.algorithmID(op, c.Algorithm))
+	variant := fmt.Sprintf("%s=%d", name, l.description.AlgorithmID(op, c.Algorithm))
+	if l.hanRuns(op, layout) {
+		variant += fmt.Sprintf(",%s=%d", hanModule(op), tunedModuleID)
+	}
 	if op != collectives.Barrier {
 		variant += fmt.Sprintf(",%s_segmentsize=%d", name, c.SegmentBytes)
 	}
@@ -152,3 +155,6 @@ func (l Library) Variant(op collectives.Op, c collectives.Candidate) string {
 	}
 	return variant
 }
+
+// Mishandles implements mpi.Library.
+func (Library) Mishandles(bench.Trial, int) bool { return false }

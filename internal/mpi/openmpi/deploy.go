@@ -3,20 +3,22 @@ package openmpi
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"switchpoint/collectives"
+	"switchpoint/internal/mpi/ucx"
 	"switchpoint/internal/tuning"
 	"switchpoint/protocols"
 )
 
 const (
-	envPrefix  = "OMPI_MCA_"
-	rulesName  = "rules.conf"
-	paramsName = "mca-params.conf"
+	envPrefix   = "OMPI_MCA_"
+	rulesName   = "rules.conf"
+	hanName     = "han.conf"
+	forwardName = "forward.conf"
+	paramsName  = "mca-params.conf"
 	// fragmentsPerSegment keeps room for as many eager messages as a raised
 	// limit needs. With too few, even 8-byte calls run 50 times slower.
 	fragmentsPerSegment = 256
@@ -37,45 +39,78 @@ func (l Library) btl(transport protocols.Transport) string {
 	return "btl_sm_"
 }
 
-func (l Library) number(name string) int {
-	value, _ := strconv.Atoi(l.parameter(name)) // 0 if the component is not built
-	return value
-}
-
-// EagerLimit implements mpi.Library.
-func (l Library) EagerLimit(transport protocols.Transport) int {
-	return l.number(l.btl(transport) + "eager_limit")
+// Limits implements mpi.Library.
+func (l Library) Limits(transport protocols.Transport) []protocols.Limit {
+	limits := ucx.Limits(l.description)
+	if bytes := l.description.Number(l.btl(transport) + "eager_limit"); bytes > 0 {
+		limits = slices.Insert(limits, 0, protocols.Limit{Bytes: bytes})
+	}
+	return limits
 }
 
 // Deploy implements mpi.Library.
 func (l Library) Deploy(settings []protocols.Setting, blocks []tuning.Block) tuning.Deployment {
-	var deployment tuning.Deployment
-	if slices.ContainsFunc(blocks, func(b tuning.Block) bool { return len(b.Rules) > 0 }) {
-		deployment = l.deployRules(rulesFile(blocks, l.algorithmID))
-	}
+	deployment := l.deployRules(blocks, l.description.AlgorithmID)
 	for _, setting := range settings {
-		deployment.Groups = append(deployment.Groups, l.protocolGroup(setting))
+		if setting.Layer != ucx.Layer {
+			deployment.Groups = append(deployment.Groups, l.protocolGroup(setting))
+		}
 	}
+	l.addUCX(&deployment, settings)
 	// No spaces around the sign: 5.0's --tune refuses them.
 	var params strings.Builder
 	for _, v := range deployment.Variables() {
-		fmt.Fprintln(&params, strings.TrimPrefix(v.String(), envPrefix))
+		if name, isParameter := strings.CutPrefix(v.Name, envPrefix); !isParameter {
+			fmt.Fprintln(&params, "-x", v)
+		} else if !strings.HasPrefix(name, "mca_base_env") {
+			fmt.Fprintf(&params, "%s=%s\n", name, v.Value)
+		}
 	}
 	deployment.Files = append(deployment.Files, tuning.File{Name: paramsName, Content: params.String()})
 	return deployment
 }
 
-func (l Library) deployRules(content string) tuning.Deployment {
-	return tuning.Deployment{
-		Files: []tuning.File{{Name: rulesName, Content: content}},
-		Groups: []tuning.Group{{
-			Name:      tuning.RulesGroup,
-			Variables: append(l.Racing(), variable("coll_tuned_dynamic_rules_filename", tuning.Folder+"/"+rulesName)),
-			// In 4.1 a rule would beat a user's forced algorithm.
-			Premises: []string{envPrefix + "coll", envPrefix + "coll_tuned_*", envPrefix + "coll_*_priority",
-				envPrefix + "coll_*_enable", envPrefix + "coll_han_*", envPrefix + "pml"},
-		}},
+func (l Library) deployRules(blocks []tuning.Block, algorithmID func(collectives.Op, string) int) (deployment tuning.Deployment) {
+	group := tuning.Group{
+		Name: tuning.RulesGroup, Variables: l.globals(blocks),
+		// In 4.1 a rule would beat a user's forced algorithm.
+		Premises: []string{envPrefix + "coll", envPrefix + "coll_tuned_*", envPrefix + "coll_*_priority",
+			envPrefix + "coll_*_enable", envPrefix + "coll_han_*", envPrefix + "coll_ucc_*", envPrefix + "pml"},
 	}
+	add := func(name, content, component, enabler string) {
+		if content != "" {
+			deployment.Files = append(deployment.Files, tuning.File{Name: name, Content: content})
+			group.Variables = append(group.Variables, variable(component+enabler, "1"), variable(component+"dynamic_rules_filename", tuning.Folder+"/"+name))
+		}
+	}
+	add(rulesName, rulesFile(blocks, algorithmID), "coll_tuned_", "use_dynamic_rules")
+	add(hanName, l.hanFile(blocks), "coll_han_", "use_dynamic_file_rules")
+	if len(group.Variables) > 0 {
+		deployment.Groups = []tuning.Group{group}
+	}
+	return deployment
+}
+
+// addUCX sets the threshold, and has mpirun take it to other hosts. Each version
+// has one way that works beside a user's own -x.
+func (l Library) addUCX(deployment *tuning.Deployment, settings []protocols.Setting) {
+	group, isSet := ucx.Group(l.description, settings)
+	if !isSet {
+		return
+	}
+	threshold := group.Variables[0]
+	name, value, separator := "mca_base_env_list", threshold.Name, cmp.Or(l.description.Parameter("mca_base_env_list_delimiter"), ";")
+	// A site that has such a list in 4.1 has ruled -x out already.
+	if strings.HasPrefix(l.description.Version, "4.") && l.description.Parameter(name) == "" {
+		name, value, separator = "mca_base_envar_file_prefix", tuning.Folder+"/"+forwardName, ","
+		deployment.Files = append(deployment.Files, tuning.File{Name: forwardName, Content: "-x " + threshold.String() + "\n"})
+	}
+	if site := l.description.Parameter(name); site != "" {
+		value += separator + site
+	}
+	group.Variables = append(group.Variables, variable(name, value))
+	group.Premises = append(group.Premises, envPrefix+"pml", envPrefix+"mca_base_env*")
+	deployment.Groups = append(deployment.Groups, group)
 }
 
 // protocolGroup sets an eager limit, and raises what is coupled to it.
@@ -86,7 +121,7 @@ func (l Library) protocolGroup(setting protocols.Setting) tuning.Group {
 		Variables: []tuning.Variable{variable(btl+"eager_limit", strconv.Itoa(setting.EagerLimit))},
 	}
 	raise := func(name string, value int) {
-		if value > l.number(btl+name) {
+		if value > l.description.Number(btl+name) {
 			group.Variables = append(group.Variables, variable(btl+name, strconv.Itoa(value)))
 		}
 	}
@@ -103,49 +138,4 @@ func (l Library) protocolGroup(setting protocols.Setting) tuning.Group {
 		}
 	}
 	return group
-}
-
-// Canary implements mpi.Library. It names an algorithm that does not exist, for
-// which coll/tuned returns an error.
-func (l Library) Canary(block tuning.Block) tuning.Deployment {
-	const noSuchAlgorithm = 99
-	if l.siteChoice() != "" {
-		return tuning.Deployment{}
-	}
-	deployment := l.deployRules(rulesFile([]tuning.Block{block}, func(collectives.Op, string) int { return noSuchAlgorithm }))
-	deployment.Groups[0].Variables = append(deployment.Groups[0].Variables, variable("coll_base_verbose", "10"))
-	return deployment
-}
-
-// siteChoice returns a parameter by which the default already chooses
-// algorithms. Rules would replace such a choice, or switch a dormant one on.
-func (l Library) siteChoice() string {
-	for _, p := range l.description.Parameters {
-		if strings.HasSuffix(p.Name, "_algorithm") && p.Value != "ignore" || strings.HasSuffix(p.Name, "_filename") && p.Value != "" {
-			return p.String()
-		}
-	}
-	return ""
-}
-
-var selectedComponent = regexp.MustCompile(`selecting +(\w+), priority +(\d+), Enabled`)
-
-// bystanders outrank coll/tuned, but pass calls on to it or serve single ranks.
-var bystanders = []string{"cuda", "monitoring", "self", "sync"}
-
-// Obstacle implements mpi.Library.
-func (l Library) Obstacle(messages string) string {
-	if choice := l.siteChoice(); choice != "" {
-		return "the default already sets " + choice + ", which rules would override; remove it to tune algorithms"
-	}
-	var above []string
-	for _, match := range selectedComponent.FindAllStringSubmatch(messages, -1) {
-		priority, _ := strconv.Atoi(match[2])
-		if priority > l.number("coll_tuned_priority") && !slices.Contains(bystanders, match[1]) {
-			above = append(above, match[1])
-		}
-	}
-	slices.Sort(above)
-	names := strings.Join(slices.Compact(above), ",")
-	return fmt.Sprintf("another component (%s) runs them, so coll/tuned's rules would have no effect", cmp.Or(names, "unknown"))
 }

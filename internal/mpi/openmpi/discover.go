@@ -1,19 +1,21 @@
-// Package openmpi tunes Open MPI 4.1 and 5.0: the algorithms of coll/tuned,
-// and the eager limits of the shared-memory and TCP transports.
+// Package openmpi tunes Open MPI 4.1 and 5.0: which component runs a collective,
+// the algorithms of coll/tuned, and the eager limits of shared memory, TCP and UCX.
 package openmpi
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"switchpoint/bench"
 	"switchpoint/collectives"
 	"switchpoint/internal/mpi"
+	"switchpoint/internal/mpi/ucx"
 	"switchpoint/internal/proc"
 	"switchpoint/internal/tuning"
 	"switchpoint/internal/usage"
@@ -26,7 +28,9 @@ var (
 	bannerVersion = regexp.MustCompile(`(?:\(Open ?(?:MPI|RTE)\)|: Open MPI) (\d+\.\d+)(\S*)`)
 	algorithmLine = regexp.MustCompile(`(?m)^mca:coll:tuned:param:coll_tuned_(\w+)_algorithm:enumerator:value:([1-9]\d*):(.+)$`)
 	parameterLine = regexp.MustCompile(`(?m)^mca:\w+:\w+:param:(btl_(?:vader|sm|tcp)_(?:eager_limit|max_send_size|segment_size)|` +
-		`coll_tuned_(?:\w+_algorithm|dynamic_rules_filename|use_dynamic_rules|priority)):value:(.*)$`)
+		`coll_tuned_(?:\w+_algorithm|dynamic_rules_filename|use_dynamic_rules|priority)|` +
+		`coll_han_(?:priority|\w+_segsize|\w+_global_communicator_module|use_\w+_algorithm|dynamic_rules_filename)|coll_ucc_cts|` +
+		`mca_base_env_list|mca_base_env_list_delimiter|mca_base_envar_file_prefix):value:(.*)$`)
 )
 
 // supported are the series whose hazards the allow-lists were checked against.
@@ -41,20 +45,12 @@ func New(description mpi.Description) Library { return Library{description} }
 // Describe implements mpi.Library.
 func (l Library) Describe() mpi.Description { return l.description }
 
-func (l Library) parameter(name string) string {
-	for _, parameter := range l.description.Parameters {
-		if parameter.Name == name {
-			return parameter.Value
-		}
-	}
-	return ""
-}
-
 // Recognises reports whether the output of "mpirun --version" is Open MPI's.
 func Recognises(banner string) bool { return bannerVersion.MatchString(banner) }
 
 // Discover describes the Open MPI whose launcher printed a recognised banner.
-func Discover(ctx context.Context, launcher mpi.Launcher, banner string, env []string) (mpi.Description, error) {
+func Discover(ctx context.Context, tools mpi.Tools, banner string) (mpi.Description, error) {
+	launcher, env := tools.Launcher, tools.Env
 	match := bannerVersion.FindStringSubmatch(banner)
 	version := match[1] + match[2]
 	if !slices.Contains(supported, match[1]) {
@@ -86,7 +82,7 @@ func Discover(ctx context.Context, launcher mpi.Launcher, banner string, env []s
 	siteFiles := []string{filepath.Join(etc, "openmpi-mca-params.conf"), filepath.Join(etc, "openmpi-mca-params-override.conf")}
 	identity, err := mpi.Identify(Family, version, launcher, slices.Concat(objects, plugins, siteFiles))
 	description := parseInfo(info)
-	description.Identity = identity
+	description.Identity, description.Parameters = identity, append(description.Parameters, ucx.Describe(objects)...)
 	return description, err
 }
 
@@ -108,29 +104,21 @@ func parseInfo(info string) mpi.Description {
 		}
 	}
 	for _, match := range parameterLine.FindAllStringSubmatch(info, -1) {
-		description.Parameters = append(description.Parameters, tuning.Variable{Name: match[1], Value: match[2]})
+		description.Parameters = append(description.Parameters, tuning.Variable{Name: match[1], Value: strings.Trim(match[2], `"`)})
 	}
 	return description
 }
 
-// CompilerEnv implements mpi.Library.
-func (l Library) CompilerEnv(ctx context.Context, mpicc string, env []string) ([]string, error) {
-	banner, _ := proc.Output(ctx, env, mpicc, "--showme:version") // other libraries' wrappers fail here
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
-	if match := bannerVersion.FindStringSubmatch(banner); match == nil || match[1]+match[2] != l.description.Version {
-		return nil, usage.Mark(fmt.Errorf("the compiler %s and the launcher %s (Open MPI %s) are from different libraries: "+
-			"name the launcher's own compiler with --mpicc", mpicc, l.description.Launcher, l.description.Version))
-	}
-	command, err := proc.Output(ctx, env, mpicc, "--showme:command")
+// Compiler implements mpi.Library.
+func (l Library) Compiler(ctx context.Context, tools mpi.Tools) (bench.Compiler, error) {
+	mpicc, err := tools.FindMpicc()
 	if err != nil {
-		return nil, err
+		return bench.Compiler{}, err
 	}
-	// conda-forge's wrapper names a compiler that is not installed with it.
-	compiler, _, _ := strings.Cut(strings.TrimSpace(command), " ")
-	if _, err := exec.LookPath(compiler); err != nil {
-		env = append(slices.Clone(env), "OMPI_CC=cc")
+	banner, _ := proc.Output(ctx, tools.Env, mpicc, "--showme:version") // other libraries' wrappers fail here
+	if match := bannerVersion.FindStringSubmatch(banner); match == nil || match[1]+match[2] != l.description.Version {
+		return bench.Compiler{}, cmp.Or(context.Cause(ctx), tools.Mismatch("the launcher is Open MPI "+l.description.Version))
 	}
-	return env, nil
+	command, err := proc.Output(ctx, tools.Env, mpicc, "--showme:command")
+	return bench.Compiler{Path: mpicc, Env: tools.EnvFor(command, "OMPI_CC")}, err
 }

@@ -17,13 +17,11 @@ import (
 // mapping and binding within a host stay what the site's users get.
 func (l Library) Command(placement mpi.Placement, folder string) ([]string, error) {
 	var lines strings.Builder
-	ranks := 0
 	for _, host := range placement.Hosts {
 		fmt.Fprintf(&lines, "%s slots=%d\n", host.Name, host.Slots)
-		ranks += host.Slots
 	}
 	hostfile := filepath.Join(folder, "hosts")
-	command := []string{l.description.Launcher, "--hostfile", hostfile, "-n", strconv.Itoa(ranks)}
+	command := []string{l.description.Launcher, "--hostfile", hostfile, "-n", strconv.Itoa(placement.Layout().Ranks)}
 	if os.Geteuid() == 0 {
 		command = append(command, "--allow-run-as-root")
 	}
@@ -90,29 +88,9 @@ func (l Library) Layout(args []string, hosts []launch.Host) tuning.Layout {
 		case "hostfile", "machinefile":
 			hosts, _ = launch.ReadHostfile(o.value)
 		case "H", "host":
-			listed = append(listed, hostList(o.value)...)
+			listed = append(listed, launch.ParseHosts(o.value)...)
 			hosts = launch.Merge(listed)
 		}
 	}
-	switch {
-	case len(hosts) == 0:
-	case layout.Ranks == 0:
-		layout.Ranks = layout.PPN * len(hosts)
-	case layout.PPN == 0 && (byNode || len(hosts) == 1):
-		layout.PPN = (layout.Ranks + len(hosts) - 1) / len(hosts)
-	case layout.PPN == 0 && hosts[0].Slots > 0:
-		layout.PPN = max(hosts[0].Slots, (layout.Ranks+len(hosts)-1)/len(hosts))
-	}
-	return layout
-}
-
-// hostList reads "a,b:2", where a host without a count has one slot.
-func hostList(list string) []launch.Host {
-	var hosts []launch.Host
-	for _, item := range strings.Fields(strings.ReplaceAll(list, ",", " ")) {
-		if host, err := launch.ParseHost(item); err == nil {
-			hosts = append(hosts, launch.Host{Name: host.Name, Slots: max(host.Slots, 1)})
-		}
-	}
-	return hosts
+	return launch.Complete(layout, hosts, byNode)
 }

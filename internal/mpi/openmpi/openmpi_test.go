@@ -1,6 +1,7 @@
 package openmpi
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -79,7 +80,7 @@ func TestARulesFileMeansItsRulesAndNothingElse(t *testing.T) {
 				if form.total {
 					compared *= ranks
 				}
-				if got, want := lookUp(t, file, form.id, ranks, compared), len(rulesAt[ranks].Choice(op, bytes).Algorithm); got != want {
+				if got, want := lookUp(t, cmp.Or(file, "0"), form.id, ranks, compared), len(rulesAt[ranks].Choice(op, bytes).Algorithm); got != want {
 					t.Fatalf("%s, %d ranks, %d bytes: algorithm %d, want %d\n%s", op, ranks, bytes, got, want, file)
 				}
 			}
@@ -89,7 +90,7 @@ func TestARulesFileMeansItsRulesAndNothingElse(t *testing.T) {
 
 func TestAnUnknownAlgorithmIsFastOnly(t *testing.T) {
 	library := New(mpi.Description{Algorithms: []mpi.Algorithm{{Op: collectives.Bcast, Name: "novel", ID: 10}}})
-	if offers := library.Offers(collectives.Bcast, 4); len(offers) != 1 || offers[0].Safety != collectives.Fast {
+	if offers := library.Offers(collectives.Bcast, tuning.Packed(4, 4)); len(offers) != 1 || offers[0].Safety != collectives.Fast {
 		t.Error(offers)
 	}
 }

@@ -22,7 +22,8 @@ type band struct {
 }
 
 // rulesFile writes ascending blocks in the classic format, which every version
-// reads. The library ignores a malformed file without a word.
+// reads. The library ignores a malformed file without a word. It returns "" if
+// no rule names an algorithm of coll/tuned.
 func rulesFile(blocks []tuning.Block, algorithmID func(collectives.Op, string) int) string {
 	var body strings.Builder
 	count := 0
@@ -39,6 +40,9 @@ func rulesFile(blocks []tuning.Block, algorithmID func(collectives.Op, string) i
 				fmt.Fprintf(&body, "  %d %d %d %d # %s\n", r.bytes, r.algorithm, r.candidate.Fanout, r.candidate.SegmentBytes, r.candidate.Name())
 			}
 		}
+	}
+	if count == 0 {
+		return ""
 	}
 	return "# Written by Switchpoint. A row is: from bytes, algorithm, fan-out, segment bytes.\n" +
 		fmt.Sprintf("%d # collectives\n%s", count, body.String())
@@ -65,7 +69,7 @@ func rowsOf(op collectives.Op, block tuning.Block, algorithmID func(collectives.
 	}
 	rows := []row{{}}
 	for _, rule := range block.Rules {
-		if rule.Op != op {
+		if rule.Op != op || algorithmID(op, rule.Algorithm) == 0 {
 			continue
 		}
 		if rows[len(rows)-1].bytes == rule.FromBytes*scale {

@@ -1,11 +1,11 @@
 package openmpi
 
 import (
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"switchpoint/internal/mpi"
 	"switchpoint/internal/textfile"
 	"switchpoint/internal/tuning"
 )
@@ -35,16 +35,7 @@ func (l Library) UserSettings(env, args []string) []tuning.Variable {
 		}
 	}
 
-	values := map[string]string{}
-	for _, assignment := range slices.Concat(fileAssignments(files), assignments, optionAssignments(given)) {
-		name, value, _ := strings.Cut(assignment, "=")
-		values[name] = value
-	}
-	var settings []tuning.Variable
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		settings = append(settings, tuning.Variable{Name: name, Value: values[name]})
-	}
-	return settings
+	return mpi.Assigned(slices.Concat(fileAssignments(files), assignments, optionAssignments(given)))
 }
 
 func optionAssignments(given []option) []string {

@@ -1,0 +1,93 @@
+// Package hydra knows the launcher of MPICH, MVAPICH and Intel MPI. It hands its
+// whole environment to every rank.
+package hydra
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"switchpoint/internal/launch"
+	"switchpoint/internal/mpi"
+	"switchpoint/internal/tuning"
+)
+
+// Command returns the launcher and its arguments, up to the program. Variables
+// are for the ranks.
+func Command(launcher string, placement mpi.Placement, folder string, variables ...tuning.Variable) ([]string, error) {
+	var lines strings.Builder
+	for _, host := range placement.Hosts {
+		fmt.Fprintf(&lines, "%s:%d\n", host.Name, host.Slots)
+	}
+	hostfile := filepath.Join(folder, "hosts")
+	command := []string{launcher, "-machinefile", hostfile, "-n", strconv.Itoa(placement.Layout().Ranks)}
+	for _, v := range variables {
+		command = append(command, "-genv", v.Name, v.Value)
+	}
+	return command, os.WriteFile(hostfile, []byte(lines.String()), 0o644)
+}
+
+// valuedOptions take one value. They are known so that the program, and with it
+// the end of the launcher's own options, can be found.
+var valuedOptions = strings.Fields(`n np ppn perhost grr f hostfile machinefile machine hosts host hostlist wdir path
+	launcher launcher-exec bootstrap bootstrap-exec rmk bind-to binding map-by membind topolib iface configfile
+	genvlist envlist genvexcl envexcl outfile-pattern errfile-pattern prepend-pattern demux tune gtool s`)
+
+// options returns the launcher's options, for all programs of a command.
+func options(args []string) (found []tuning.Variable) {
+	for i := 0; i < len(args); i++ {
+		name, value, joined := strings.Cut(strings.TrimLeft(args[i], "-"), "=")
+		switch {
+		case !strings.HasPrefix(args[i], "-"):
+			for i < len(args) && args[i] != ":" {
+				i++
+			}
+			continue
+		case (name == "genv" || name == "env" || slices.Contains(valuedOptions, name)) && !joined && i+1 < len(args):
+			i++
+			value = args[i]
+		}
+		if (name == "genv" || name == "env") && !strings.Contains(value, "=") && i+1 < len(args) {
+			i++
+			value += "=" + args[i]
+		}
+		found = append(found, tuning.Variable{Name: name, Value: value})
+	}
+	return found
+}
+
+// Layout returns what the launcher's arguments say of the layout.
+func Layout(args []string, hosts []launch.Host) (layout tuning.Layout) {
+	for _, o := range options(args) {
+		count, _ := strconv.Atoi(o.Value) // the launcher reports a bad one
+		switch o.Name {
+		case "n", "np":
+			layout.Ranks += count
+		case "ppn", "perhost", "grr":
+			layout.PPN = count
+		case "f", "hostfile", "machinefile", "machine":
+			hosts, _ = launch.ReadHostfile(o.Value)
+		case "hosts", "host", "hostlist":
+			hosts = launch.Merge(launch.ParseHosts(o.Value))
+		}
+	}
+	// Without slots, ranks are dealt out to the hosts in turn.
+	return launch.Complete(layout, hosts, len(hosts) > 0 && hosts[0].Slots <= 1)
+}
+
+// UserSettings returns the variables with some prefixes that an environment, or
+// after it the launcher's arguments, give the ranks.
+func UserSettings(env, args []string, prefixes ...string) []tuning.Variable {
+	assignments := slices.Clone(env)
+	for _, o := range options(args) {
+		if o.Name == "genv" || o.Name == "env" {
+			assignments = append(assignments, o.Value)
+		}
+	}
+	return mpi.Assigned(slices.DeleteFunc(assignments, func(entry string) bool {
+		return !slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
+	}))
+}

@@ -1,0 +1,212 @@
+package mpich
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"switchpoint/collectives"
+	"switchpoint/internal/mpi/ucx"
+	"switchpoint/internal/tuning"
+	"switchpoint/protocols"
+)
+
+// A layer is one of the trees that a call passes through.
+type layer struct {
+	// file also names its built-in tree among a description's parameters.
+	file, variable, leafPrefix string
+	// leaf returns what runs a rule, or nil where the built-in tree will do.
+	leaf func(collectives.Rule) tree
+}
+
+var layers = []layer{
+	{"algorithms.json", "COLL_SELECTION_TUNING_JSON_FILE", "algorithm=MPIR_", algorithmLeaf},
+	{"device.json", "CH4_COLL_SELECTION_TUNING_JSON_FILE", "composition=MPIDI_", compositionLeaf},
+}
+
+// siteChoice is a description's parameter: a setting by which the default already chooses.
+const siteChoice = "site choice"
+
+// The library takes its variables under several prefixes.
+var rulesPremises = []string{"*_INTRA_ALGORITHM", "*_DEVICE_COLLECTIVE*", "*_TUNING_JSON_FILE", "*_COMPOSITION"}
+
+func functionName(op collectives.Op) string { return strings.ToUpper(string(op[:1])) + string(op[1:]) }
+
+func leafKey(op collectives.Op, name string) string {
+	if name == "nb" {
+		return "algorithm=MPIR_" + functionName(op) + "_allcomm_nb"
+	}
+	return "algorithm=MPIR_" + functionName(op) + "_intra_" + name
+}
+
+func algorithmLeaf(rule collectives.Rule) tree {
+	a, leaf := algorithmOf(rule.Op, rule.Algorithm), branch{key: leafKey(rule.Op, rule.Algorithm)}
+	parameters := strings.Fields(a.parameters)
+	if a.radix != "" {
+		parameters = append(parameters, fmt.Sprint("k=", rule.Fanout))
+	}
+	if a.segment != "" {
+		parameters = append(parameters, fmt.Sprint("chunk_size=", rule.SegmentBytes))
+	}
+	for _, parameter := range parameters {
+		leaf.tree = append(leaf.tree, branch{key: parameter})
+	}
+	return tree{leaf}
+}
+
+// passThrough are the compositions that leave a call whole for the algorithms.
+// The others split it by node, and run their own code in shared memory.
+var passThrough = map[collectives.Op]string{
+	collectives.Allreduce: "beta", collectives.Barrier: "beta", collectives.Bcast: "gamma", collectives.Reduce: "gamma",
+}
+
+func compositionLeaf(rule collectives.Rule) tree {
+	if name, ok := passThrough[rule.Op]; ok {
+		return tree{{key: "composition=MPIDI_" + functionName(rule.Op) + "_intra_composition_" + name}}
+	}
+	return nil
+}
+
+// Deploy implements mpi.Library.
+func (l Library) Deploy(settings []protocols.Setting, blocks []tuning.Block) (deployment tuning.Deployment) {
+	rules := tuning.Group{Name: tuning.RulesGroup, Premises: rulesPremises}
+	for _, layer := range layers {
+		if content := layer.write(l.description.Parameter(layer.file), blocks); content != "" {
+			deployment.Files = append(deployment.Files, tuning.File{Name: layer.file, Content: content})
+			rules.Variables = append(rules.Variables, tuning.Variable{Name: prefix + layer.variable, Value: tuning.Folder + "/" + layer.file})
+		}
+	}
+	if len(rules.Variables) > 0 {
+		deployment.Groups = append(deployment.Groups, rules)
+	}
+	for _, setting := range settings {
+		if setting.Layer != ucx.Layer {
+			deployment.Groups = append(deployment.Groups, l.sharedMemoryGroup(setting.EagerLimit))
+		}
+	}
+	if group, isSet := ucx.Group(l.description, settings); isSet {
+		group.Premises = append(group.Premises, "*_CH4_NETMOD", "*_NOLOCAL")
+		deployment.Groups = append(deployment.Groups, group)
+	}
+	return deployment
+}
+
+// write returns the built-in tree with rules grafted on, or "" if none is. It is
+// whole, because a call that the file leaves out crashes.
+func (y layer) write(builtIn string, blocks []tuning.Block) string {
+	root, _ := readTree(json.NewDecoder(strings.NewReader(builtIn)), 0) // Obstacle has seen it read
+	grafted := false
+	for _, op := range collectives.All() {
+		bands := bandsOf(op, blocks)
+		if collective := root.at("collective=" + string(op)); collective != nil && len(bands) > 0 && y.leaf(bands[0].rules[0]) != nil {
+			intra := collective.at("comm_type=intra")
+			*intra, grafted = y.byRanks(*intra, bands), true
+		}
+	}
+	if !grafted {
+		return ""
+	}
+	var text strings.Builder
+	root.write(&text)
+	// The library maps the file and looks for a NUL, which only a partial last page has.
+	if text.WriteByte('\n'); text.Len()%4096 == 0 {
+		text.WriteByte('\n')
+	}
+	return text.String()
+}
+
+// A band is one collective's rules for some rank counts.
+type band struct {
+	low, high int
+	rules     collectives.Rules
+}
+
+// countsTotal reports whether a collective's size tests take the total over all ranks.
+func countsTotal(op collectives.Op) bool {
+	return op == collectives.Allgather || op == collectives.ReduceScatter
+}
+
+func bandsOf(op collectives.Op, blocks []tuning.Block) (bands []band) {
+	for _, block := range blocks {
+		rules := slices.DeleteFunc(slices.Clone(block.Rules), func(rule collectives.Rule) bool { return rule.Op != op })
+		switch last := len(bands) - 1; {
+		case len(rules) == 0:
+		case last >= 0 && bands[last].high == block.Ranks-1 && slices.Equal(bands[last].rules, rules) && !countsTotal(op):
+			bands[last].high = block.Ranks
+		default:
+			bands = append(bands, band{block.Ranks, block.Ranks, rules})
+		}
+	}
+	return bands
+}
+
+func (y layer) byRanks(original tree, bands []band) (t tree) {
+	next := 1
+	for _, b := range bands {
+		if b.low > next {
+			t = append(t, branch{key: fmt.Sprint("comm_size<=", b.low-1), tree: original.within(next, b.low-1)})
+		}
+		fallback := original.within(b.low, b.high)
+		tuned := y.bySize(fallback, b)
+		// Before any size test, which would read the ignored send arguments.
+		if b.rules[0].Op == collectives.Alltoall {
+			tuned = notInPlace.around(tuned, fallback)
+		}
+		t, next = append(t, branch{key: fmt.Sprint("comm_size<=", b.high), tree: tuned}), b.high+1
+	}
+	return append(t, branch{key: "comm_size=any", tree: original.within(next, math.MaxInt)})
+}
+
+// bySize gives every way out of a test its own copy of the fallback, since the
+// library never backs out of one.
+func (y layer) bySize(fallback tree, b band) (t tree) {
+	subject, scale, next := "avg_msg_size", 1, 0
+	if countsTotal(b.rules[0].Op) {
+		subject, scale = "total_msg_size", b.low
+	}
+	upTo := func(bytes int, choice tree) {
+		t = append(t, branch{key: fmt.Sprint(subject, "<=", min((bytes+1)*scale-1, math.MaxInt32)), tree: choice})
+	}
+	for _, rule := range b.rules {
+		guarded := y.leaf(rule)
+		for _, g := range slices.Backward(algorithmOf(rule.Op, rule.Algorithm).guards) {
+			guarded = g.around(guarded, fallback)
+		}
+		if offer, _ := (Library{}).Vet(rule.Op, rule.Candidate, b.low); offer.Span == collectives.Whole || rule.Op == collectives.Barrier {
+			return guarded
+		}
+		if rule.FromBytes > next {
+			upTo(rule.FromBytes-1, fallback)
+		}
+		upTo(rule.ToBytes, guarded)
+		next = rule.ToBytes + 1
+	}
+	return append(t, branch{key: subject + "=any", tree: fallback})
+}
+
+func (g guard) around(passed, failed tree) tree {
+	t := tree{{key: g.pass, tree: passed}, {key: g.fail, tree: failed}}
+	if strings.HasSuffix(g.pass, "=any") {
+		slices.Reverse(t)
+	}
+	return t
+}
+
+// Canary implements mpi.Library.
+func (Library) Canary(tuning.Block) tuning.Deployment { return tuning.Deployment{} }
+
+// Obstacle implements mpi.Library.
+func (l Library) Obstacle(op collectives.Op, _ bool, _ string) (string, []collectives.Offer) {
+	if choice := l.description.Parameter(siteChoice); choice != "" {
+		return "the default already sets " + choice + ", which rules would clash with; remove it to tune algorithms", nil
+	}
+	for _, layer := range layers {
+		root, _ := readTree(json.NewDecoder(strings.NewReader(l.description.Parameter(layer.file))), 0)
+		if collective := root.at("collective=" + string(op)); collective == nil || collective.at("comm_type=intra") == nil {
+			return "this build's own selection was not found in its library, so no file can keep the default for other calls", nil
+		}
+	}
+	return "", nil
+}

@@ -1,0 +1,44 @@
+package mpich
+
+import (
+	"cmp"
+	"slices"
+
+	"switchpoint/internal/mpi/ucx"
+	"switchpoint/internal/tuning"
+	"switchpoint/protocols"
+)
+
+const cmaThreshold, packBuffer = "CH4_IPC_CMA_P2P_THRESHOLD", "CH4_PACK_BUFFER_SIZE"
+
+// cell names the size of the cells that eager messages cross shared memory in.
+func (l Library) cell() string {
+	if own := "CH4_MVP_SHM_POSIX_CELL_SIZE"; l.description.Parameter(own) != "" {
+		return own
+	}
+	return "CH4_SHM_POSIX_IQUEUE_CELL_SIZE"
+}
+
+// Limits implements mpi.Library. Some builds list the cell and never use it.
+func (l Library) Limits(transport protocols.Transport) []protocols.Limit {
+	limits := ucx.Limits(l.description)
+	if bytes := l.description.Number(l.cell()); bytes > 0 && transport == protocols.SharedMemory {
+		limits = slices.Insert(limits, 0, protocols.Limit{Bytes: min(bytes, cmp.Or(l.description.Number(cmaThreshold), bytes))})
+	}
+	return limits
+}
+
+// sharedMemoryGroup sets the cell and the size from which one copy is tried. A
+// cell that is larger than a pack buffer crashes the library.
+func (l Library) sharedMemoryGroup(limit int) tuning.Group {
+	group := tuning.Group{
+		Name: "shared-memory eager limit", Variables: []tuning.Variable{variable(l.cell(), limit)},
+		Premises: []string{"*_SHM_POSIX_*", "*_CMA_*", "*_PACK_BUFFER_SIZE", "*_NOLOCAL"},
+	}
+	for _, name := range []string{cmaThreshold, packBuffer, "CH4_AM_PACK_BUFFER_SIZE"} {
+		if inForce := l.description.Number(name); inForce > 0 && inForce < limit {
+			group.Variables = append(group.Variables, variable(name, limit))
+		}
+	}
+	return group
+}

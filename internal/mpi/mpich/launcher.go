@@ -1,0 +1,47 @@
+package mpich
+
+import (
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"switchpoint/internal/environ"
+	"switchpoint/internal/launch"
+	"switchpoint/internal/mpi"
+	"switchpoint/internal/mpi/hydra"
+	"switchpoint/internal/textfile"
+	"switchpoint/internal/tuning"
+)
+
+// Later versions read settings from these files too.
+const siteFile, userFile, maxFileBytes = "/etc/mpich.conf", ".mpich.conf", 1 << 20
+
+// Command implements mpi.Library.
+func (l Library) Command(placement mpi.Placement, folder string) ([]string, error) {
+	var yielding []tuning.Variable
+	if placement.Oversubscribed && l.description.Parameter("CH4_PROGRESS_THROTTLE") != "" {
+		yielding = []tuning.Variable{variable("CH4_PROGRESS_THROTTLE", 1), variable("CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT", 1), variable("ENABLE_HEAVY_YIELD", 1)}
+	}
+	return hydra.Command(l.description.Launcher, placement, folder, yielding...)
+}
+
+// Layout implements mpi.Library.
+func (Library) Layout(args []string, hosts []launch.Host) tuning.Layout {
+	return hydra.Layout(args, hosts)
+}
+
+// UserSettings implements mpi.Library.
+func (Library) UserSettings(env, args []string) []tuning.Variable {
+	var assignments []string
+	text, _ := textfile.Read(filepath.Join(environ.Get(env, "HOME"), userFile), maxFileBytes) // the library skips what it cannot read
+	for line := range strings.Lines(text) {
+		if name, value, ok := strings.Cut(line, "="); ok {
+			assignments = append(assignments, strings.TrimSpace(name)+"="+strings.TrimSpace(value))
+		}
+	}
+	return hydra.UserSettings(append(assignments, env...), args, prefix, "MPIR_PARAM_", "MPICH_", "MVP_", "UCX_", "FI_")
+}
+
+func variable(name string, value int) tuning.Variable {
+	return tuning.Variable{Name: prefix + name, Value: strconv.Itoa(value)}
+}

@@ -1,0 +1,121 @@
+package mpich
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"switchpoint/collectives"
+	"switchpoint/internal/mpi"
+)
+
+var knownTest = regexp.MustCompile(`^(comm_type=int(ra|er)|comm_size=(pow2|node_comm_size)|comm_hierarchy=(parent|flat|node|node_roots)|count<pow2|` +
+	`(comm_size|comm_avg_ppn|count|avg_msg_size|total_msg_size)<=?\d{1,10}|\w+=any|any|` +
+	`is_(commutative|op_built_in|sendbuf_inplace|block_regular|multi_threaded|node_consecutive)=(yes|no))$`)
+
+// A checker reads one selection file.
+type checker struct {
+	Library
+	text     string
+	findings []mpi.Finding
+}
+
+// CheckRules implements mpi.Library.
+func (l Library) CheckRules(text string) []mpi.Finding {
+	c := &checker{Library: l, text: text}
+	decoder := json.NewDecoder(strings.NewReader(text))
+	root, err := readTree(decoder, 0)
+	if err != nil || len(root) == 0 {
+		c.fault(branch{end: decoder.InputOffset()}, fmt.Sprintf("this is no selection tree (%v)", cmp.Or(err, errors.New("it is empty"))), "crashes in MPI_Init")
+		return c.findings
+	}
+	builtIn, _ := readTree(json.NewDecoder(strings.NewReader(l.description.Parameter(layers[0].file))), 0)
+	var missing []string
+	for _, b := range builtIn {
+		if root.at(b.key) == nil {
+			missing = append(missing, strings.TrimPrefix(b.key, "collective="))
+		}
+	}
+	if len(missing) > 0 && strings.Contains(text, layers[0].leafPrefix) {
+		c.fault(branch{}, "it leaves out "+strings.Join(missing, ", "), "crashes at the first call of one")
+	}
+	for _, b := range root {
+		if builtIn.at(b.key) == nil {
+			c.fault(b, fmt.Sprintf("%q is not collective=NAME of a collective", b.key), "aborts in MPI_Init")
+		}
+		c.check(collectives.Op(strings.TrimPrefix(b.key, "collective=")), b.tree, nil)
+	}
+	return c.findings
+}
+
+func (c *checker) add(at branch, finding mpi.Finding) {
+	finding.Line = 1 + strings.Count(c.text[:at.end], "\n")
+	c.findings = append(c.findings, finding)
+}
+
+func (c *checker) fault(at branch, problem, effect string) {
+	c.add(at, mpi.Finding{Severity: mpi.Fault, Problem: problem, Effect: effect})
+}
+
+// check looks at the branches that calls reach after passing some tests.
+func (c *checker) check(op collectives.Op, t tree, passed []string) {
+	highest := map[string]int{}
+	for i, b := range t {
+		subject, limit, isBound := bound(b.key)
+		earlier, repeated := highest[subject]
+		switch highest[subject] = limit; {
+		case b.isLeaf():
+			c.checkLeaf(op, b, passed)
+			continue
+		case !knownTest.MatchString(b.key) || limit > math.MaxInt32:
+			c.fault(b, fmt.Sprintf("%q is no test", b.key), "aborts in MPI_Init, or misreads it")
+		case strings.HasSuffix(b.key, "any") && i < len(t)-1:
+			c.fault(b, fmt.Sprintf("%q is not last; were the keys sorted?", b.key), "never reaches what follows, or aborts")
+		case isBound && repeated && limit <= earlier:
+			c.fault(b, fmt.Sprintf("%q follows a test that takes all it would", b.key), "never reaches it")
+		case isBound && i == len(t)-1:
+			c.fault(b, fmt.Sprintf("no %s=any follows %q", subject, b.key), "aborts, or finds no algorithm")
+		case subject == "avg_msg_size" && !slices.Contains([]string{"allreduce", "alltoall", "bcast", "reduce"}, strings.TrimPrefix(string(op), "i")):
+			c.fault(b, fmt.Sprintf("%s has no avg_msg_size", op), "aborts at the first call")
+		}
+		path := append(slices.Clone(passed), b.key)
+		if b.key == enough.pass && t.at(enough.fail) == nil {
+			path = passed // it guards nothing alone
+		}
+		c.check(op, b.tree, path)
+	}
+}
+
+func (c *checker) checkLeaf(op collectives.Op, leaf branch, passed []string) {
+	if !slices.Contains(collectives.All(), op) || !strings.HasPrefix(leaf.key, layers[0].leafPrefix) || slices.Contains(passed, "comm_type=inter") {
+		return
+	}
+	i := slices.IndexFunc(c.description.Algorithms, func(a mpi.Algorithm) bool { return a.Op == op && leafKey(op, a.Name) == leaf.key })
+	if i < 0 {
+		if !strings.Contains(c.description.Parameter(layers[0].file), strconv.Quote(leaf.key)) {
+			c.fault(leaf, fmt.Sprintf("the library has no %s for %s", leaf.key, op), "aborts")
+		}
+		return
+	}
+	name := c.description.Algorithms[i].Name
+	a := algorithmOf(op, name)
+	if a.radix != "" && !slices.ContainsFunc(leaf.tree, func(b branch) bool { return strings.HasPrefix(b.key, "k=") }) {
+		c.fault(leaf, name+" lacks its radix, k", "may crash")
+	}
+	guards := a.guards
+	if op == collectives.Alltoall && !slices.Contains(notRaced, name) && name != "nb" {
+		guards = append(guards, notInPlace)
+	}
+	for _, g := range guards {
+		if !slices.Contains(passed, g.pass) {
+			c.add(leaf, mpi.Finding{Severity: mpi.Caution, Needs: collectives.Fast,
+				Problem: fmt.Sprintf("%s %s is not kept from calls with %s", op, name, g.fail), Effect: "may abort or give wrong data on those"})
+		}
+	}
+}

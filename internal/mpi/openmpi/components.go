@@ -1,0 +1,155 @@
+package openmpi
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"switchpoint/collectives"
+	"switchpoint/internal/tuning"
+)
+
+// Candidates that choose a component rather than one of coll/tuned's algorithms.
+const (
+	tunedChoice = "tuned"      // coll/tuned's own choice, instead of han
+	hanSimple   = "han_simple" // between nodes and then within them
+	hanSegments = "han"        // the two overlapped, with another segment size
+	without     = "without_"   // and then the name of a component
+)
+
+// han's numbers for its simple algorithms, and for modules.
+const hanSimpleID, tunedModuleID, hanModuleID = 2, 3, 6
+
+var (
+	hanOps = []collectives.Op{
+		collectives.Allgather, collectives.Allreduce, collectives.Barrier, collectives.Bcast, collectives.Gather, collectives.Reduce, collectives.Scatter,
+	}
+	hanSegmentSizes = []int{16 << 10, 256 << 10}
+)
+
+// isGlobal reports whether a candidate is deployed by a parameter, not by a rule.
+func isGlobal(c collectives.Candidate) bool {
+	return c.Algorithm == hanSegments || strings.HasPrefix(c.Algorithm, without)
+}
+
+func hanModule(op collectives.Op) string {
+	return fmt.Sprintf("coll_han_%s_dynamic_global_communicator_module", op)
+}
+
+// hanRuns reports whether han has a collective by default. Only 5.0's is tuned.
+func (l Library) hanRuns(op collectives.Op, layout tuning.Layout) bool {
+	d := l.description
+	return strings.HasPrefix(d.Version, "5.") && layout.IsNested() && slices.Contains(hanOps, op) &&
+		d.Number("coll_han_priority") > d.Number("coll_tuned_priority") && d.Number(hanModule(op)) == hanModuleID
+}
+
+func (l Library) hanCandidates(op collectives.Op, layout tuning.Layout) (candidates []collectives.Candidate) {
+	// On uneven nodes han hands the call to coll/tuned anyway.
+	if !l.hanRuns(op, layout) || layout.Ranks%layout.PPN != 0 {
+		return nil
+	}
+	candidates = append(candidates, collectives.Candidate{Algorithm: tunedChoice})
+	// The barrier and gather are simple by default.
+	if op != collectives.Barrier && op != collectives.Gather {
+		candidates = append(candidates, collectives.Candidate{Algorithm: hanSimple})
+	}
+	for _, size := range hanSegmentSizes {
+		if inForce := l.description.Number("coll_han_" + string(op) + "_segsize"); inForce > 0 && inForce != size {
+			candidates = append(candidates, collectives.Candidate{Algorithm: hanSegments, SegmentBytes: size})
+		}
+	}
+	return candidates
+}
+
+// hanFile hands to coll/tuned, or to han's simple algorithms, just the calls that
+// rules cover. It returns "" if there are none. Its sizes are all per rank.
+func (l Library) hanFile(blocks []tuning.Block) string {
+	var body strings.Builder
+	count := 0
+	for _, op := range hanOps {
+		// A rank count with no rows keeps the default.
+		bands, last := []string{"1 0\n"}, 0
+		for _, block := range blocks {
+			if rows := hanRows(op, block.Rules); len(rows) > 0 && l.hanRuns(op, block.Layout()) {
+				if last == block.Ranks-1 && len(bands) > 1 {
+					bands = bands[:len(bands)-1]
+				}
+				bands = append(bands, fmt.Sprintf("%d %d\n  %s\n", block.Ranks, len(rows), strings.Join(rows, "\n  ")), fmt.Sprintf("%d 0\n", block.Ranks+1))
+				last = block.Ranks
+			}
+		}
+		if last > 0 {
+			count++
+			fmt.Fprintf(&body, "\n%s\n1\nglobal_communicator\n%d\n%s", op, len(bands), strings.Join(bands, ""))
+		}
+	}
+	if count == 0 {
+		return ""
+	}
+	return fmt.Sprintf("# Written by Switchpoint. Under each rank count and its number of rows: from bytes, component.\n%d\n%s", count, &body)
+}
+
+// hanRows returns nothing if all sizes stay with han's own choice.
+func hanRows(op collectives.Op, rules collectives.Rules) (rows []string) {
+	next := 0
+	for _, rule := range rules {
+		if rule.Op != op || isGlobal(rule.Candidate) {
+			continue
+		}
+		if rule.FromBytes > next {
+			rows = append(rows, fmt.Sprint(next, " han"))
+		}
+		component := "tuned"
+		if rule.Algorithm == hanSimple {
+			component = "han @simple"
+		}
+		rows, next = append(rows, fmt.Sprint(rule.FromBytes, " ", component)), rule.ToBytes+1
+	}
+	if len(rows) > 0 && op != collectives.Barrier {
+		rows = append(rows, fmt.Sprint(next, " han"))
+	}
+	return rows
+}
+
+// globals returns the parameters that deploy the candidates which no rule can.
+func (l Library) globals(blocks []tuning.Block) (variables []tuning.Variable) {
+	var notByUCC []string
+	for _, block := range blocks {
+		for _, rule := range block.Rules {
+			switch rule.Algorithm {
+			case hanSegments:
+				variables = append(variables, variable("coll_han_"+string(rule.Op)+"_segsize", strconv.Itoa(rule.SegmentBytes)))
+			case without + "hcoll":
+				variables = append(variables, variable("coll_hcoll_enable", "0"))
+			case without + "ucc":
+				notByUCC = append(notByUCC, string(rule.Op))
+			}
+		}
+	}
+	if notByUCC = slices.Compact(notByUCC); len(notByUCC) > 0 {
+		variables = append(variables, variable("coll_ucc_cts", excluding(l.description.Parameter("coll_ucc_cts"), notByUCC)))
+	}
+	slices.SortFunc(variables, func(a, b tuning.Variable) int { return cmp.Compare(a.Name, b.Name) })
+	return slices.Compact(variables)
+}
+
+// excluding takes names out of a list, which after a ^ is of those left out.
+func excluding(list string, names []string) string {
+	if strings.HasPrefix(list, "^") {
+		return list + "," + strings.Join(names, ",")
+	}
+	return strings.Join(slices.DeleteFunc(strings.Split(list, ","), func(name string) bool { return slices.Contains(names, name) }), ",")
+}
+
+// Touched implements mpi.Library.
+func (l Library) Touched(rule collectives.Rule) []collectives.Op {
+	switch {
+	case rule.Algorithm == without+"hcoll":
+		return collectives.All()
+	case rule.Op == collectives.Reduce:
+		return []collectives.Op{collectives.Allreduce, collectives.ReduceScatter}
+	}
+	return nil
+}

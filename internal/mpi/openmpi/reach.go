@@ -1,0 +1,61 @@
+package openmpi
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"switchpoint/collectives"
+	"switchpoint/internal/tuning"
+)
+
+// Canary implements mpi.Library. It names an algorithm that does not exist, for
+// which coll/tuned returns an error.
+func (l Library) Canary(block tuning.Block) tuning.Deployment {
+	const noSuchAlgorithm = 99
+	if l.siteChoice() != "" {
+		return tuning.Deployment{}
+	}
+	deployment := l.deployRules([]tuning.Block{block}, func(collectives.Op, string) int { return noSuchAlgorithm })
+	deployment.Groups[0].Variables = append(deployment.Groups[0].Variables, variable("coll_base_verbose", "10"))
+	return deployment
+}
+
+// siteChoice returns a parameter by which the default already chooses
+// algorithms. Rules would replace such a choice, or switch a dormant one on.
+func (l Library) siteChoice() string {
+	for _, p := range l.description.Parameters {
+		forces := strings.HasSuffix(p.Name, "_algorithm") && p.Value != "ignore" && p.Value != "default"
+		if forces || strings.HasSuffix(p.Name, "_filename") && p.Value != "" {
+			return p.String()
+		}
+	}
+	return ""
+}
+
+var selectedComponent = regexp.MustCompile(`selecting +(\w+), priority +(\d+), Enabled`)
+
+// bystanders outrank coll/tuned, but pass calls on to it or serve single ranks.
+var bystanders = []string{"cuda", "monitoring", "self", "sync"}
+
+// Obstacle implements mpi.Library.
+func (l Library) Obstacle(op collectives.Op, refused bool, messages string) (string, []collectives.Offer) {
+	if refused {
+		return "", nil
+	} else if choice := l.siteChoice(); choice != "" {
+		return "the default already sets " + choice + ", which rules would override; remove it to tune algorithms", nil
+	}
+	top, highest := "unknown", l.description.Number("coll_tuned_priority")
+	for _, match := range selectedComponent.FindAllStringSubmatch(messages, -1) {
+		if priority, _ := strconv.Atoi(match[2]); priority > highest && !slices.Contains(bystanders, match[1]) {
+			top, highest = match[1], priority
+		}
+	}
+	if top != "ucc" && top != "hcoll" {
+		return fmt.Sprintf("another component (%s) runs them, so coll/tuned's rules would have no effect", top), nil
+	}
+	off, _ := l.Vet(op, collectives.Candidate{Algorithm: without + top}, 0)
+	return top + " runs them, and is raced against turning it off", []collectives.Offer{off}
+}
