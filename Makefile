@@ -3,7 +3,7 @@ export SWITCHPOINT_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/switchpoint-d
 
 # Packages that time real MPI programs must not run side by side.
 GO_TEST = go test -race -p 1 -count 1
-C_SOURCES = $(wildcard bench/src/*.c internal/figures/src/*.c internal/mpi/*/src/*.c e2e/testdata/*.c)
+C_SOURCES = $(wildcard bench/src/*.c internal/figures/src/*.c internal/mpi/*/src/*.c internal/profiler/src/*.c e2e/testdata/*.c)
 
 .PHONY: build quickstart test test-full test-intel lint bench clean
 
@@ -36,7 +36,7 @@ lint: tools-lint
 # BENCH_DATA names the folder of other machines' measurements.
 bench: tools-bench build
 	go run ./internal/figures $(PARTS)
-	$(if $(PARTS),,go test -count 1 -v -run 'FalseAlarms|FindsABetter|NoisyData|Confidence' ./tuner ./internal/model ./internal/compare | grep -E 'simulated|FAIL')
+	$(if $(PARTS),,go test -count 1 -v -run 'FalseAlarms|FindsABetter|NoisyData|Confidence|KnownLaws' ./tuner ./internal/model ./internal/compare ./internal/scaling | grep -E 'simulated|FAIL')
 
 tools-%:
 	@scripts/install-tools $*

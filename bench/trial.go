@@ -31,8 +31,10 @@ const (
 
 // Operations that are measured or checked, but have no rules of their own.
 const (
-	PingPong           collectives.Op = "pingpong"
-	Window             collectives.Op = "window"
+	PingPong collectives.Op = "pingpong"
+	Window   collectives.Op = "window"
+	// Exchange is timed as a collective: each rank sends to the next, as in a halo.
+	Exchange           collectives.Op = "exchange"
 	Gap                collectives.Op = "gap"
 	Overhead           collectives.Op = "overhead"
 	ReduceLocal        collectives.Op = "reduce_local"

@@ -228,7 +228,7 @@ func (u *user) publishAs(id string, results ...tuning.Result) {
 // build compiles a file of testdata.
 func (u *user) build(compiler, source string, flags ...string) string {
 	u.Helper()
-	output := filepath.Join(u.TempDir(), strings.TrimSuffix(filepath.Base(source), ".c"))
+	output := filepath.Join(u.TempDir(), strings.TrimSuffix(filepath.Base(source), filepath.Ext(source)))
 	testbed.Run(u.T, u.env, append([]string{compiler, "-o", output, filepath.Join("testdata", source)}, flags...)...)
 	return output
 }

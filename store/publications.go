@@ -18,7 +18,7 @@ type Publication struct {
 // Publications returns those of the partitions and libraries of a filter.
 func (s *Store) Publications(ctx context.Context, filter Filter) ([]Publication, error) {
 	return list(ctx, s, func(p *Publication) []any { return []any{asJSON(&p.Index), asJSON(&p.Staged)} },
-		`SELECT index_json, staged_json FROM publications WHERE ?1 IN ('', partition) AND ?2 IN ('', library) AND application = ''
+		`SELECT index_json, staged_json FROM publications WHERE ?1 IN ('', partition) AND ?2 IN ('', library)
 		ORDER BY partition, library`, filter.Partition, filter.Library)
 }
 
@@ -29,7 +29,7 @@ func (s *Store) Publish(ctx context.Context, p Publication) error {
 
 func publish(ctx context.Context, tx *sql.Tx, p Publication, restorable bool) error {
 	if _, err := tx.ExecContext(ctx, `INSERT INTO retired SELECT NULL, partition, library, unixepoch(), ?, index_json FROM publications
-		WHERE partition = ? AND library = ? AND application = '' AND index_json -> 'entries' != ? -> 'entries'`,
+		WHERE partition = ? AND library = ? AND index_json -> 'entries' != ? -> 'entries'`,
 		restorable, p.Partition, p.Library.ID, asJSON(&p.Index)); err != nil {
 		return err
 	}

@@ -46,10 +46,12 @@ type arm struct {
 	fault *fault
 	// acquitted places seemed to lose, and did not when they were timed again.
 	acquitted []place
+	// weight says how much each cell counts.
+	weight func(cell) float64
 }
 
 func newArm(choices tuning.Choices) *arm {
-	return &arm{choices: choices, times: map[cell]map[protocols.Distance][]stats.Observation{}}
+	return &arm{choices: choices, times: map[cell]map[protocols.Distance][]stats.Observation{}, weight: Plan{}.weight}
 }
 
 // round launches each arm once, in random order.
@@ -68,6 +70,7 @@ func (r *run) round(ctx context.Context, phase Phase, number int, arms []*arm, t
 		if len(faults) > 0 && !a.choices.IsEmpty() {
 			a.fault = &faults[0]
 		}
+		a.weight = r.Plan.weight
 		a.record(number, samples)
 	}
 	return nil
@@ -106,17 +109,18 @@ func (a *arm) beside(other *arm, c cell, distance protocols.Distance) []stats.Ob
 // of a launch whose cores moved is no fair sample of them.
 func (a *arm) gainAt(base *arm, distance protocols.Distance, cells []cell) (gain stats.Estimate, weight float64) {
 	var ours, theirs [][]stats.Observation
+	var shares []float64
 	for _, c := range cells {
 		mine, others := a.beside(base, c, distance), base.beside(a, c, distance)
 		if n := min(len(mine), len(others)); n >= 2 {
-			ours, theirs = append(ours, mine), append(theirs, others)
+			ours, theirs, shares = append(ours, mine), append(theirs, others), append(shares, a.weight(c))
 			weight += float64(n)
 		}
 	}
 	if 2*len(ours) <= len(cells) {
 		return stats.Estimate{}, 0
 	}
-	return stats.Combine([]stats.Estimate{stats.MeanOfCells(theirs), stats.MeanOfCells(ours)}, []float64{1, -1}), weight
+	return stats.Combine([]stats.Estimate{stats.MeanOfCells(theirs, shares...), stats.MeanOfCells(ours, shares...)}, []float64{1, -1}), weight
 }
 
 // gain estimates the log speed-up over base, each distance weighed by how

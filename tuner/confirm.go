@@ -82,7 +82,7 @@ func (r *run) confirm(ctx context.Context, choices tuning.Choices, selected rule
 func (r *run) confirmation(rules collectives.Rules) []bench.Trial {
 	var trials []bench.Trial
 	for _, op := range r.ops {
-		for _, bytes := range sizesOf(op, heldOutSizes(r.Scope)) {
+		for _, bytes := range r.Plan.sizesOf(op, heldOutSizes(r.Scope)) {
 			var candidates []collectives.Candidate
 			for _, rule := range rules {
 				if rule.Covers(op, bytes) && !slices.Contains(candidates, rule.Candidate) {

@@ -18,7 +18,8 @@ const hopeless = 1.6
 func (r *run) offers(op collectives.Op) []collectives.Offer {
 	return slices.DeleteFunc(slices.Clone(r.offered[op]), func(o collectives.Offer) bool {
 		listed := slices.Contains(r.Plan.Shortlist, collectives.Rule{Op: op, Candidate: collectives.Candidate{Algorithm: o.Algorithm}})
-		return r.Plan.Shortlist != nil && !listed || r.dropped(op, o.Candidate) || r.Plan.Deny.Deny(collectives.Algorithm{Op: op, Name: o.Algorithm})
+		tooRisky := !cmp.Or(r.Plan.Riskiest, collectives.Fast).Allows(o.Safety)
+		return r.Plan.Shortlist != nil && !listed || tooRisky || r.dropped(op, o.Candidate) || r.Plan.Deny.Deny(collectives.Algorithm{Op: op, Name: o.Algorithm})
 	})
 }
 

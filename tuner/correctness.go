@@ -25,12 +25,12 @@ func (r *run) checks(choices tuning.Choices, safety collectives.Safety) []bench.
 		}
 	}
 	for _, op := range append(collectives.All(), bench.ReduceScatterBlock) {
-		add(bench.Checks(op, sizesOf(op, []int{smallCheckBytes})[0], safety)...)
+		add(bench.Checks(op, sizeOf(op, smallCheckBytes), safety)...)
 	}
 	for _, rule := range choices.Rules {
 		// An odd count near the start: cheap, yet large enough to be split.
 		bytes := min(wholeWords(max(rule.FromBytes, smallCheckBytes)+bench.WordBytes)|bench.WordBytes, wholeWords(rule.ToBytes))
-		add(bench.Checks(rule.Op, sizesOf(rule.Op, []int{bytes})[0], safety)...)
+		add(bench.Checks(rule.Op, sizeOf(rule.Op, bytes), safety)...)
 		// Other reductions are built on these two, for non-commutative ops above all.
 		if rule.Op == collectives.Reduce || rule.Op == collectives.Bcast {
 			block := wholeWords(bytes/r.Ranks + bench.WordBytes)

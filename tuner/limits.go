@@ -54,9 +54,10 @@ func (r *run) tuneProtocols(ctx context.Context, until, latest time.Duration) ([
 }
 
 // tradeOps are the collectives that a protocol setting is judged under. The
-// setting is global, so alltoall, which stresses it most, is always among them.
+// setting is global, so alltoall, which stresses it most, is among them unless
+// it is for one program.
 func (r *run) tradeOps() []collectives.Op {
-	if slices.Contains(r.ops, collectives.Alltoall) || r.dropped(collectives.Alltoall, collectives.Candidate{}) {
+	if r.Plan.Focus != nil || slices.Contains(r.ops, collectives.Alltoall) || r.dropped(collectives.Alltoall, collectives.Candidate{}) {
 		return r.ops
 	}
 	return append(slices.Clone(r.ops), collectives.Alltoall)

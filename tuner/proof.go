@@ -18,9 +18,9 @@ import (
 // stopping at the first success does not raise it.
 var proofLooks = []int{3, 4, 6, 9, 13}
 
-// An unproven setting goes on to verification at the first of these p-values, and
-// past verification's first look at the second.
-const worthVerifying, worthLastLook = 0.15, 0.02
+// An unproven setting is kept at the p-value worthLastLook. With a largeGain, which
+// one odd launch of three can hide, it gets as far as verification at worthVerifying.
+const worthVerifying, worthLastLook, largeGain = 0.15, 0.02, 1.15
 
 // prove tests the last of some settings in fresh launches on held-out sizes.
 // It drops one that gains nothing. One that promises well when the time ends
@@ -49,7 +49,12 @@ func (r *run) prove(ctx context.Context, settings []protocols.Setting, until tim
 			break
 		}
 	}
-	if tuned.fault != nil || r.isUnlikely(setting, gain, worthVerifying) {
+	promising := worthLastLook
+	if gain.Mean > math.Log(largeGain) {
+		promising = worthVerifying
+	}
+	// If it failed late in verification, it would take the other transport's gain with it.
+	if tuned.fault != nil || r.isUnlikely(setting, gain, promising) || len(settled) > 0 {
 		return settled, nil
 	}
 	return settings, nil

@@ -76,13 +76,13 @@ func (r *run) screening(ops []collectives.Op, allowance time.Duration) []bench.T
 	for i, bytes := range coarseSizes(r.Scope) {
 		more := slices.Clone(trials)
 		for _, op := range ops {
-			if op == collectives.Barrier && i > 0 {
-				continue
+			for _, bytes := range r.Plan.sizesOf(op, []int{bytes}) {
+				if op != collectives.Barrier || i == 0 {
+					more = append(more, r.contest(op, bytes, r.hopefuls(op, bytes))...)
+				}
 			}
-			bytes := sizesOf(op, []int{bytes})[0]
-			more = append(more, r.contest(op, bytes, r.hopefuls(op, bytes))...)
 		}
-		if i > 1 && !r.Plan.Exhaustive && portion(r.costs.launch(more)-r.costs.overhead, slowCandidate) > allowance {
+		if i > 1 && !r.Plan.Exhaustive && r.Plan.Focus == nil && portion(r.costs.launch(more)-r.costs.overhead, slowCandidate) > allowance {
 			break
 		}
 		trials = more
@@ -111,7 +111,7 @@ func (r *run) heat(ops []collectives.Op, sizes map[collectives.Op][]int, h heat)
 		for _, safety := range collectives.Levels() {
 			paths = append(paths, r.path(op, safety))
 		}
-		for _, bytes := range sizesOf(op, sizes[op]) {
+		for _, bytes := range r.Plan.sizesOf(op, sizes[op]) {
 			candidates := r.contenders(op, bytes, h)
 			// The winners so far stay in, so that a rule rests on measurements.
 			for _, p := range paths {

@@ -23,7 +23,7 @@ func switchingLayout(results []tuning.Result) (tuning.Layout, bool) {
 		}
 		var counts []float64
 		for _, op := range below.Scope.Collectives {
-			for _, bytes := range sizesOf(op, heldOutSizes(below.Scope)) {
+			for _, bytes := range (Plan{}).sizesOf(op, heldOutSizes(below.Scope)) {
 				if ranks, switches := choose.SwitchingRanks(below, above, collectives.Fast, op, bytes); switches {
 					counts = append(counts, min(max(ranks, float64(below.Ranks+1)), float64(above.Ranks-1)))
 				}

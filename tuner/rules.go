@@ -53,10 +53,16 @@ func (r *run) tuneRules(ctx context.Context, settings []protocols.Setting, until
 func (r *run) reachable(ctx context.Context) ([]collectives.Op, error) {
 	request := Request{Phase: Reach}
 	for i, op := range r.ops {
+		if op == bench.Exchange {
+			continue
+		}
 		// Each has an odd size of its own, which the library's inner calls lack.
-		bytes := sizesOf(op, []int{(131 + 2*i) * bench.WordBytes})[0]
+		bytes := sizeOf(op, (131+2*i)*bench.WordBytes)
 		request.Choices.Rules = append(request.Choices.Rules, collectives.Rule{Op: op, FromBytes: bytes, ToBytes: bytes})
 		request.Trials = append(request.Trials, bench.Trial{Task: bench.Try, Op: op, Bytes: bytes})
+	}
+	if len(request.Trials) == 0 {
+		return nil, nil
 	}
 	launch, err := r.launch(ctx, request, r.Plan.Budget)
 	if err != nil {
@@ -88,7 +94,7 @@ func (r *run) reachable(ctx context.Context) ([]collectives.Op, error) {
 
 // heldOut returns the sizes at which a rule can be put to the test.
 func (r *run) heldOut(rule collectives.Rule) []int {
-	return slices.DeleteFunc(sizesOf(rule.Op, heldOutSizes(r.Scope)), func(bytes int) bool { return !rule.Covers(rule.Op, bytes) })
+	return slices.DeleteFunc(r.Plan.sizesOf(rule.Op, heldOutSizes(r.Scope)), func(bytes int) bool { return !rule.Covers(rule.Op, bytes) })
 }
 
 // provable drops the claims that are too narrow to hold a size to test them on,

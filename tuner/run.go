@@ -49,19 +49,11 @@ func (r *run) timing(op collectives.Op, bytes int, candidate collectives.Candida
 	return trial
 }
 
-// sizesOf returns the sizes at which a collective can be called.
-func sizesOf(op collectives.Op, sizes []int) []int {
-	if op == collectives.Barrier {
-		return []int{0}
-	}
-	return sizes
-}
-
 // timings returns trials of the default on all cells.
 func (r *run) timings(ops []collectives.Op, sizes []int) []bench.Trial {
 	var trials []bench.Trial
 	for _, op := range ops {
-		for _, bytes := range sizesOf(op, sizes) {
+		for _, bytes := range r.Plan.sizesOf(op, sizes) {
 			trials = append(trials, r.timing(op, bytes, collectives.Candidate{}))
 		}
 	}

@@ -50,7 +50,7 @@ func (r *run) claims(rules collectives.Rules) (claims []collectives.Rules) {
 
 // fillsScope reports whether one collective's rules leave no size of the scope out.
 func (r *run) fillsScope(rules collectives.Rules) bool {
-	sizes := sizesOf(rules[0].Op, []int{r.Scope.MinBytes, r.Scope.MaxBytes})
+	sizes := r.Plan.sizesOf(rules[0].Op, fineSizes(r.Scope))
 	left := collectives.Rules{{Op: rules[0].Op, FromBytes: sizes[0], ToBytes: sizes[len(sizes)-1]}}
 	for _, rule := range rules {
 		left = without(left, rule)

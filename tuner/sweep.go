@@ -41,6 +41,10 @@ type Plan struct {
 	// Shortlist, unless it is nil, names the only algorithms to race.
 	Shortlist collectives.Rules   `json:"shortlist"`
 	Deny      collectives.Denials `json:"deny"`
+	// Focus, unless it is nil, narrows the scope to the cells that one program uses.
+	Focus []Focus `json:"focus,omitempty"`
+	// Riskiest, if set, is the level that riskier ones are held to.
+	Riskiest collectives.Safety `json:"riskiest,omitempty"`
 	// Recheck only verifies again what is current for the layouts.
 	Recheck bool   `json:"recheck"`
 	Seed    uint64 `json:"seed"`

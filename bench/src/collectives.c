@@ -38,6 +38,13 @@ static int scatter(const struct call *c) {
                      MPI_DOUBLE, 0, c->comm);
 }
 
+static int exchange(const struct call *c) {
+  return MPI_Sendrecv(c->send, c->count, MPI_DOUBLE, (rank + 1) % ranks,
+                      TAG_DATA, c->receive, c->count, MPI_DOUBLE,
+                      (rank + ranks - 1) % ranks, TAG_DATA, c->comm,
+                      MPI_STATUS_IGNORE);
+}
+
 enum receivers { ALL, ROOT, OTHERS };
 
 static const struct collective {
@@ -45,6 +52,7 @@ static const struct collective {
   call_fn run;
   bool deals;    /* each rank is sent a block of its own */
   bool collects; /* a block arrives from each rank */
+  bool shifts;   /* a block arrives from the rank before */
   bool sums;
   enum receivers receivers;
 } collectives[] = {
@@ -53,6 +61,7 @@ static const struct collective {
     {"alltoall", alltoall, .deals = true, .collects = true},
     {"barrier", barrier, .receivers = ALL},
     {"bcast", bcast, .receivers = OTHERS},
+    {"exchange", exchange, .shifts = true},
     {"gather", gather, .collects = true, .receivers = ROOT},
     {"reduce", reduce, .sums = true, .receivers = ROOT},
     {"reduce_scatter", reduce_scatter, .deals = true, .sums = true},
@@ -121,7 +130,8 @@ static bool data_is_wrong(const struct collective *op,
   double rank_sum = rank_step * ranks * (ranks - 1) / 2;
   for (int block = 0; block < received_blocks(op); block++)
     for (size_t i = 0; i < count; i++) {
-      double expected = sent_value(block, offset + i);
+      int source = op->shifts ? (rank + ranks - 1) % ranks : block;
+      double expected = sent_value(source, offset + i);
       if (op->sums)
         expected = expected * ranks + rank_sum;
       wrong |= call->receive[block * count + i] != expected;

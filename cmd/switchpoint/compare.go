@@ -2,11 +2,8 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"slices"
 	"time"
 
@@ -14,10 +11,8 @@ import (
 
 	"switchpoint/internal/compare"
 	"switchpoint/internal/config"
-	"switchpoint/internal/control"
 	"switchpoint/internal/jobs"
 	"switchpoint/internal/report"
-	"switchpoint/internal/slurm"
 	"switchpoint/internal/tuning"
 	"switchpoint/internal/usage"
 )
@@ -58,7 +53,7 @@ the speed-up is tight or the budget ends. The result is stored for 'report'.`,
 		if progress.close(); err != nil {
 			return err
 		}
-		return errors.Join(show(a, result, report.Comparison), a.keep(cmd.Context(), result), c.verdict(result))
+		return errors.Join(show(a, result, report.Comparison), a.keep(cmd.Context(), a.home.PostComparison(result)), c.verdict(result))
 	})
 	a.selectors(cmd)
 	a.jsonFlag(cmd)
@@ -66,6 +61,7 @@ the speed-up is tight or the budget ends. The result is stored for 'report'.`,
 	flags.SetInterspersed(false)
 	flags.StringVar(&c.Baseline, "baseline", tuning.Default, "what to compare with: default, current, or a tuning's id")
 	flags.StringVar(&c.Tuned, "tuning", compare.Current, "what to compare: current, default, or a tuning's id")
+	flags.Var(&a.appFlag, "app", "compare this application's own tuning; a current baseline is then the general one")
 	flags.Var(&a.onlyFlag, "only", "compare only the protocols, or only one collective's rules")
 	flags.StringVar(&c.Name, "name", "", "name in reports (default: the program's)")
 	flags.Var(&c.budget, "budget", "time for the whole comparison")
@@ -126,27 +122,13 @@ func (c comparing) run(cmd *cobra.Command) (tuning.Comparison, error) {
 	return c.Collectives(cmd.Context(), scope)
 }
 
-// allocate becomes a salloc that runs this very command.
 func (c comparing) allocate(a *app) error {
-	if c.Request.InJob {
-		return usage.Mark(fmt.Errorf("this job is not on the partition %q: compare from outside it, or leave out --partition", a.config.Partition))
-	}
 	c.Request.InJob = true
 	measured, err := c.Measured()
 	if err != nil {
 		return err
 	}
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	command := slices.Concat(jobs.Salloc(a.config, measured.Layout, c.Budget), []string{self}, a.args)
-	path, err := exec.LookPath(command[0])
-	if err != nil {
-		return err
-	}
-	a.log.Infof("asking Slurm for %d node(s) of %s", measured.Nodes(), a.config.Partition)
-	return become(path, command, a.env)
+	return a.allocate(measured.Layout, c.Budget)
 }
 
 func (c comparing) verdict(result tuning.Comparison) error {
@@ -157,19 +139,4 @@ func (c comparing) verdict(result tuning.Comparison) error {
 		return errors.New("the tuned side is clearly slower")
 	}
 	return nil
-}
-
-// keep stores a comparison. From a job it goes only as far as the inbox.
-func (a *app) keep(ctx context.Context, result tuning.Comparison) error {
-	if err := a.home.Post(result); err != nil {
-		return fmt.Errorf("the result was not stored: %w", control.WithRemedy(err))
-	} else if slurm.InJob(a.env) {
-		return nil
-	}
-	history, err := a.home.Open(ctx)
-	if err != nil {
-		return err
-	}
-	defer history.Close()
-	return a.home.Collect(ctx, history)
 }

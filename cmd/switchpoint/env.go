@@ -78,6 +78,9 @@ func (a *app) settings(request fetch.Request, required bool) (fetch.Settings, er
 		a.log.Warnf("nothing applied: %v", err)
 		return settings, nil
 	}
+	if err == nil && request.App != settings.App {
+		a.log.Warnf("%s has no tuning of its own that fits, so it gets the general one: see 'switchpoint app tune'", request.App)
+	}
 	for _, conflict := range settings.Dropped {
 		a.log.Warn(conflict)
 	}

@@ -21,7 +21,12 @@ type givenFlag struct{ name, value string }
 func (a *app) action(body func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		a.started = true
-		cmd.Flags().Visit(func(flag *pflag.Flag) { a.given = append(a.given, givenFlag{flag.Name, flag.Value.String()}) })
+		cmd.Flags().Visit(func(flag *pflag.Flag) {
+			// Setting a repeatable flag again would add to it, and none is in the configuration.
+			if _, repeatable := flag.Value.(pflag.SliceValue); !repeatable {
+				a.given = append(a.given, givenFlag{flag.Name, flag.Value.String()})
+			}
+		})
 		if err := a.load(cmd.Flags()); err != nil {
 			return usage.Mark(err)
 		}

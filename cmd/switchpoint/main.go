@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"switchpoint/internal/apps"
 	"switchpoint/internal/usage"
 )
 
@@ -22,7 +24,7 @@ func main() {
 }
 
 // run is the whole program. It returns 0 when done, 1 after a failure, and 2
-// for bad usage or input.
+// for bad usage or input. A profiled command that fails gives its own code.
 func run(ctx context.Context, args, env []string, stdout, stderr io.Writer) int {
 	a := newApp(args, env, stdout, stderr)
 	root := newRootCommand(a)
@@ -38,7 +40,9 @@ func run(ctx context.Context, args, env []string, stdout, stderr io.Writer) int 
 	if !a.started {
 		fmt.Fprintf(stderr, "See '%s --help'.\n", cmd.CommandPath())
 	}
-	if !a.started || usage.Is(err) {
+	if exit, ok := errors.AsType[apps.ExitError](err); ok {
+		return exit.Code
+	} else if !a.started || usage.Is(err) {
 		return 2
 	}
 	return 1
@@ -58,7 +62,7 @@ func newRootCommand(a *app) *cobra.Command {
 	root.PersistentFlags().StringVar(&a.homeFlag, "home", "", "folder for the history (default: $SWITCHPOINT_HOME, or ~/.local/state/switchpoint)")
 	root.PersistentFlags().StringVar(&a.configFlag, "config", "", "TOML file (default: $SWITCHPOINT_CONFIG, or the user's over the system's)")
 	root.AddCommand(newSweepCommand(a), newEnvCommand(a), newRunCommand(a), newExplainCommand(a), newHistoryCommand(a),
-		newCompareCommand(a), newReportCommand(a),
+		newCompareCommand(a), newAppCommand(a), newReportCommand(a),
 		newImportCommand(a), newExportCommand(a), newFitCommand(a), newRulesCommand(a), newDoctorCommand(a),
 		newDaemonCommand(a), newStatusCommand(a), newDiffCommand(a), newPruneCommand(a), newBackupCommand(a), newBundleCommand(a))
 	root.AddCommand(newPinCommands(a)...)

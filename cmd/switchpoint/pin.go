@@ -58,7 +58,7 @@ func (a *app) amend(ctx context.Context, change func(control.Desk) (control.Serv
 
 // libraryFlags adds the flags that index reads.
 func (a *app) libraryFlags(cmd *cobra.Command, library *string) {
-	cmd.Flags().Var(&a.config.Partition, "partition", "set of like nodes; within a Slurm job, the job's")
+	a.partitionFlag(cmd)
 	cmd.Flags().StringVar(library, "library", "", "name or fingerprint of the library (default: the partition's only one)")
 	cmd.Flags().StringVar(&a.config.Mpirun, "mpirun", "", "launcher of the library, instead of --library")
 	cmd.MarkFlagsMutuallyExclusive("library", "mpirun")

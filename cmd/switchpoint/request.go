@@ -14,12 +14,21 @@ import (
 	"switchpoint/internal/usage"
 )
 
+func (a *app) partitionFlag(cmd *cobra.Command) {
+	cmd.Flags().Var(&a.config.Partition, "partition", "set of like nodes; within a Slurm job, the job's")
+}
+
+// toolFlags adds the flags that say where, and with which library.
+func (a *app) toolFlags(cmd *cobra.Command) {
+	a.partitionFlag(cmd)
+	cmd.Flags().StringVar(&a.config.Mpirun, "mpirun", "", "launcher of the MPI library (default: mpirun on PATH)")
+	cmd.Flags().StringVar(&a.config.Mpicc, "mpicc", "", "compiler of the MPI library (default: beside --mpirun, or on PATH)")
+}
+
 // selectors adds the flags that say which tuning a command is about.
 func (a *app) selectors(cmd *cobra.Command) {
+	a.toolFlags(cmd)
 	flags := cmd.Flags()
-	flags.Var(&a.config.Partition, "partition", "set of like nodes; within a Slurm job, the job's")
-	flags.StringVar(&a.config.Mpirun, "mpirun", "", "launcher of the MPI library (default: mpirun on PATH)")
-	flags.StringVar(&a.config.Mpicc, "mpicc", "", "compiler of the MPI library (default: beside --mpirun, or on PATH)")
 	flags.Var(&a.config.Ranks, "ranks", "number of ranks; sweep takes a list")
 	flags.Var(&a.config.PPN, "ppn", "ranks per node; sweep takes a list")
 	flags.Var(&a.config.Safety, "safety", "reproducible, strict or fast")
@@ -28,6 +37,7 @@ func (a *app) selectors(cmd *cobra.Command) {
 // fetchFlags adds the selectors, and what else the commands that apply a tuning share.
 func (a *app) fetchFlags(cmd *cobra.Command) {
 	a.selectors(cmd)
+	cmd.Flags().Var(&a.appFlag, "app", "prefer this application's own tuning")
 	cmd.Flags().StringVar(&a.config.Server, "server", "", "URL of a daemon to ask, instead of the published directory")
 	cmd.Flags().StringVar(&a.tuningFlag, "tuning", "", "id of a published tuning (default: the current one)")
 	cmd.Flags().Var(&a.onlyFlag, "only", "apply only the protocols, or only one collective's rules")
@@ -39,7 +49,7 @@ func (a *app) request(cmd *cobra.Command) (r fetch.Request, err error) {
 	r = fetch.Request{
 		Published: a.published, Partition: string(a.config.Partition), Launcher: a.site.Mpirun, Safety: a.safety(),
 		JobLayout: slurm.JobLayout(a.getenv), InJob: slurm.InJob(a.env), Env: a.env,
-		Tuning: a.tuningFlag, Only: a.onlyFlag, Deny: collectives.Denials(a.config.Deny),
+		App: string(a.appFlag), Apps: a.home.Published(), Tuning: a.tuningFlag, Only: a.onlyFlag, Deny: collectives.Denials(a.config.Deny),
 	}
 	for _, selector := range []struct {
 		flag   string

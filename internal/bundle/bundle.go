@@ -50,6 +50,7 @@ func Write(r fetch.Request, folder string) (Manifest, error) {
 	if _, err := os.Lstat(folder); !errors.Is(err, fs.ErrNotExist) {
 		return Manifest{}, usage.Mark(fmt.Errorf("%s exists: give a new folder's name", folder))
 	}
+	r, _ = r.Resolved()
 	index, err := r.Index()
 	if err != nil {
 		return Manifest{}, err

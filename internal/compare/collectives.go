@@ -49,19 +49,15 @@ func (j Job) Collectives(ctx context.Context, scope tuning.Scope) (tuning.Compar
 // Measured returns the scope of the tuned side's tuning, on the layout that the
 // request has or else on the tuning's largest.
 func (j Job) Measured() (tuning.Result, error) {
-	index, err := j.Request.Index()
+	request, index, err := j.requestFor(1)
 	if err != nil {
 		return tuning.Result{}, err
 	}
-	name := j.Tuned
-	if name == tuning.Default {
-		name = Current
-	}
-	selected, err := j.requestFor(name).Select(index)
+	selected, err := request.Select(index)
 	if err != nil {
 		return tuning.Result{}, err
 	}
-	t, err := publish.Tuning(j.Request.Published, index.Partition, index.Library.ID, selected.Tuning)
+	t, err := publish.Tuning(request.Published, index.Partition, index.Library.ID, selected.Tuning)
 	if err != nil {
 		return tuning.Result{}, err
 	}

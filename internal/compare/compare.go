@@ -44,30 +44,29 @@ type side struct {
 // begin returns a comparison that has yet to be measured, and its sides.
 func (j Job) begin() (c tuning.Comparison, sides [2]side, err error) {
 	j.Request.Env = environ.Unset(apply.Clean(j.Env), apply.DisableVariable)
-	index, err := j.Request.Index()
-	if err != nil {
-		return c, sides, err
-	}
 	sweep := store.NewSweep(j.Request.Partition, store.Running)
-	c = tuning.Comparison{
-		Format: tuning.ComparisonFormat, ID: sweep.ID, Created: sweep.Started, Partition: sweep.Partition, Library: index.Library.ID,
-		Name: j.Name, Safety: j.Request.Safety,
-	}
-	var selections [2]fetch.Selection
-	for i, name := range []string{j.Baseline, j.Tuned} {
-		if name == tuning.Default {
+	c = tuning.Comparison{Format: tuning.ComparisonFormat, ID: sweep.ID, Created: sweep.Started, Partition: sweep.Partition, Name: j.Name, Safety: j.Request.Safety}
+	for i := range sides {
+		request, index, err := j.requestFor(i)
+		if err != nil && j.names()[i] == tuning.Default && j.names()[1-i] != tuning.Default {
+			continue // the other side knows the library
+		} else if err != nil {
+			return c, sides, err
+		}
+		c.Library = index.Library.ID
+		if c.Layout, err = request.LayoutFor(index); err != nil || j.names()[i] == tuning.Default {
 			continue
 		}
-		if selections[i], err = j.requestFor(name).Select(index); err != nil {
-			return c, sides, err
+		selected, err := request.Select(index)
+		if err == nil {
+			c.Oversubscribed, err = selected.Oversubscribed, j.dropCopies(selected)
 		}
-		c.Oversubscribed = selections[i].Oversubscribed
-		if err := j.dropCopies(selections[i]); err != nil {
+		if err != nil {
 			return c, sides, err
 		}
 	}
-	for i, name := range []string{j.Baseline, j.Tuned} {
-		if sides[i], err = j.side(index, name); err != nil {
+	for i := range sides {
+		if sides[i], err = j.side(i); err != nil {
 			return c, sides, err
 		}
 	}
@@ -75,16 +74,23 @@ func (j Job) begin() (c tuning.Comparison, sides [2]side, err error) {
 	if slices.Equal(c.Baseline.Variables, c.Tuned.Variables) {
 		j.Log.Warn("both sides have the same settings")
 	}
-	c.Layout, err = j.Request.LayoutFor(index)
-	return c, sides, err
+	return c, sides, nil
 }
 
-func (j Job) requestFor(name string) fetch.Request {
-	request := j.Request
-	if request.Tuning = name; name == Current {
-		request.Tuning = ""
+func (j Job) names() [2]string { return [2]string{j.Baseline, j.Tuned} }
+
+// requestFor returns a side's request, and its index. The current baseline is
+// the general tuning, even beside an application's own.
+func (j Job) requestFor(side int) (fetch.Request, mpi.Index, error) {
+	request, name := j.Request, j.names()[side]
+	if name != Current && name != tuning.Default {
+		request.Tuning = name
+	} else if side == 0 {
+		request.App = ""
 	}
-	return request
+	request, _ = request.Resolved()
+	index, err := request.Index()
+	return request, index, err
 }
 
 // dropCopies takes out of the environment what was copied from a tuning by hand,
@@ -105,12 +111,16 @@ func (j *Job) dropCopies(s fetch.Selection) error {
 	return nil
 }
 
-func (j Job) side(index mpi.Index, name string) (side, error) {
-	if name == tuning.Default {
+func (j Job) side(i int) (side, error) {
+	if name := j.names()[i]; name == tuning.Default {
 		// Disabled, so that a script's own "switchpoint env" tunes nothing either.
 		return side{tuning.Side{Tuning: name, Variables: []tuning.Variable{}}, apply.Disabled(j.Request.Env)}, nil
 	}
-	settings, err := j.requestFor(name).SettingsFrom(index)
+	request, index, err := j.requestFor(i)
+	if err != nil {
+		return side{}, err
+	}
+	settings, err := request.SettingsFrom(index)
 	for _, conflict := range settings.Dropped {
 		j.Log.Warn(conflict)
 	}

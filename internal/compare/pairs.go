@@ -14,6 +14,7 @@ import (
 // pairing is how runs are paired, and for how long.
 type pairing struct {
 	warmUps   int
+	insist    bool
 	budget    time.Duration
 	precision float64
 	random    *rand.Rand
@@ -37,7 +38,7 @@ func (p pairing) measure() (tuning.Finding, error) {
 			cost := p.spent() / time.Duration(done)
 			if pair >= stats.FewestPairs && p.spent()+cost > p.budget {
 				break
-			} else if needed := cost * time.Duration(p.warmUps+stats.FewestPairs); pair < stats.FewestPairs && needed > p.budget {
+			} else if needed := cost * time.Duration(p.warmUps+stats.FewestPairs); pair < stats.FewestPairs && needed > p.budget && !p.insist {
 				return tuning.Finding{}, fmt.Errorf("a pair of runs takes %s, so a budget of %s is too small for %d: use --budget %s or more",
 					cost.Round(time.Millisecond), p.budget, stats.FewestPairs, (2*needed + time.Second).Truncate(time.Second))
 			}

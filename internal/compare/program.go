@@ -21,6 +21,8 @@ import (
 // A Program is a user's command, and how to read its speed.
 type Program struct {
 	Command []string
+	// Directory is empty for the current one.
+	Directory string
 	// Reset is a shell command that runs, untimed, before each run.
 	Reset string
 	// Metric picks the figure from the output. Nil takes the wall time.
@@ -30,6 +32,8 @@ type Program struct {
 	Timeout time.Duration
 	// WarmUps are pairs that are not counted.
 	WarmUps int
+	// Insist runs the fewest pairs even if the budget has no room for them.
+	Insist bool
 }
 
 // Program compares on a user's program.
@@ -45,7 +49,7 @@ func (j Job) Program(ctx context.Context, p Program) (tuning.Comparison, error) 
 	}
 	var figures [2][]float64
 	c.Finding, err = pairing{
-		warmUps: p.WarmUps, budget: j.Budget, precision: j.Precision, random: rand.New(rand.NewPCG(rand.Uint64(), 0)),
+		warmUps: p.WarmUps, insist: p.Insist, budget: j.Budget, precision: j.Precision, random: rand.New(rand.NewPCG(rand.Uint64(), 0)),
 		spent: func() time.Duration { return time.Since(began) },
 		run: func(i int) (float64, error) {
 			j.Progress(sweeps.Step{Layout: c.Layout, Phase: tuner.Compare, Spent: time.Since(began), Budget: j.Budget})
@@ -90,7 +94,7 @@ func (p Program) execute(ctx context.Context, env []string, what string, command
 	defer cancel()
 	var tail proc.Tail
 	cmd := proc.Command(limited, env, command[0], command[1:]...)
-	cmd.Stdout = io.MultiWriter(output, &tail)
+	cmd.Dir, cmd.Stdout = p.Directory, io.MultiWriter(output, &tail)
 	cmd.Stderr = cmd.Stdout
 	switch err := proc.Run(cmd); {
 	case ctx.Err() != nil:

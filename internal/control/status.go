@@ -12,6 +12,7 @@ import (
 	"switchpoint/internal/config"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/publish"
+	"switchpoint/internal/tuning"
 	"switchpoint/store"
 )
 
@@ -66,7 +67,10 @@ func (d Desk) Statuses(ctx context.Context, c config.Config, only config.Name) (
 	}
 	partitions := slices.Collect(maps.Keys(c.Partitions))
 	for _, name := range published {
-		partitions = append(partitions, config.Name(name))
+		// No schedule keeps an application's tuning fresh.
+		if tuning.NodesOf(name) == name {
+			partitions = append(partitions, config.Name(name))
+		}
 	}
 	if slices.Sort(partitions); only != "" || len(partitions) == 0 {
 		partitions = []config.Name{cmp.Or(only, c.Partition)}

@@ -35,6 +35,9 @@ type Request struct {
 	// Args are the launcher's arguments, if the command is known.
 	Args []string
 	Env  []string
+	// App prefers that program's own tuning, from Apps or else from Published.
+	App  string
+	Apps publish.Source
 	// Tuning is empty for the current one.
 	Tuning string
 	Only   Only
@@ -64,7 +67,9 @@ var ErrDisabled = errors.New(apply.DisableVariable + " is set")
 
 // Settings are a tuning as it applies to one user.
 type Settings struct {
-	Tuning         string           `json:"tuning"`
+	Tuning string `json:"tuning"`
+	// App is set if the tuning is that program's own.
+	App            string           `json:"app,omitempty"`
 	Library        string           `json:"library"`
 	Oversubscribed bool             `json:"oversubscribed"`
 	Dropped        []apply.Conflict `json:"dropped"`
@@ -92,11 +97,34 @@ func (r Request) Settings() (Settings, error) {
 	if apply.IsDisabled(r.Env) {
 		return r.Untuned(ErrDisabled), ErrDisabled
 	}
+	r, isGeneral := r.Resolved()
 	index, err := r.Index()
 	if err != nil {
 		return r.Untuned(err), err
 	}
-	return r.SettingsFrom(index)
+	settings, err := r.SettingsFrom(index)
+	if !isGeneral {
+		settings.App = r.App
+	}
+	return settings, err
+}
+
+// Resolved returns the request pointed at its application's tuning, or, if none
+// fits, as it is.
+func (r Request) Resolved() (resolved Request, isGeneral bool) {
+	for _, source := range []publish.Source{r.Apps, r.Published} {
+		if r.App == "" || source == nil {
+			continue
+		}
+		own := r
+		own.Published, own.Partition = source, tuning.ForApp(r.Partition, r.App)
+		if index, err := own.Index(); err == nil {
+			if _, err := own.Select(index); err == nil {
+				return own, false
+			}
+		}
+	}
+	return r, true
 }
 
 // Index returns the index of the launcher's library.

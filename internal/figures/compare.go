@@ -71,6 +71,7 @@ func (b bed) realPrograms(ctx context.Context) ([]application, error) {
 	}
 	_, err = b.exec(ctx, "sh", "-ec", `cd "$0"; examples=/usr/share/lammps/examples/peptide
 		sed 's/^run.*/run 30/' $examples/in.peptide >in.peptide; zcat -f $examples/data.peptide* >data.peptide
+		sed 's/block 0 10/block 0 ${n}/; s/^run.*/run 100/' $examples/../melt/in.melt >in.melt
 		cp /usr/share/espresso/pseudo/Si.pz-vbc.UPF "$OLDPWD/internal/figures/src/silicon.in" .`, b.folder)
 	return []application{
 		{"LAMMPS", `Loop time of (\S+)`, []string{"lmp", "-in", "in.peptide", "-log", "none"}},

@@ -108,11 +108,7 @@ func (b bed) build(ctx context.Context, name string, flags ...string) (string, e
 	if err != nil {
 		return "", err
 	}
-	library, err := known.Discover(ctx, tools)
-	if err != nil {
-		return "", err
-	}
-	compiler, err := library.Compiler(ctx, tools)
+	_, compiler, err := known.Prepare(ctx, tools)
 	path := filepath.Join(b.folder, name)
 	if err == nil {
 		_, err = proc.Output(ctx, compiler.Env, compiler.Path, slices.Concat([]string{"-O2", "-o", path, "internal/figures/src/" + name + ".c"}, compiler.Flags, flags)...)

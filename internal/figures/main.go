@@ -41,6 +41,10 @@ var parts = []struct {
 	{"compare", honestComparisons},
 	{"apps", applications},
 	{"report", reportSize},
+	{"profiler", profilerOverhead},
+	{"scaling", scalingErrors},
+	{"layout", layoutSpeed},
+	{"tune", tunedApplications},
 }
 
 func main() {

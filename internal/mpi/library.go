@@ -111,6 +111,11 @@ type Library interface {
 	// UserSettings returns the library's settings that a user has made, as the
 	// variables they amount to, given an environment and a launcher's arguments.
 	UserSettings(env, args []string) []tuning.Variable
+	// Options returns the launcher's options for a layout, where it is known, and for
+	// variables that all ranks are to have. Ranks without a count per node are not bound.
+	Options(tuning.Layout, []tuning.Variable) []string
+	// Program returns a launcher's arguments from the program on.
+	Program(args []string) []string
 	// Layout returns what a launcher's arguments say of the layout. Hosts are
 	// those of the job, used when the arguments name none; nil if unknown.
 	Layout(args []string, hosts []launch.Host) tuning.Layout

@@ -2,6 +2,7 @@ package mpi
 
 import (
 	"context"
+	"debug/elf"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -39,4 +40,23 @@ func (l Launcher) Sibling(tool string) (string, bool) {
 		}
 	}
 	return "", false
+}
+
+// Constants returns the part of a shared object that holds its strings.
+func Constants(path string) ([]byte, error) {
+	file, err := elf.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	var constants []byte
+	for _, section := range file.Sections {
+		if section.Name == ".rodata" || section.Name == ".data" {
+			data, err := section.Data()
+			if constants = append(constants, data...); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return constants, nil
 }

@@ -26,7 +26,7 @@ func laidOut(write func(io.Writer, Document) error) func(io.Writer, review.Repor
 // Formats returns all formats, the usual one first.
 func Formats() []Format {
 	return []Format{
-		{"text", ".txt", "text/plain", laidOut(writeText)},
+		{"text", ".txt", "text/plain", laidOut(WriteText)},
 		{"markdown", ".md", "text/markdown", laidOut(writeMarkdown)},
 		{"html", ".html", "text/html", laidOut(WriteHTML)},
 		{"csv", ".csv", "text/csv", writeCSV},

@@ -23,9 +23,11 @@ func Of(report review.Report) Document {
 		Title:    "Tuned against default on " + r.Partition,
 		Subtitle: fmt.Sprintf("%s, at the %s safety level", r.Library, r.Safety),
 	}
-	for _, s := range []Section{
-		r.verdict(), r.heatMap(), r.algorithms(), r.winners(), r.protocols(), r.models(), r.fast(), r.comparisons(), r.trend(), r.settings(), key(),
-	} {
+	sections := []Section{r.verdict(), r.heatMap(), r.algorithms(), r.winners(), r.protocols(), r.models(), r.fast(), r.comparisons()}
+	for _, p := range r.Profiles {
+		sections = append(sections, profileSection(p))
+	}
+	for _, s := range append(sections, r.trend(), r.settings(), key()) {
 		if len(s.Blocks) > 0 {
 			d.Sections = append(d.Sections, s)
 		}

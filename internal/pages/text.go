@@ -19,7 +19,8 @@ type dialect struct {
 	table                   func(w io.Writer, rows [][]string)
 }
 
-func writeText(w io.Writer, d Document) error {
+// WriteText writes a document for a terminal.
+func WriteText(w io.Writer, d Document) error {
 	return dialect{"%s\n", "\n== %s ==\n", "\nWARNING: %s\n", oneLine, func(w io.Writer, rows [][]string) {
 		aligned := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 		for _, row := range rows {

@@ -11,6 +11,7 @@ import (
 	"switchpoint/internal/config"
 	"switchpoint/internal/control"
 	"switchpoint/internal/mpi"
+	"switchpoint/internal/profile"
 	"switchpoint/internal/publish"
 	"switchpoint/internal/tuning"
 	"switchpoint/internal/usage"
@@ -36,7 +37,7 @@ func (e NothingError) Unwrap() error { return e.error }
 func Gather(ctx context.Context, desk control.Desk, q Query) (Report, error) {
 	g := gatherer{Desk: desk, Report: Report{
 		Format: Format, Safety: q.Safety, Evidence: Verified,
-		Layouts: []Layout{}, Warnings: []string{}, Comparisons: []tuning.Comparison{}, Nights: []Night{},
+		Layouts: []Layout{}, Warnings: []string{}, Comparisons: []tuning.Comparison{}, Profiles: []profile.Profile{}, Nights: []Night{},
 	}}
 	if err := g.find(ctx, q); err != nil {
 		return Report{}, err

@@ -12,7 +12,7 @@ import (
 	"switchpoint/store"
 )
 
-const mostNights, mostComparisons = 365, 50
+const mostNights, mostComparisons, mostProfiles = 365, 50, 10
 
 // addHistory adds what has happened around the sweeps, and warns of the worse.
 func (g *gatherer) addHistory(ctx context.Context, c config.Config) error {
@@ -36,8 +36,23 @@ func (g *gatherer) addHistory(ctx context.Context, c config.Config) error {
 		return err
 	}
 	g.Comparisons = append(g.Comparisons, comparisons...)
+	if err := g.addProfiles(ctx); err != nil {
+		return err
+	}
 	g.Nights, err = Nights(ctx, g.History, g.Partition, g.Library)
 	g.Warnings = slices.Concat(g.Warnings, Setbacks(g.Nights), g.regressions())
+	return err
+}
+
+func (g *gatherer) addProfiles(ctx context.Context) error {
+	applications, err := g.History.Applications(ctx, g.Partition)
+	for _, a := range applications[:min(len(applications), mostProfiles)] {
+		newest, err := g.History.Profiles(ctx, a.Name, store.Filter{Partition: g.Partition, Limit: 1})
+		if err != nil {
+			return err
+		}
+		g.Profiles = append(g.Profiles, newest...)
+	}
 	return err
 }
 

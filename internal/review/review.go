@@ -7,6 +7,7 @@ import (
 
 	"switchpoint/collectives"
 	"switchpoint/internal/model"
+	"switchpoint/internal/profile"
 	"switchpoint/internal/tuning"
 	"switchpoint/store"
 )
@@ -38,6 +39,8 @@ type Report struct {
 	Warnings    []string            `json:"warnings"`
 	Messages    []Messages          `json:"imported_messages,omitempty"`
 	Comparisons []tuning.Comparison `json:"comparisons"`
+	// Profiles are the newest of each application.
+	Profiles []profile.Profile `json:"profiles"`
 	// Nights are oldest first.
 	Nights []Night `json:"nights"`
 }

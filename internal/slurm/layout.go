@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"os/exec"
+	"slices"
 
 	"github.com/spf13/pflag"
 
@@ -63,4 +65,21 @@ func StepLayout(args []string, job tuning.Layout) tuning.Layout {
 		step.PPN = (step.Ranks + *nodes - 1) / *nodes
 	}
 	return step
+}
+
+// StepCommand returns the srun, up to the program, for a layout. One without ranks
+// per node leaves the job's other cores to other steps.
+func StepCommand(layout tuning.Layout) []string {
+	if layout.PPN == 0 {
+		return []string{"srun", "--exact", fmt.Sprint("--ntasks=", layout.Ranks)}
+	}
+	return []string{"srun", fmt.Sprint("--ntasks=", layout.Ranks), fmt.Sprint("--nodes=", layout.Nodes()), fmt.Sprint("--ntasks-per-node=", layout.PPN)}
+}
+
+// Program returns srun's arguments from the first that names a program.
+func Program(args []string) []string {
+	if i := slices.IndexFunc(args, func(word string) bool { _, err := exec.LookPath(word); return err == nil }); i >= 0 {
+		return args[i:]
+	}
+	return nil
 }

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"switchpoint/internal/publish"
+	"switchpoint/internal/tuning"
 	"switchpoint/store"
 )
 
@@ -32,7 +33,7 @@ func (h Home) Work() string { return filepath.Join(string(h), "work") }
 
 // Scratch returns the folder of a partition's running sweep.
 func (h Home) Scratch(partition string) string {
-	return filepath.Join(h.Work(), "sweep-"+url.QueryEscape(partition))
+	return filepath.Join(h.Work(), "sweep-"+url.QueryEscape(tuning.NodesOf(partition)))
 }
 
 // Spool returns the folder that is shared with the job that sweeps one library.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"switchpoint/internal/profile"
 	"switchpoint/internal/tuning"
 	"switchpoint/store"
 )
@@ -21,18 +22,23 @@ import (
 // Those are often made inside jobs, which never open it.
 func (h Home) inbox() string { return filepath.Join(string(h), "inbox") }
 
-const comparisonSuffix = ".comparison.json"
+const comparisonSuffix, profileSuffix = ".comparison.json", ".profile.json"
 
-// Post leaves a comparison in the inbox.
-func (h Home) Post(c tuning.Comparison) error {
-	text, err := json.Marshal(c)
+// PostComparison leaves a comparison in the inbox.
+func (h Home) PostComparison(c tuning.Comparison) error { return post(h, c.ID+comparisonSuffix, c) }
+
+// PostProfile leaves a profile in the inbox.
+func (h Home) PostProfile(p profile.Profile) error { return post(h, p.ID+profileSuffix, p) }
+
+func post[T any](h Home, name string, result T) error {
+	text, err := json.Marshal(result)
 	if err == nil {
 		err = os.MkdirAll(h.inbox(), 0o755)
 	}
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(filepath.Join(h.inbox(), c.ID+comparisonSuffix), text, 0o644, renameio.WithTempDir(h.inbox()))
+	return renameio.WriteFile(filepath.Join(h.inbox(), name), text, 0o644, renameio.WithTempDir(h.inbox()))
 }
 
 // HasMail reports whether anything waits in the inbox.
@@ -45,24 +51,34 @@ func (h Home) HasMail() bool {
 func (h Home) Collect(ctx context.Context, history *store.Store) error {
 	entries, _ := os.ReadDir(h.inbox()) // there may be none
 	for _, entry := range entries {
-		path := filepath.Join(h.inbox(), entry.Name())
-		text, err := os.ReadFile(path)
-		if !strings.HasSuffix(path, comparisonSuffix) || errors.Is(err, fs.ErrNotExist) {
-			continue // not yet whole, or another process was quicker
-		}
-		var c tuning.Comparison
-		if err = cmp.Or(err, json.Unmarshal(text, &c)); err == nil && c.Format > tuning.ComparisonFormat {
-			err = errors.New("it is from a later version")
+		var err error
+		// Any other file is not yet whole.
+		if path := filepath.Join(h.inbox(), entry.Name()); strings.HasSuffix(path, comparisonSuffix) {
+			err = collect(ctx, path, func(c tuning.Comparison) bool { return c.Format > tuning.ComparisonFormat }, history.AddComparison)
+		} else if strings.HasSuffix(path, profileSuffix) {
+			err = collect(ctx, path, func(p profile.Profile) bool { return p.Format > profile.Format }, history.AddProfile)
 		}
 		if err != nil {
-			return fmt.Errorf("cannot read %s (%w): move it away, or upgrade Switchpoint", path, err)
-		}
-		if err := history.AddComparison(ctx, c); err != nil {
-			return err
-		}
-		if err := os.RemoveAll(path); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func collect[T any](ctx context.Context, path string, isLater func(T) bool, add func(context.Context, T) error) error {
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // another process was quicker
+	}
+	var result T
+	if err = cmp.Or(err, json.Unmarshal(text, &result)); isLater(result) {
+		err = errors.New("it is from a later version")
+	}
+	if err != nil {
+		return fmt.Errorf("cannot read %s (%w): move it away, or upgrade Switchpoint", path, err)
+	}
+	if err := add(ctx, result); err != nil {
+		return err
+	}
+	return os.RemoveAll(path)
 }

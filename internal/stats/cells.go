@@ -1,6 +1,11 @@
 package stats
 
-import "math"
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
 
 // An Observation is the logarithm of one cell's time in one launch.
 type Observation struct {
@@ -15,29 +20,33 @@ var outlierBound = math.Log(1.25)
 // MeanOfCells estimates the mean over cells of each cell's mean. Every cell
 // needs two observations, but launches may miss cells. The cells of one launch
 // err together, so the error is summed by launch before it is squared.
-func MeanOfCells(cells [][]Observation) Estimate {
+// Without weights, all cells count alike.
+func MeanOfCells(cells [][]Observation, weights ...float64) Estimate {
 	if len(cells) == 0 {
 		return Estimate{}
 	}
+	if weights == nil {
+		weights = slices.Repeat([]float64{1}, len(cells))
+	}
 	var total, observations float64
 	var pulls []float64
-	for _, cell := range cells {
+	for c, cell := range cells {
 		values := clipped(cell)
 		mean, n := Mean(values).Mean, float64(len(values))
-		total += mean
+		total += weights[c] * mean
 		observations += n
 		for i, value := range values {
 			launch := cell[i].Launch
 			pulls = append(pulls, make([]float64, max(0, launch+1-len(pulls)))...)
-			pulls[launch] += (value - mean) / math.Sqrt(n*(n-1))
+			pulls[launch] += weights[c] * (value - mean) / math.Sqrt(n*(n-1))
 		}
 	}
 	var variance float64
 	for _, pull := range pulls {
 		variance += pull * pull
 	}
-	count := float64(len(cells))
-	return Estimate{total / count, math.Sqrt(variance) / count, observations/count - 1}
+	sum := floats.Sum(weights)
+	return Estimate{total / sum, math.Sqrt(variance) / sum, observations/float64(len(cells)) - 1}
 }
 
 func clipped(cell []Observation) []float64 {

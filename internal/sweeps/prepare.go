@@ -82,6 +82,9 @@ func (j Job) Prepare(ctx context.Context, scratch string) (Prepared, error) {
 		MaxLoss: float64(c.MaxLoss), MaxEager: int(c.MaxEager), AllowLowerEager: c.AllowLowerEager, AssumeFarCores: c.AssumeFarCores,
 		Exhaustive: j.Exhaustive, Shortlist: j.Shortlist, Deny: collectives.Denials(c.Deny), Seed: rand.Uint64(),
 	}
+	if j.Focus != nil {
+		p.Plan.Scope, p.Plan.Focus, p.Plan.Riskiest = tuner.ScopeFor(j.Focus), j.Focus, j.Riskiest
+	}
 	for _, node := range p.Nodes {
 		p.Plan.NodeMemory = min(p.Plan.NodeMemory, node.MemoryBytes)
 		if first := p.Nodes[0]; node.Processor != first.Processor || node.Cores != first.Cores {

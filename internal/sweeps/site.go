@@ -43,14 +43,10 @@ func (s *Site) Discover(ctx context.Context, home state.Home, mpirun, mpicc stri
 	if err != nil {
 		return err
 	}
-	if s.Library, err = known.Discover(ctx, tools); err != nil {
+	var compiler bench.Compiler
+	if s.Library, compiler, err = known.Prepare(ctx, tools); err != nil {
 		return err
 	}
-	compiler, err := s.Library.Compiler(ctx, tools)
-	if err != nil {
-		return err
-	}
-	compiler.Library = s.Library.Describe().ID
 	if s.program, err = bench.Build(ctx, compiler, home.Cache()); err != nil {
 		return err
 	}

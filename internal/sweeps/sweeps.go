@@ -35,6 +35,10 @@ type Job struct {
 	// Exhaustive and Shortlist are as in tuner.Plan.
 	Exhaustive bool
 	Shortlist  collectives.Rules
+	// App names the program that the sweep is for, if any. Focus and Riskiest are then as in tuner.Plan.
+	App      string
+	Focus    []tuner.Focus
+	Riskiest collectives.Safety
 	// Progress is told of each launch.
 	Progress func(Step)
 }
@@ -49,7 +53,7 @@ type Step struct {
 // ErrInterrupted ends a sweep that was told to stop.
 var ErrInterrupted = errors.New("interrupted: 'switchpoint sweep --resume' goes on from here")
 
-func (j Job) partition() string { return string(j.Config.Partition) }
+func (j Job) partition() string { return tuning.ForApp(string(j.Config.Partition), j.App) }
 
 // Run runs a new sweep in this process.
 func (j Job) Run(ctx context.Context) (tuning.Tuning, error) {
@@ -101,6 +105,9 @@ func (j Job) measureInto(ctx context.Context, desk control.Desk, id string, p Pr
 	_, current, err := desk.Current(ctx, j.partition(), p.Site.Library.Describe().ID)
 	if err != nil {
 		return tuning.Tuning{}, err
+	}
+	if j.App != "" {
+		current = nil // it was for another profile
 	}
 	recorded, err := desk.History.Launches(ctx, id)
 	if err != nil {

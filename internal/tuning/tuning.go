@@ -4,6 +4,7 @@ package tuning
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"switchpoint/collectives"
@@ -134,4 +135,17 @@ type Failure struct {
 	Bytes int            `json:"bytes"`
 	collectives.Candidate
 	Cause string `json:"cause"`
+}
+
+// appMark parts a partition's name from an application's.
+const appMark = " for "
+
+// ForApp returns the name under which an application's tunings on a partition are
+// kept, with pins and a history of their own. For "" it is the partition's.
+func ForApp(partition, app string) string { return strings.TrimSuffix(partition+appMark+app, appMark) }
+
+// NodesOf returns the partition whose nodes a name from ForApp is about.
+func NodesOf(name string) string {
+	partition, _, _ := strings.Cut(name, appMark)
+	return partition
 }

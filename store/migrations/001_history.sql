@@ -83,7 +83,6 @@ CREATE TABLE files (
 CREATE TABLE publications (
     partition   TEXT NOT NULL,
     library     TEXT NOT NULL REFERENCES libraries,
-    application TEXT NOT NULL DEFAULT '',
     index_json  TEXT NOT NULL,
-    PRIMARY KEY (partition, library, application)
+    PRIMARY KEY (partition, library)
 ) STRICT;

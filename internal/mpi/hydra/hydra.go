@@ -37,11 +37,19 @@ var valuedOptions = strings.Fields(`n np ppn perhost grr f hostfile machinefile 
 	genvlist envlist genvexcl envexcl outfile-pattern errfile-pattern prepend-pattern demux tune gtool s`)
 
 // options returns the launcher's options, for all programs of a command.
-func options(args []string) (found []tuning.Variable) {
+func options(args []string) []tuning.Variable {
+	found, _ := parse(args)
+	return found
+}
+
+func parse(args []string) (found []tuning.Variable, program []string) {
 	for i := 0; i < len(args); i++ {
 		name, value, joined := strings.Cut(strings.TrimLeft(args[i], "-"), "=")
 		switch {
 		case !strings.HasPrefix(args[i], "-"):
+			if program == nil {
+				program = args[i:]
+			}
 			for i < len(args) && args[i] != ":" {
 				i++
 			}
@@ -56,11 +64,34 @@ func options(args []string) (found []tuning.Variable) {
 		}
 		found = append(found, tuning.Variable{Name: name, Value: value})
 	}
-	return found
+	return found, program
 }
 
-// Layout returns what the launcher's arguments say of the layout.
-func Layout(args []string, hosts []launch.Host) (layout tuning.Layout) {
+// A Launcher gives the libraries their methods that read and write its arguments.
+type Launcher struct{}
+
+// Options implements mpi.Library.
+func (Launcher) Options(layout tuning.Layout, variables []tuning.Variable) (args []string) {
+	if layout.Ranks > 0 {
+		args = []string{"-n", strconv.Itoa(layout.Ranks)}
+	}
+	if layout.PPN > 0 {
+		args = append(args, "-ppn", strconv.Itoa(layout.PPN))
+	}
+	for _, v := range variables {
+		args = append(args, "-env", v.Name, v.Value)
+	}
+	return args
+}
+
+// Program implements mpi.Library.
+func (Launcher) Program(args []string) []string {
+	_, program := parse(args)
+	return program
+}
+
+// Layout implements mpi.Library.
+func (Launcher) Layout(args []string, hosts []launch.Host) (layout tuning.Layout) {
 	for _, o := range options(args) {
 		count, _ := strconv.Atoi(o.Value) // the launcher reports a bad one
 		switch o.Name {

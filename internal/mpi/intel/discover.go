@@ -18,7 +18,6 @@ import (
 	"switchpoint/bench"
 	"switchpoint/collectives"
 	"switchpoint/internal/environ"
-	"switchpoint/internal/launch"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/hydra"
 	"switchpoint/internal/proc"
@@ -38,10 +37,13 @@ var (
 )
 
 // A Library is one installed Intel MPI.
-type Library struct{ description mpi.Description }
+type Library struct {
+	hydra.Launcher
+	description mpi.Description
+}
 
 // New returns the library that Discover described.
-func New(description mpi.Description) mpi.Library { return Library{description} }
+func New(description mpi.Description) mpi.Library { return Library{description: description} }
 
 // Describe implements mpi.Library.
 func (l Library) Describe() mpi.Description { return l.description }
@@ -126,11 +128,6 @@ func (l Library) Command(placement mpi.Placement, folder string) ([]string, erro
 		unpinned = []tuning.Variable{{Name: "I_MPI_PIN", Value: "off"}}
 	}
 	return hydra.Command(l.description.Launcher, placement, folder, unpinned...)
-}
-
-// Layout implements mpi.Library.
-func (Library) Layout(args []string, hosts []launch.Host) tuning.Layout {
-	return hydra.Layout(args, hosts)
 }
 
 // UserSettings implements mpi.Library.

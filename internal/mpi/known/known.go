@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"switchpoint/bench"
 	"switchpoint/internal/environ"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/intel"
@@ -72,6 +73,17 @@ func Discover(ctx context.Context, tools mpi.Tools) (mpi.Library, error) {
 		return nil, err
 	}
 	return Open(description)
+}
+
+// Prepare is Discover, and returns the library's compiler too.
+func Prepare(ctx context.Context, tools mpi.Tools) (mpi.Library, bench.Compiler, error) {
+	library, err := Discover(ctx, tools)
+	if err != nil {
+		return nil, bench.Compiler{}, err
+	}
+	compiler, err := library.Compiler(ctx, tools)
+	compiler.Library = library.Describe().ID
+	return library, compiler, err
 }
 
 // Open returns the library that was described, without running anything.

@@ -17,6 +17,7 @@ import (
 	"switchpoint/bench"
 	"switchpoint/collectives"
 	"switchpoint/internal/mpi"
+	"switchpoint/internal/mpi/hydra"
 	"switchpoint/internal/mpi/ucx"
 	"switchpoint/internal/proc"
 	"switchpoint/internal/tuning"
@@ -41,10 +42,13 @@ var (
 )
 
 // A Library is one installed MPICH or MVAPICH.
-type Library struct{ description mpi.Description }
+type Library struct {
+	hydra.Launcher
+	description mpi.Description
+}
 
 // New returns the library that Discover described.
-func New(description mpi.Description) mpi.Library { return Library{description} }
+func New(description mpi.Description) mpi.Library { return Library{description: description} }
 
 // Describe implements mpi.Library.
 func (l Library) Describe() mpi.Description { return l.description }
@@ -58,11 +62,11 @@ func Discover(ctx context.Context, tools mpi.Tools, banner string) (d mpi.Descri
 		return d, err
 	}
 	d.LauncherVersion = launcherVersion.FindStringSubmatch(banner)[1]
-	variables, err := Library{d}.readVariables(ctx, tools)
+	variables, err := Library{description: d}.readVariables(ctx, tools)
 	if err != nil {
 		return d, err
 	}
-	object, err := os.ReadFile(mpi.Main(d.Paths()))
+	object, err := mpi.Constants(mpi.Main(d.Paths()))
 	if err != nil {
 		return d, err
 	}

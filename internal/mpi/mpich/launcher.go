@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"switchpoint/internal/environ"
-	"switchpoint/internal/launch"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/hydra"
 	"switchpoint/internal/textfile"
@@ -23,11 +22,6 @@ func (l Library) Command(placement mpi.Placement, folder string) ([]string, erro
 		yielding = []tuning.Variable{variable("CH4_PROGRESS_THROTTLE", 1), variable("CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT", 1), variable("ENABLE_HEAVY_YIELD", 1)}
 	}
 	return hydra.Command(l.description.Launcher, placement, folder, yielding...)
-}
-
-// Layout implements mpi.Library.
-func (Library) Layout(args []string, hosts []launch.Host) tuning.Layout {
-	return hydra.Layout(args, hosts)
 }
 
 // UserSettings implements mpi.Library.

@@ -44,11 +44,18 @@ type option struct{ name, value string }
 
 // options returns the launcher's options, for all programs of a command.
 func options(args []string) []option {
-	var found []option
+	found, _ := parse(args)
+	return found
+}
+
+func parse(args []string) (found []option, program []string) {
 	for i := 0; i < len(args); i++ {
 		name, value, joined := strings.Cut(strings.TrimLeft(args[i], "-"), "=")
 		switch {
 		case !strings.HasPrefix(args[i], "-"):
+			if program == nil {
+				program = args[i:]
+			}
 			for i < len(args) && args[i] != ":" {
 				i++
 			}
@@ -62,7 +69,7 @@ func options(args []string) []option {
 		}
 		found = append(found, option{name, value})
 	}
-	return found
+	return found, program
 }
 
 // Layout implements mpi.Library.
@@ -93,4 +100,23 @@ func (l Library) Layout(args []string, hosts []launch.Host) tuning.Layout {
 		}
 	}
 	return launch.Complete(layout, hosts, byNode)
+}
+
+// Options implements mpi.Library.
+func (Library) Options(layout tuning.Layout, variables []tuning.Variable) (args []string) {
+	if layout.PPN > 0 {
+		args = []string{"-n", strconv.Itoa(layout.Ranks), "--map-by", fmt.Sprintf("ppr:%d:node", layout.PPN)}
+	} else if layout.Ranks > 0 {
+		args = []string{"-n", strconv.Itoa(layout.Ranks), "--bind-to", "none"}
+	}
+	for _, v := range variables {
+		args = append(args, "-x", v.String())
+	}
+	return args
+}
+
+// Program implements mpi.Library.
+func (Library) Program(args []string) []string {
+	_, program := parse(args)
+	return program
 }

@@ -4,7 +4,6 @@ package ucx
 import (
 	"bytes"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -29,7 +28,7 @@ func Describe(objects []string) []tuning.Variable {
 	}
 	// The help text of the option that came with 1.17. Only the object is sure to be installed.
 	count := "1"
-	if object, _ := os.ReadFile(objects[i]); bytes.Contains(object, []byte("threshold for intra-node communication")) {
+	if object, _ := mpi.Constants(objects[i]); bytes.Contains(object, []byte("threshold for intra-node communication")) {
 		count = "2"
 	}
 	return []tuning.Variable{{Name: thresholds, Value: count}}

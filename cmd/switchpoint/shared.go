@@ -27,6 +27,7 @@ type app struct {
 
 	homeFlag, configFlag string
 	tuningFlag           string
+	appFlag              config.Name
 	onlyFlag             fetch.Only
 	json, containerFlag  bool
 	// started says that the command line was understood.
@@ -83,6 +84,9 @@ func (a *app) writing(ctx context.Context, work func(control.Desk) error) error 
 		return err
 	}
 	defer history.Close()
+	if err := a.home.Collect(ctx, history); err != nil {
+		return err
+	}
 	return work(control.Desk{History: history, Home: a.home, Published: a.published})
 }
 

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/spf13/cobra"
+
+	"switchpoint/internal/control"
+	"switchpoint/internal/pages"
+	"switchpoint/internal/profile"
+	"switchpoint/internal/report"
+	"switchpoint/internal/slurm"
+	"switchpoint/store"
+)
+
+// profiles returns an application's, newest first. Unless a partition is named,
+// they are those of the one that it last ran on.
+func (a *app) profiles(cmd *cobra.Command, name string, filter store.Filter) (found []profile.Profile, err error) {
+	if a.namesPartition(cmd) || slurm.InJob(a.env) {
+		filter.Partition = string(a.config.Partition)
+	}
+	err = a.reading(cmd.Context(), func(desk control.Desk) error {
+		if desk.History != nil {
+			found, err = desk.History.Profiles(cmd.Context(), name, filter)
+		}
+		return err
+	})
+	if err == nil && len(found) == 0 {
+		return nil, fmt.Errorf("there is no such profile of %q: see 'switchpoint app list', or run 'switchpoint app profile --name %s -- mpirun ...'", name, shellescape.Quote(name))
+	} else if err != nil {
+		return nil, err
+	}
+	partition := found[0].Partition
+	return slices.DeleteFunc(found, func(p profile.Profile) bool { return p.Partition != partition }), nil
+}
+
+func newAppShowCommand(a *app) *cobra.Command {
+	var id string
+	var html bool
+	cmd := &cobra.Command{Use: "show NAME", Short: "Show an application's newest profile", Args: cobra.ExactArgs(1)}
+	cmd.RunE = a.action(func(cmd *cobra.Command, args []string) error {
+		switch found, err := a.profiles(cmd, args[0], store.Filter{ID: id, Limit: 1}); {
+		case err != nil:
+			return err
+		case a.json:
+			return show(a, found[0], nil)
+		case html:
+			return pages.WriteHTML(a.stdout, pages.OfProfile(found[0]))
+		default:
+			return pages.WriteText(a.stdout, pages.OfProfile(found[0]))
+		}
+	})
+	a.partitionFlag(cmd)
+	a.jsonFlag(cmd)
+	cmd.Flags().StringVar(&id, "profile", "", "id of an earlier profile")
+	cmd.Flags().BoolVar(&html, "html", false, "print a page with charts")
+	return cmd
+}
+
+func newAppListCommand(a *app) *cobra.Command {
+	var partition string
+	cmd := &cobra.Command{Use: "list", Short: "List the applications that have been profiled", Args: cobra.NoArgs}
+	cmd.RunE = a.action(func(cmd *cobra.Command, _ []string) error {
+		return a.reading(cmd.Context(), func(desk control.Desk) (err error) {
+			var all []store.Application
+			if desk.History != nil {
+				all, err = desk.History.Applications(cmd.Context(), partition)
+			}
+			if err != nil {
+				return err
+			} else if len(all) == 0 && !a.json {
+				a.log.Infof("no profiles in %s: run 'switchpoint app profile'", a.home)
+				return nil
+			}
+			return show(a, append([]store.Application{}, all...), report.Applications)
+		})
+	})
+	a.jsonFlag(cmd)
+	cmd.Flags().StringVar(&partition, "partition", "", "list only this partition's")
+	return cmd
+}

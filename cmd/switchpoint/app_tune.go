@@ -1,0 +1,81 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"switchpoint/internal/apps"
+	"switchpoint/internal/config"
+	"switchpoint/internal/jobs"
+	"switchpoint/internal/report"
+	"switchpoint/internal/state"
+	"switchpoint/internal/stats"
+	"switchpoint/internal/usage"
+	"switchpoint/store"
+)
+
+// appBudgetShare of a full sweep's budget is an application's.
+const appBudgetShare = 0.22
+
+func newAppTuneCommand(a *app) *cobra.Command {
+	var budget config.Duration
+	var unconfirmed bool
+	cmd := &cobra.Command{
+		Use:   "tune NAME",
+		Short: "Tune just the calls that an application makes",
+		Long: `Sweep the cells that matter to the newest profile, on its layout. Then run the
+profiled command again, against the general tuning or the default, and unless it is
+slower serve the result to 'env --app NAME'.`,
+		Args: cobra.ExactArgs(1),
+	}
+	cmd.RunE = a.action(func(cmd *cobra.Command, args []string) error {
+		found, err := a.profiles(cmd, args[0], store.Filter{Limit: 1})
+		if err != nil {
+			return err
+		}
+		t := apps.Tuner{Profile: found[0], Confirm: !unconfirmed}
+		if t.Profile.Partition != string(a.config.Partition) {
+			return usage.Mark(fmt.Errorf("%s was last profiled on %q: give that as --partition", args[0], t.Profile.Partition))
+		}
+		t.Job.Job, t.Precision = a.job(), 0.02
+		t.Budget = cmp.Or(time.Duration(budget), time.Duration(appBudgetShare*float64(a.config.Budget)))
+		if queued, err := jobs.NeedsSlurm(cmd.Context(), a.config, a.env, true); err != nil {
+			return err
+		} else if queued {
+			return a.allocate(t.Profile.Layout, t.Budget+time.Duration(4*stats.FewestPairs*t.Profile.Seconds)*time.Second)
+		}
+		if t.Request, err = a.request(cmd); err != nil {
+			return err
+		}
+		if t.Profile.Program != nil {
+			if _, err := t.Request.ReadCommand(t.Profile.Command); err != nil {
+				return err
+			}
+		}
+		// Users keep theirs in their own homes.
+		if state.Home(a.published).IsAnothers() {
+			t.Published = a.home.Published()
+		}
+		progress := newProgress(a)
+		t.Progress = progress.update
+		result, err := t.Tune(cmd.Context())
+		if progress.close(); err != nil {
+			return err
+		}
+		if result.Comparison != nil {
+			err = a.keep(cmd.Context(), a.home.PostComparison(*result.Comparison))
+		}
+		return errors.Join(err, show(a, result, func(t apps.Tuned) string { return report.Tuned(t, a.safety()) }))
+	})
+	a.toolFlags(cmd)
+	a.jsonFlag(cmd)
+	cmd.Flags().Var(&a.config.Safety, "safety", "the level to confirm and to list: reproducible, strict or fast")
+	cmd.Flags().Var(&a.config.Hostfile, "hostfile", "hosts to measure (default: the job's, or this machine)")
+	cmd.Flags().Var(&budget, "budget", "time for sweeping and confirming (default: 22% of a full sweep's)")
+	cmd.Flags().BoolVar(&unconfirmed, "no-compare", false, "serve the result without running the program")
+	return cmd
+}

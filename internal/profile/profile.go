@@ -1,0 +1,82 @@
+// Package profile holds what one run of an application did, as plain data. These
+// types are stored as JSON: add fields freely, but change none.
+package profile
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"switchpoint/internal/tuning"
+)
+
+// Format is the version of a Profile's JSON.
+const Format = 1
+
+// A Profile is a run, and what was run.
+type Profile struct {
+	Format    int       `json:"format"`
+	ID        string    `json:"id"`
+	Name      string    `json:"name"`
+	Partition string    `json:"partition"`
+	Family    string    `json:"family"`
+	Library   string    `json:"library"`
+	Created   time.Time `json:"created"`
+	Command   []string  `json:"command"`
+	// Program is the command from the program on, if it begins with a launcher.
+	Program    []string `json:"program,omitempty"`
+	Directory  string   `json:"directory"`
+	Parameters Setting  `json:"parameters"`
+	// Tuning is empty for the default.
+	Tuning   string `json:"tuning"`
+	ExitCode int    `json:"exit_code"`
+	Run
+}
+
+// A Run is what the ranks recorded. Counts, bytes and times are sums over them.
+type Run struct {
+	tuning.Layout
+	Oversubscribed bool `json:"oversubscribed"`
+	// Seconds is the slowest rank's, from the end of MPI_Init to MPI_Finalize.
+	Seconds float64          `json:"seconds"`
+	Calls   map[string]*Call `json:"calls"`
+	// Functions are sampled outside MPI, and the costliest comes first.
+	Functions []Function `json:"functions"`
+	// Traffic is of point-to-point sends and of alltoallv.
+	Traffic   []Flow   `json:"traffic"`
+	Ops       []string `json:"reduction_ops"`
+	Datatypes []string `json:"datatypes"`
+	// BeyondFast says which of the fast level's assumptions the run broke.
+	BeyondFast []string `json:"beyond_fast"`
+}
+
+// InMPI returns the seconds that a rank spent in MPI, on average.
+func (r Run) InMPI() (seconds float64) {
+	for _, call := range r.Calls {
+		seconds += call.Seconds / float64(r.Ranks)
+	}
+	return seconds
+}
+
+// ByTime returns the names of the calls, the costliest first.
+func (r Run) ByTime() []string {
+	return slices.SortedFunc(maps.Keys(r.Calls), func(a, b string) int {
+		return cmp.Or(cmp.Compare(r.Calls[b].Seconds, r.Calls[a].Seconds), cmp.Compare(a, b))
+	})
+}
+
+// A Function is one of the program's own, with the processor time spent in it
+// and not in what it calls.
+type Function struct {
+	Name    string  `json:"name"`
+	Seconds float64 `json:"seconds"`
+}
+
+// A Flow is what one rank sent to another.
+type Flow struct {
+	Src      int   `json:"src"`
+	Dst      int   `json:"dst"`
+	Bytes    int64 `json:"bytes"`
+	Messages int64 `json:"messages"`
+}

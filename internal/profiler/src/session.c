@@ -1,0 +1,98 @@
+/* From MPI_Init to MPI_Finalize. Each rank then leaves one file in a folder,
+ * whole or not at all. */
+#define _GNU_SOURCE
+#include "profiler.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <mpi.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+bool recording;
+PER_THREAD int depth;
+
+static char folder[4096];
+static int rank, ranks;
+static int64_t began;
+
+/* A library that was opened privately is found only through its caller. */
+void *next_function(const char *name, void *caller) {
+  void *function = dlsym(RTLD_NEXT, name);
+  Dl_info object;
+  if (function == NULL && dladdr(caller, &object))
+    function = dlsym(dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD), name);
+  return function;
+}
+
+static FILE *create(const char *kind, char *path, size_t size) {
+  snprintf(path, size, "%s/%s-XXXXXX", folder, kind);
+  int file = mkstemp(path);
+  return file < 0 ? NULL : fdopen(file, "w");
+}
+
+/* Tells whether the program has the MPI that this was built for. */
+static bool is_expected_library(const char *expected) {
+  Dl_info object = {.dli_fname = ""};
+  dladdr(dlsym(RTLD_DEFAULT, "PMPI_Get_library_version"), &object);
+  char *loaded = realpath(object.dli_fname, NULL), path[sizeof folder + 32];
+  bool same = loaded != NULL && strcmp(loaded, expected) == 0;
+  FILE *note = same ? NULL : create("foreign", path, sizeof path);
+  if (note != NULL) {
+    fputs(object.dli_fname, note);
+    fclose(note);
+  }
+  free(loaded);
+  return same;
+}
+
+void session_begin(void) {
+  const char *into = getenv("SWITCHPOINT_PROFILE_FOLDER"),
+             *library = getenv("SWITCHPOINT_PROFILE_LIBRARY");
+  int started = 0;
+  if (into == NULL || library == NULL || began != 0)
+    return;
+  snprintf(folder, sizeof folder, "%s", into);
+  if (!is_expected_library(library) ||
+      PMPI_Initialized(&started) != MPI_SUCCESS || !started)
+    return;
+  PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  PMPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  tally_begin(ranks);
+  calls_begin();
+  sampler_begin();
+  began = now();
+  recording = true;
+}
+
+/* Hosts that are containers on one machine share their kernel's id. */
+static void write_place(FILE *out) {
+  char host[256] = "unknown", kernel[64] = "unknown";
+  gethostname(host, sizeof host - 1);
+  FILE *id = fopen("/proc/sys/kernel/random/boot_id", "r");
+  if (id != NULL) {
+    if (fscanf(id, "%63s", kernel) != 1)
+      strcpy(kernel, "unknown");
+    fclose(id);
+  }
+  fprintf(out, "host %s %s %ld\n", host, kernel, sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+void session_end(void) {
+  int saved = errno;
+  int64_t lasted = now() - began;
+  recording = false;
+  char draft[sizeof folder + 32], whole[sizeof draft + 8];
+  FILE *out = create("rank", draft, sizeof draft);
+  if (out != NULL) {
+    fprintf(out, "rank %d %d %lld\n", rank, ranks, (long long)lasted);
+    write_place(out);
+    tally_write(out);
+  }
+  sampler_end(out);
+  snprintf(whole, sizeof whole, "%s.whole", draft);
+  if (out != NULL && !(ferror(out) | fclose(out)))
+    rename(draft, whole);
+  errno = saved;
+}
