@@ -15,50 +15,58 @@ const ruleLossAlpha = 0.01
 func (v *verifier) judge() {
 	v.held = []*arm{v.base()}
 	plain := v.arm(v.draft.protocolsOnly())
-	if plain != v.base() {
-		if !plain.isMeasured() || !v.protocolsHold(plain) {
-			return
-		}
-		v.held = append(v.held, plain)
+	if plain != v.base() && (!plain.isMeasured() || v.lowerWhatLoses(plain)) {
+		return
 	}
+	// Confirmed rules stand on their own gain, under limits that do no harm.
 	for _, safety := range collectives.Levels() {
 		a := v.arm(v.draft.at(safety))
 		if a == plain || !a.isMeasured() {
 			continue
 		}
 		sound := v.soundRules(a, plain)
-		if len(sound) == len(a.choices.Rules) && a.gain(v.base(), isCollective).Known() {
-			v.held = append(v.held, a)
+		if delete(v.reserve, safety); len(sound) == len(a.choices.Rules) && a.gain(v.base(), isCollective).Known() {
+			v.held, v.reserve[safety] = append(v.held, a), a
 		}
 		v.draft.rules[safety] = sound
+	}
+	if plain != v.base() && v.protocolsGain(plain) {
+		v.held = append(v.held, plain)
 	}
 }
 
 func (a *arm) isMeasured() bool { return a.fault != nil || len(a.rounds) >= minVerifyRounds }
 
-// protocolsHold judges the protocol settings as a trade. One that loses is
-// lowered, one that gains nothing is dropped, and one in doubt does not hold yet.
-func (v *verifier) protocolsHold(plain *arm) bool {
-	settings := v.draft.protocols
-	if objection, objected := v.object(plain, v.base()); objected {
-		i := slices.IndexFunc(settings, func(s protocols.Setting) bool { return s.Moves(objection.bytes) })
-		if i < 0 {
-			i = len(settings) - 1
-		}
-		v.note("A %s eager limit of %s did not hold up: %s.", settings[i].Transport, units.Bytes(settings[i].EagerLimit), objection.text)
-		lower := slices.DeleteFunc(v.searches[settings[i].Transport].Ladder(), func(rung protocols.Setting) bool {
-			return rung.EagerLimit < rung.DefaultLimit || rung.EagerLimit >= settings[i].EagerLimit
-		})
-		v.draft.protocols = slices.Replace(slices.Clone(settings), i, i+1, lower[max(len(lower)-1, 0):]...)
+// lowerWhatLoses judges the protocol settings as a trade, and reports whether one had to be lowered.
+func (v *verifier) lowerWhatLoses(plain *arm) bool {
+	objection, objected := v.object(plain, v.base())
+	if !objected {
 		return false
 	}
-	for i, setting := range settings {
+	settings := v.draft.protocols
+	i := slices.IndexFunc(settings, func(s protocols.Setting) bool { return s.Moves(objection.bytes) })
+	if i < 0 {
+		i = len(settings) - 1
+	}
+	v.note("A %s eager limit of %s did not hold up: %s.", settings[i].Transport, units.Bytes(settings[i].EagerLimit), objection.text)
+	lower := slices.DeleteFunc(v.searches[settings[i].Transport].Ladder(), func(rung protocols.Setting) bool {
+		return rung.EagerLimit < rung.DefaultLimit || rung.EagerLimit >= settings[i].EagerLimit
+	})
+	v.draft.protocols = slices.Replace(slices.Clone(settings), i, i+1, lower[max(len(lower)-1, 0):]...)
+	clear(v.reserve)
+	return true
+}
+
+// protocolsGain reports whether all settings are proven. One that gains nothing
+// is dropped, and one in doubt waits for the next look.
+func (v *verifier) protocolsGain(plain *arm) bool {
+	for i, setting := range v.draft.protocols {
 		gain := plain.gain(v.base(), v.movedBy(setting))
 		if v.proves(setting, gain) {
 			continue
 		}
 		if v.isUnlikely(setting, gain, worthLastLook) {
-			v.draft.protocols = slices.Delete(slices.Clone(settings), i, i+1)
+			v.draft.protocols = slices.Delete(slices.Clone(v.draft.protocols), i, i+1)
 		}
 		return false
 	}

@@ -3,6 +3,7 @@ package tuner
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"switchpoint/bench"
 	"switchpoint/collectives"
@@ -127,5 +128,20 @@ func TestCellsThatLoseAreShown(t *testing.T) {
 	losses := m.sweep(t, plan)[0].Level(collectives.Strict).Verified.Losses
 	if len(losses) == 0 || losses[0].Op != collectives.Bcast || losses[0].Bytes != 12<<10 || losses[0].Gain.High > 0.8 {
 		t.Errorf("got %v", losses)
+	}
+}
+
+func TestALimitInDoubtDoesNotCostTheRules(t *testing.T) {
+	m, plan := newSimulated(5), simulatedPlan(5)
+	// Only the curves and a lone rung speak for the limit, and verification has one look.
+	m.slowdown = func(c call) float64 {
+		if c.phase == Curves {
+			return twoProtocols(c)
+		}
+		return faster("a", 0.5)(c)
+	}
+	plan.MaxEager, plan.Budget = 8<<10, 13*time.Second
+	if result := m.sweep(t, plan)[0]; len(result.Level(collectives.Strict).Rules) == 0 {
+		t.Errorf("no rules; notes: %q", result.Notes)
 	}
 }

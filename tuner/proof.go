@@ -53,7 +53,7 @@ func (r *run) prove(ctx context.Context, settings []protocols.Setting, until tim
 	if gain.Mean > math.Log(largeGain) {
 		promising = worthVerifying
 	}
-	// If it failed late in verification, it would take the other transport's gain with it.
+	// Left in doubt, it would keep the other transport's limit from holding.
 	if tuned.fault != nil || r.isUnlikely(setting, gain, promising) || len(settled) > 0 {
 		return settled, nil
 	}
@@ -71,7 +71,7 @@ func (r *run) proves(setting protocols.Setting, gain stats.Estimate) bool {
 }
 
 // isUnlikely reports, and notes, that an unproven setting is not worth waiting
-// for. If it failed at the last look, it would take the rules down with it.
+// for. Dropping it later leaves less time to verify the rules without it.
 func (r *run) isUnlikely(setting protocols.Setting, gain stats.Estimate, promising float64) bool {
 	unlikely := gain.Known() && (gain.PPositive() > promising || gain.Mean < math.Log(minGain))
 	if unlikely {

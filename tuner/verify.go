@@ -44,13 +44,16 @@ type verifier struct {
 	cost time.Duration
 	// held are the arms that the latest judgement found nothing against.
 	held []*arm
+	// reserve has each level's last rules that held, for when the time ends before
+	// they have been verified without a limit that gained nothing.
+	reserve map[collectives.Safety]*arm
 	// incumbent is the current result, if it covers the same cells.
 	incumbent *tuning.Result
 }
 
 // verify fills in the result's levels and standing.
 func (r *run) verify(ctx context.Context, d draft, until time.Duration) error {
-	v := &verifier{run: r, draft: d, trials: r.verification(d)}
+	v := &verifier{run: r, draft: d, trials: r.verification(d), reserve: map[collectives.Safety]*arm{}}
 	if current := r.current(); current != nil && current.Scope.Covers(r.Scope) && r.Scope.Covers(current.Scope) {
 		v.incumbent = current
 	}
@@ -171,6 +174,10 @@ func (v *verifier) choose(ctx context.Context) (map[collectives.Safety]*arm, err
 	safer := v.base()
 	for _, safety := range collectives.Levels() {
 		own := v.arm(v.draft.at(safety))
+		if kept := v.reserve[safety]; kept != nil && !own.isMeasured() {
+			own, v.held = kept, append(v.held, kept)
+			v.note("No time was left to verify the rules without that limit, so it stays with them. It does no harm.")
+		}
 		if own != safer && !slices.Contains(v.held, own) {
 			v.note("Some of what was selected could not be verified in the time left, and was left out; try --budget %s.",
 				roundUp(2*v.Plan.Budget))

@@ -36,7 +36,8 @@ func (b bed) picked(ctx context.Context, profiled bool, pattern string, command 
 	return strconv.ParseFloat(match[1], 64)
 }
 
-// withAndWithout returns the median figures of alternating runs.
+// withAndWithout returns the lower quartiles of the figures of alternating runs, as
+// neighbours slow a third of them down.
 func (b bed) withAndWithout(ctx context.Context, pairs int, pattern string, command ...string) (with, without float64, err error) {
 	var figures [2][]float64
 	for range pairs {
@@ -47,7 +48,7 @@ func (b bed) withAndWithout(ctx context.Context, pairs int, pattern string, comm
 			}
 		}
 	}
-	return stats.Median(figures[0]), stats.Median(figures[1]), nil
+	return slices.Sorted(slices.Values(figures[0]))[pairs/4], slices.Sorted(slices.Values(figures[1]))[pairs/4], nil
 }
 
 func profilerOverhead(ctx context.Context, b bed) error {
@@ -63,7 +64,7 @@ func profilerOverhead(ctx context.Context, b bed) error {
 	long, errLong := b.picked(ctx, true, `kB (\S+)`, "mpirun", "-n", "1", idle, "30000000")
 	figure("memory after 100 times the calls, over before", long/short, "<=", 1.05)
 	with, without, errLAMMPS := b.withAndWithout(ctx, 21, `Loop time of (\S+)`, "mpirun", "-n", "2", "--wdir", b.folder, "lmp", "-in", "in.melt", "-var", "n", "20", "-log", "none")
-	figure("LAMMPS, median loop time with over without (21 pairs)", with/without, "<=", 1.03)
+	figure("LAMMPS, loop time with over without (21 pairs)", with/without, "<=", 1.03)
 	return errors.Join(errCall, errShort, errLong, errLAMMPS)
 }
 

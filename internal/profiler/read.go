@@ -100,7 +100,7 @@ func (r *reader) parse(line string) (err error) {
 	case "sample":
 		var seconds float64
 		var address uint64
-		if _, err = fmt.Sscan(rest, &seconds, &address, &name); err == nil {
+		if _, err = fmt.Sscan(rest, &seconds, &address, &name); err == nil && !strings.HasSuffix(rest, libraryName) {
 			r.seconds[r.symbols.name(strings.SplitN(rest, " ", 3)[2], address)] += seconds
 		}
 	case "exhausted":

@@ -12,6 +12,8 @@
 #define EXPORTED __attribute__((visibility("default")))
 #define PER_THREAD _Thread_local __attribute__((tls_model("initial-exec")))
 
+#pragma GCC visibility push(hidden)
+
 typedef intptr_t word;
 
 enum effect { NONE, INIT, FINALIZE, PERSIST, START, FREE };
@@ -37,6 +39,7 @@ extern const int function_count;
 
 /* session.c */
 extern bool recording;
+extern double nanoseconds_per_tick;
 extern PER_THREAD int depth;
 void *next_function(const char *name, void *caller);
 void session_begin(void);
@@ -82,6 +85,15 @@ static inline int64_t now(void) {
   return time.tv_sec * 1000000000LL + time.tv_nsec;
 }
 
+/* The processor's own counter takes half the time to read. */
+static inline int64_t ticks(void) {
+#ifdef __x86_64__
+  return __builtin_ia32_rdtsc();
+#else
+  return now();
+#endif
+}
+
 /* Returns the time, or 0 for a call that is not recorded. One binding may call
  * another, and only the outermost counts. */
 static inline int64_t enter(const struct call *call) {
@@ -94,12 +106,12 @@ static inline int64_t enter(const struct call *call) {
     session_end();
     return 0;
   }
-  return now();
+  return ticks();
 }
 
 static inline void leave(const struct call *call, int64_t start, bool failed) {
   if (start != 0 && !failed) {
-    record(call, now() - start);
+    record(call, (ticks() - start) * nanoseconds_per_tick);
   } else if (depth == 1 && functions[call->function].effect == INIT) {
     session_begin();
     if (recording)
@@ -107,5 +119,7 @@ static inline void leave(const struct call *call, int64_t start, bool failed) {
   }
   depth--;
 }
+
+#pragma GCC visibility pop
 
 #endif

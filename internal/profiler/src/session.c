@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 bool recording;
+double nanoseconds_per_tick;
 PER_THREAD int depth;
 
 static char folder[4096];
@@ -47,6 +48,21 @@ static bool is_expected_library(const char *expected) {
   return same;
 }
 
+/* The best of a few short measures, as any may be interrupted between clocks. */
+static void calibrate(void) {
+  int64_t least_doubt = INT64_MAX;
+  for (int try = 0; try < 3; try++) {
+    int64_t start = now(), first = ticks(), started = now(), end;
+    while ((end = now()) < started + 300000)
+      continue;
+    int64_t last = ticks(), doubt = started - start + now() - end;
+    if (doubt < least_doubt) {
+      least_doubt = doubt;
+      nanoseconds_per_tick = (double)(end - start) / (last - first);
+    }
+  }
+}
+
 void session_begin(void) {
   const char *into = getenv("SWITCHPOINT_PROFILE_FOLDER"),
              *library = getenv("SWITCHPOINT_PROFILE_LIBRARY");
@@ -59,6 +75,7 @@ void session_begin(void) {
     return;
   PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
   PMPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  calibrate();
   tally_begin(ranks);
   calls_begin();
   sampler_begin();
