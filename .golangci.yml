@@ -19,7 +19,7 @@ linters:
     misspell:
       locale: UK
       mode: restricted
-      ignore-rules: [color, center, license, minimize, optimize, synchronize]
+      ignore-rules: [color, center, finalize, license, minimize, optimize, synchronize]
   exclusions:
     presets: [comments, std-error-handling]
 formatters:

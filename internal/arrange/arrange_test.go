@@ -29,7 +29,7 @@ func exhaustive(components []Component, chosen []int, cores int, inTurn []int) f
 			sides[mask>>i&1], bound[mask>>i&1] = append(sides[mask>>i&1], c), bound[mask>>i&1] || slices.Contains(inTurn, c)
 		}
 		best = min(best, exhaustive(components, sides[0], cores, inTurn)+exhaustive(components, sides[1], cores, inTurn))
-		for own := 1; own < cores && !(bound[0] && bound[1]); own++ {
+		for own := 1; own < cores && (!bound[0] || !bound[1]); own++ {
 			best = min(best, max(exhaustive(components, sides[0], own, inTurn), exhaustive(components, sides[1], cores-own, inTurn)))
 		}
 	}
