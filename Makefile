@@ -30,6 +30,7 @@ lint: tools-lint
 	go vet ./...
 	"$(SWITCHPOINT_TOOLS)/golangci-lint" run
 	for source in $(C_SOURCES); do mpicc -std=gnu11 -O2 -Wall -Wextra -Werror -c -o /dev/null $$source || exit; done
+	smpicc -std=gnu11 -O2 -Wall -Wextra -Werror -c -o /dev/null internal/simgrid/src/collective.c
 	shellcheck .ci/run scripts/* configs/task-prolog
 
 # PARTS picks some of the figures, as in: make bench PARTS=shm

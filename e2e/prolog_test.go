@@ -47,7 +47,7 @@ func TestTheTaskProlog(t *testing.T) {
 		t.Errorf("mpirun's ranks have %q", got)
 	}
 
-	if got := u.batch("switchpoint doctor"); !strings.Contains(got, "all 2 node(s) see the same") {
+	if got := u.batch("UCX_LONG=$(seq -s, 2000) switchpoint doctor"); !strings.Contains(got, "all 2 node(s) see the same") {
 		t.Error(got)
 	}
 	prolog := func(before string) {

@@ -17,12 +17,9 @@ import (
 )
 
 func newAppCommand(a *app) *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "app", Short: "Profile an application, tune for it, and predict how it scales",
-		Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(newAppProfileCommand(a), newAppShowCommand(a), newAppListCommand(a), newAppTuneCommand(a), newAppModelCommand(a), newAppLayoutCommand(a))
-	return cmd
+	return group("app", "Profile an application, tune for it, and predict how it scales",
+		newAppProfileCommand(a), newAppShowCommand(a), newAppListCommand(a), newAppTuneCommand(a),
+		newAppModelCommand(a), newAppLayoutCommand(a), newAppPredictCommand(a))
 }
 
 // profiling is what the commands that profile share.

@@ -62,10 +62,17 @@ func newRootCommand(a *app) *cobra.Command {
 	root.PersistentFlags().StringVar(&a.homeFlag, "home", "", "folder for the history (default: $SWITCHPOINT_HOME, or ~/.local/state/switchpoint)")
 	root.PersistentFlags().StringVar(&a.configFlag, "config", "", "TOML file (default: $SWITCHPOINT_CONFIG, or the user's over the system's)")
 	root.AddCommand(newSweepCommand(a), newEnvCommand(a), newRunCommand(a), newExplainCommand(a), newHistoryCommand(a),
-		newCompareCommand(a), newAppCommand(a), newReportCommand(a),
+		newCompareCommand(a), newAppCommand(a), newPlaceCommand(a), newReportCommand(a),
 		newImportCommand(a), newExportCommand(a), newFitCommand(a), newRulesCommand(a), newDoctorCommand(a),
 		newDaemonCommand(a), newStatusCommand(a), newDiffCommand(a), newPruneCommand(a), newBackupCommand(a), newBundleCommand(a))
 	root.AddCommand(newPinCommands(a)...)
 	root.AddCommand(newNodeCommands(a)...)
 	return root
+}
+
+// group returns a command that only holds others.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(commands...)
+	return cmd
 }

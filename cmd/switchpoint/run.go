@@ -1,17 +1,24 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"path/filepath"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"switchpoint/internal/apply"
+	"switchpoint/internal/fetch"
 	"switchpoint/internal/launch"
+	"switchpoint/internal/place"
+	"switchpoint/internal/usage"
+	"switchpoint/internal/wire"
 )
 
 func newRunCommand(a *app) *cobra.Command {
-	var require bool
+	var require, seat bool
+	var p placing
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- mpirun ARGS...",
 		Short: "Apply the tuning that fits a command, and become that command",
@@ -40,13 +47,43 @@ that fits them, and become the command. If none fits, it runs with the default.`
 		if err != nil {
 			return err
 		}
+		if seat && !apply.IsDisabled(a.env) {
+			seated, err := a.seat(cmd, p.source, request, command)
+			if err == nil {
+				return become(path, seated.Command, seated.Environment(settings.Env))
+			} else if require || usage.Is(err) {
+				return err
+			}
+			a.log.Warnf("the ranks are not placed: %v", err)
+		}
 		return become(path, command, settings.Env)
 	})
 	a.fetchFlags(cmd)
 	cmd.Flags().BoolVar(&a.containerFlag, "container", false, "apply the tuning even though the command runs a container")
 	cmd.Flags().BoolVar(&require, "require", false, "fail without running the command if no tuning fits")
+	cmd.Flags().BoolVar(&seat, "place", false, "map the ranks by the traffic in --app's profile")
+	p.topologyFlags(a, cmd)
 	cmd.Flags().SetInterspersed(false)
 	return cmd
+}
+
+func (a *app) seat(cmd *cobra.Command, source place.Source, request fetch.Request, command []string) (seated place.Seated, err error) {
+	if request.App == "" {
+		return seated, usage.Mark(errors.New("--place needs the --app whose profile has the traffic"))
+	}
+	source.Topology, source.Env = a.config.Topology, a.env
+	_, results, err := a.swept()
+	if err != nil {
+		return seated, err
+	}
+	seated, err = place.Launch{
+		Request: request, Command: command, Source: source, Costs: wire.Of(results, a.safety()), Home: a.home,
+		Folder: filepath.Join(a.home.Cache(), "placements"),
+	}.Seat(cmd.Context())
+	if err == nil {
+		a.log.Infof("ranks placed by %s; estimated gain in communication over block placement: %.2fx", seated.File, seated.GainOverBlock)
+	}
+	return seated, err
 }
 
 func (a *app) refuseContainer(command []string) error {

@@ -9,12 +9,14 @@ import (
 
 	"switchpoint/internal/jobs"
 	"switchpoint/internal/report"
+	"switchpoint/internal/simgrid"
 	"switchpoint/internal/tuning"
 	"switchpoint/internal/usage"
 )
 
 func newSweepCommand(a *app) *cobra.Command {
-	var dryRun, resume, exhaustive bool
+	var dryRun, resume, exhaustive, simulate bool
+	var p placing
 	var from, library string
 	cmd := &cobra.Command{
 		Use:   "sweep",
@@ -28,6 +30,9 @@ verify the result in fresh launches, and publish it at all three safety levels.
 		Args: cobra.NoArgs,
 	}
 	cmd.RunE = a.action(func(cmd *cobra.Command, _ []string) (err error) {
+		if simulate {
+			return a.simulateSweep(cmd, p)
+		}
 		ctx, given := cmd.Context(), cmd.Flags().Changed
 		d := jobs.Dispatcher{Job: a.job()}
 		d.Exhaustive = exhaustive
@@ -81,7 +86,10 @@ verify the result in fresh launches, and publish it at all three safety levels.
 	flags.BoolVar(&resume, "resume", false, "go on with the partition's unfinished sweep")
 	flags.BoolVar(&exhaustive, "exhaustive", false, "race every candidate on every size, with no help from the models")
 	flags.StringVar(&from, "from", "", "race only what gained in this imported sweep, to verify and publish it")
-	cmd.MarkFlagsMutuallyExclusive("dry-run", "resume")
+	flags.BoolVar(&simulate, "simulate", false, "advise on more --ranks than there are, from SimGrid; publishes nothing")
+	flags.StringVar(&a.config.Topology, "topology", "", "the topology to simulate (default: one switch)")
+	flags.StringVar(&p.memory, "memory", simgrid.DefaultMemory, "memory for one simulation")
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "resume", "simulate")
 	cmd.MarkFlagsMutuallyExclusive("library", "mpirun")
 	return cmd
 }

@@ -24,6 +24,7 @@ type Settings struct {
 	Libraries []Library `toml:"libraries"`
 
 	Hostfile        Path        `toml:"hostfile"`
+	Topology        string      `toml:"topology"`
 	Ranks           Counts      `toml:"ranks"`
 	PPN             Counts      `toml:"ppn"`
 	Collectives     Collectives `toml:"collectives"`

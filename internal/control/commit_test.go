@@ -41,7 +41,7 @@ func TestMain(m *testing.M) {
 }
 
 // library is any that Open MPI's package will write files for.
-var library = openmpi.New(mpi.Description{Identity: mpi.Identity{ID: "lib"}})
+var library = openmpi.New(mpi.Description{Identity: mpi.Identity{ID: "lib"}, Algorithms: []mpi.Algorithm{{Op: collectives.Bcast, Name: "a", ID: 1}}})
 
 // sweep commits a tuning whose one rule ends at a size that its id gives.
 func (d Desk) sweep(ctx context.Context, standing tuning.Standing, staging bool, ranks ...int) (tuning.Tuning, error) {

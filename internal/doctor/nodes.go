@@ -92,10 +92,17 @@ func lookEverywhere(ctx context.Context, env []string) ([]View, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot run %s on every node: %w", self, err)
 	}
-	var views []View
+	// srun cuts long lines into pieces, and mixes those of its tasks.
+	printed := map[string]string{}
 	for line := range strings.Lines(output) {
+		task, piece, _ := strings.Cut(strings.TrimSuffix(line, "\n"), ": ")
+		printed[task] += piece
+	}
+	var views []View
+	for _, text := range printed {
 		var v View
-		if _, text, _ := strings.Cut(line, ": "); json.Unmarshal([]byte(text), &v) == nil { // a prolog may print too
+		// A prolog may print too.
+		if start := strings.Index(text, `{"Host"`); start >= 0 && json.NewDecoder(strings.NewReader(text[start:])).Decode(&v) == nil {
 			views = append(views, v)
 		}
 	}

@@ -45,6 +45,12 @@ var parts = []struct {
 	{"scaling", scalingErrors},
 	{"layout", layoutSpeed},
 	{"tune", tunedApplications},
+	{"scotch", againstScotch},
+	{"large", largeMappings},
+	{"placed", placedRuns},
+	{"contention", contention},
+	{"predict", predictions},
+	{"stencil", stencilTable},
 }
 
 func main() {

@@ -23,6 +23,11 @@ import (
 	"switchpoint/internal/stats"
 )
 
+func (b bed) profile(ctx context.Context, name string, command ...string) (p profile.Profile, err error) {
+	run, err := b.exec(ctx, append([]string{program, "app", "profile", "--json", "--name", name, "--"}, command...)...)
+	return p, cmp.Or(err, json.Unmarshal([]byte(run.output), &p))
+}
+
 // picked runs a command, profiled or not, and returns a figure of its output.
 func (b bed) picked(ctx context.Context, profiled bool, pattern string, command ...string) (float64, error) {
 	if profiled {
@@ -86,9 +91,8 @@ func (b bed) predict(ctx context.Context, name, parameter, small string, larger 
 		var times []float64
 		for range 3 {
 			words := strings.Split(strings.ReplaceAll(strings.Join(command, "\n"), "{"+parameter+"}", value), "\n")
-			var p profile.Profile
-			run, err := b.exec(ctx, append([]string{program, "app", "profile", "--json", "--name", "left out", "--"}, words...)...)
-			if err := cmp.Or(err, json.Unmarshal([]byte(run.output), &p)); err != nil {
+			p, err := b.profile(ctx, "left out", words...)
+			if err != nil {
 				return nil, err
 			}
 			times = append(times, p.Seconds)
@@ -159,9 +163,8 @@ func tunedApplications(ctx context.Context, b bed) error {
 
 func (b bed) tuneFor(ctx context.Context, app application, hostfile string, budget, fullBudget time.Duration) error {
 	command := slices.Concat([]string{"--", "mpirun", "--hostfile", hostfile, "--map-by", "node", "-n", "4", "--wdir", b.folder}, app.command)
-	var p profile.Profile
-	run, err := b.exec(ctx, append([]string{program, "app", "profile", "--json", "--name", app.name}, command...)...)
-	if err := cmp.Or(err, json.Unmarshal([]byte(run.output), &p)); err != nil {
+	p, err := b.profile(ctx, app.name, command[1:]...)
+	if err != nil {
 		return err
 	}
 	safety := "fast"

@@ -94,7 +94,7 @@ func (b bed) loadDaemon(ctx context.Context, a *archive) error {
 	figure(fmt.Sprintf("/v1/env, requests a second, over %d publications", a.nights-before), answered, ">=", 5000)
 	figure("/v1/env, errors", failed, "<=", 0)
 	time.Sleep(5 * time.Second)
-	resident, _ := megabytes(daemon.Process.Pid, "VmRSS:")
+	resident, _ := megabytes(daemon.Process.Pid, "VmRSS")
 	figure("the daemon's memory when it is idle again, MB", resident, "<=", 50)
 	return nil
 }

@@ -170,7 +170,7 @@ func (b bed) sweep(ctx context.Context, budget time.Duration, flags ...string) (
 // since that includes its children's.
 func peakMegabytes(pid int) (peak float64) {
 	for ; ; time.Sleep(100 * time.Millisecond) {
-		now, alive := megabytes(pid, "VmHWM:")
+		now, alive := megabytes(pid, "VmHWM")
 		if !alive {
 			return peak
 		}
@@ -178,13 +178,9 @@ func peakMegabytes(pid int) (peak float64) {
 	}
 }
 
-// megabytes reads one of a live process's amounts of memory.
 func megabytes(pid int, field string) (float64, bool) {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, rest, _ := strings.Cut(string(status), field)
-	var kibibytes float64
-	_, err := fmt.Sscan(rest, &kibibytes)
-	return kibibytes * 1024 / 1e6, err == nil
+	bytes, alive := proc.Memory(pid, field)
+	return float64(bytes) / 1e6, alive
 }
 
 func (b bed) timeCommand(ctx context.Context, targetMillis float64, args ...string) error {

@@ -61,6 +61,15 @@ func cells(text, separator string) []string {
 	return fields
 }
 
+// columnNames reads "Median (us)" as median_us.
+func columnNames(text, separator string) []string {
+	names := cells(strings.ToLower(text), separator)
+	for i, name := range names {
+		names[i] = strings.Join(strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }), "_")
+	}
+	return names
+}
+
 // read reports whether the line belongs to a CSV.
 func (r *csvReader) read(l line) (bool, error) {
 	if r.header.number == 0 {
@@ -117,10 +126,7 @@ func (r *csvReader) readHeader(l line) (bool, error) {
 		if !strings.Contains(l.text, separator) {
 			continue
 		}
-		names := cells(strings.ToLower(l.text), separator)
-		for i, name := range names {
-			names[i] = strings.Join(strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }), "_")
-		}
+		names := columnNames(l.text, separator)
 		positions := make([]int, len(columns))
 		var missing []string
 		for column, name := range columns {

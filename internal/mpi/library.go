@@ -114,6 +114,11 @@ type Library interface {
 	// Options returns the launcher's options for a layout, where it is known, and for
 	// variables that all ranks are to have. Ranks without a count per node are not bound.
 	Options(tuning.Layout, []tuning.Variable) []string
+	// Hosts returns those that a launcher's arguments name, or nil.
+	Hosts(args []string) []launch.Host
+	// Seat returns the arguments for one program with their mapping replaced by a
+	// file's, and the file's text. With bind it holds ranks to their cores, if it can.
+	Seat(args []string, seats []launch.Seat, bind bool, path string) (seated []string, file string)
 	// Program returns a launcher's arguments from the program on.
 	Program(args []string) []string
 	// Layout returns what a launcher's arguments say of the layout. Hosts are

@@ -38,10 +38,14 @@ func Command(ctx context.Context, env []string, name string, args ...string) *ex
 // Run runs a command from Command, then kills what it left in its group.
 func Run(cmd *exec.Cmd) error {
 	err := cmd.Run()
+	killGroup(cmd)
+	return err
+}
+
+func killGroup(cmd *exec.Cmd) {
 	if cmd.Process != nil {
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // the group is usually gone
 	}
-	return err
 }
 
 // Output runs a short-lived tool and returns what it printed.

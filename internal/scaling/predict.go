@@ -123,7 +123,7 @@ type Bound struct {
 
 // Wall returns nil unless the model has the rank count.
 func (m *Model) Wall(at profile.Setting, ppn int) *Wall {
-	const worthDoubling, mostRanks, stepsPastTheWall = 1.1, 1 << 30, 2
+	const mostRanks, stepsPastTheWall = 1 << 30, 2
 	if !slices.Contains(m.Parameters, profile.Ranks) {
 		return nil
 	}
@@ -135,14 +135,12 @@ func (m *Model) Wall(at profile.Setting, ppn int) *Wall {
 		w.Steps = append(w.Steps, Step{ranks, p.Seconds, speedUp, speedUp * float64(fewest) / float64(ranks), first / p.Tuned})
 	}
 	bound := func(speedUp func(Step) float64) (b Bound, last int) {
-		// The last count that is well ahead of the one before, since a step off the
-		// first node may lose before later ones gain.
-		for i, step := range w.Steps {
-			if speedUp(step) >= worthDoubling*b.SpeedUp {
-				b.Ranks, last = step.Ranks, i
-			}
-			b.SpeedUp = max(b.SpeedUp, speedUp(step))
+		var times []float64
+		for _, step := range w.Steps {
+			times, b.SpeedUp = append(times, 1/speedUp(step)), max(b.SpeedUp, speedUp(step))
 		}
+		last = LastWorthwhile(times)
+		b.Ranks = w.Steps[last].Ranks
 		return b, last
 	}
 	var last, lastTuned int
@@ -151,4 +149,16 @@ func (m *Model) Wall(at profile.Setting, ppn int) *Wall {
 	w.Bounded = last < len(w.Steps)-1
 	w.Steps = w.Steps[:min(max(last, lastTuned)+1+stepsPastTheWall, len(w.Steps))]
 	return w
+}
+
+// LastWorthwhile returns the place of the last time that is well below all before
+// it. The first is not enough, since a step off one node may lose before later ones gain.
+func LastWorthwhile(times []float64) (last int) {
+	const worthwhile = 1.1
+	for i := 1; i < len(times); i++ {
+		if worthwhile*times[i] <= slices.Min(times[:i]) {
+			last = i
+		}
+	}
+	return last
 }

@@ -83,3 +83,9 @@ func Program(args []string) []string {
 	}
 	return nil
 }
+
+// Seat returns srun's arguments, and its variables, for ranks that go where a file of hosts says.
+func Seat(args []string, path string) ([]string, []tuning.Variable) {
+	// Of two distributions the last counts.
+	return slices.Insert(slices.Clone(args), len(args)-len(Program(args)), "--distribution=arbitrary"), []tuning.Variable{{Name: "SLURM_HOSTFILE", Value: path}}
+}

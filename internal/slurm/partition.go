@@ -65,3 +65,23 @@ func parseTime(text string) (total time.Duration) {
 	}
 	return total
 }
+
+// Idle returns a partition's free nodes, with a slot for each core. For "" it returns all partitions'.
+func (c Client) Idle(ctx context.Context, partition string) (hosts []launch.Host, err error) {
+	lines, err := c.lines(ctx, "sinfo", "--all", "--noheader", "--Node", "--format=%N %X %Y %t %R")
+	for _, line := range lines {
+		var name, state, own string
+		var sockets, cores int
+		_, _ = fmt.Sscan(line, &name, &sockets, &cores, &state, &own) // a line that is no node's is not idle
+		if strings.TrimSuffix(state, "~") == "idle" && cmp.Or(partition, own) == own && (len(hosts) == 0 || hosts[len(hosts)-1].Name != name) {
+			hosts = append(hosts, launch.Host{Name: name, Slots: sockets * cores})
+		}
+	}
+	return hosts, err
+}
+
+// Topology returns the switches as lines of a topology.conf, or "" if Slurm knows none.
+func (c Client) Topology(ctx context.Context) (string, error) {
+	lines, err := c.lines(ctx, "scontrol", "show", "topology")
+	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return !strings.Contains(line, "Name=") }), "\n"), err
+}

@@ -25,20 +25,24 @@ func (h Home) inbox() string { return filepath.Join(string(h), "inbox") }
 const comparisonSuffix, profileSuffix = ".comparison.json", ".profile.json"
 
 // PostComparison leaves a comparison in the inbox.
-func (h Home) PostComparison(c tuning.Comparison) error { return post(h, c.ID+comparisonSuffix, c) }
+func (h Home) PostComparison(c tuning.Comparison) error {
+	return write(h.inbox(), c.ID+comparisonSuffix, c)
+}
 
 // PostProfile leaves a profile in the inbox.
-func (h Home) PostProfile(p profile.Profile) error { return post(h, p.ID+profileSuffix, p) }
+func (h Home) PostProfile(p profile.Profile) error {
+	return errors.Join(write(h.inbox(), p.ID+profileSuffix, p), h.keepTraffic(p))
+}
 
-func post[T any](h Home, name string, result T) error {
+func write[T any](folder, name string, result T) error {
 	text, err := json.Marshal(result)
 	if err == nil {
-		err = os.MkdirAll(h.inbox(), 0o755)
+		err = os.MkdirAll(folder, 0o755)
 	}
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(filepath.Join(h.inbox(), name), text, 0o644, renameio.WithTempDir(h.inbox()))
+	return renameio.WriteFile(filepath.Join(folder, name), text, 0o644, renameio.WithTempDir(folder))
 }
 
 // HasMail reports whether anything waits in the inbox.

@@ -37,13 +37,14 @@ var valuedOptions = strings.Fields(`n np ppn perhost grr f hostfile machinefile 
 	genvlist envlist genvexcl envexcl outfile-pattern errfile-pattern prepend-pattern demux tune gtool s`)
 
 // options returns the launcher's options, for all programs of a command.
-func options(args []string) []tuning.Variable {
+func options(args []string) []launch.Option {
 	found, _ := parse(args)
 	return found
 }
 
-func parse(args []string) (found []tuning.Variable, program []string) {
+func parse(args []string) (found []launch.Option, program []string) {
 	for i := 0; i < len(args); i++ {
+		first := i
 		name, value, joined := strings.Cut(strings.TrimLeft(args[i], "-"), "=")
 		switch {
 		case !strings.HasPrefix(args[i], "-"):
@@ -62,7 +63,7 @@ func parse(args []string) (found []tuning.Variable, program []string) {
 			i++
 			value += "=" + args[i]
 		}
-		found = append(found, tuning.Variable{Name: name, Value: value})
+		found = append(found, launch.Option{Name: name, Value: value, Words: args[first : i+1]})
 	}
 	return found, program
 }
@@ -91,7 +92,7 @@ func (Launcher) Program(args []string) []string {
 }
 
 // Layout implements mpi.Library.
-func (Launcher) Layout(args []string, hosts []launch.Host) (layout tuning.Layout) {
+func (l Launcher) Layout(args []string, hosts []launch.Host) (layout tuning.Layout) {
 	for _, o := range options(args) {
 		count, _ := strconv.Atoi(o.Value) // the launcher reports a bad one
 		switch o.Name {
@@ -99,11 +100,10 @@ func (Launcher) Layout(args []string, hosts []launch.Host) (layout tuning.Layout
 			layout.Ranks += count
 		case "ppn", "perhost", "grr":
 			layout.PPN = count
-		case "f", "hostfile", "machinefile", "machine":
-			hosts, _ = launch.ReadHostfile(o.Value)
-		case "hosts", "host", "hostlist":
-			hosts = launch.Merge(launch.ParseHosts(o.Value))
 		}
+	}
+	if named := l.Hosts(args); named != nil {
+		hosts = named
 	}
 	// Without slots, ranks are dealt out to the hosts in turn.
 	return launch.Complete(layout, hosts, len(hosts) > 0 && hosts[0].Slots <= 1)

@@ -40,16 +40,15 @@ var valuedOptions = strings.Fields(`n np c N npernode npersocket H host hostfile
 	map-by rank-by bind-to x wdir wd path prefix tune am rankfile rf output output-filename timeout stdin
 	cpu-set cpu-list cpus-per-proc display runtime-options report-uri report-pid launch-agent app`)
 
-type option struct{ name, value string }
-
 // options returns the launcher's options, for all programs of a command.
-func options(args []string) []option {
+func options(args []string) []launch.Option {
 	found, _ := parse(args)
 	return found
 }
 
-func parse(args []string) (found []option, program []string) {
+func parse(args []string) (found []launch.Option, program []string) {
 	for i := 0; i < len(args); i++ {
+		first := i
 		name, value, joined := strings.Cut(strings.TrimLeft(args[i], "-"), "=")
 		switch {
 		case !strings.HasPrefix(args[i], "-"):
@@ -67,7 +66,7 @@ func parse(args []string) (found []option, program []string) {
 			i++
 			value = args[i]
 		}
-		found = append(found, option{name, value})
+		found = append(found, launch.Option{Name: name, Value: value, Words: args[first : i+1]})
 	}
 	return found, program
 }
@@ -75,11 +74,10 @@ func parse(args []string) (found []option, program []string) {
 // Layout implements mpi.Library.
 func (l Library) Layout(args []string, hosts []launch.Host) tuning.Layout {
 	var layout tuning.Layout
-	var listed []launch.Host
 	byNode := false
 	for _, o := range options(args) {
-		count, _ := strconv.Atoi(o.value) // the launcher reports a bad one
-		switch o.name {
+		count, _ := strconv.Atoi(o.Value) // the launcher reports a bad one
+		switch o.Name {
 		case "n", "np", "c":
 			layout.Ranks += count
 		case "N", "npernode":
@@ -87,19 +85,32 @@ func (l Library) Layout(args []string, hosts []launch.Host) tuning.Layout {
 		case "pernode":
 			layout.PPN = 1
 		case "map-by":
-			fields := strings.Split(strings.ToLower(o.value), ":")
+			fields := strings.Split(strings.ToLower(o.Value), ":")
 			byNode = fields[0] == "node"
 			if len(fields) > 2 && fields[0] == "ppr" && fields[2] == "node" {
 				layout.PPN, _ = strconv.Atoi(fields[1])
 			}
+		}
+	}
+	if named := l.Hosts(args); named != nil {
+		hosts = named
+	}
+	return launch.Complete(layout, hosts, byNode)
+}
+
+// Hosts implements mpi.Library.
+func (Library) Hosts(args []string) (hosts []launch.Host) {
+	var listed []launch.Host
+	for _, o := range options(args) {
+		switch o.Name {
 		case "hostfile", "machinefile":
-			hosts, _ = launch.ReadHostfile(o.value)
+			hosts, _ = launch.ReadHostfile(o.Value) // the launcher reports a bad one
 		case "H", "host":
-			listed = append(listed, launch.ParseHosts(o.value)...)
+			listed = append(listed, launch.ParseHosts(o.Value)...)
 			hosts = launch.Merge(listed)
 		}
 	}
-	return launch.Complete(layout, hosts, byNode)
+	return hosts
 }
 
 // Options implements mpi.Library.

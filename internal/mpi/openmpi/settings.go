@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"switchpoint/internal/launch"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/textfile"
 	"switchpoint/internal/tuning"
@@ -30,22 +31,22 @@ func (l Library) UserSettings(env, args []string) []tuning.Variable {
 	}
 	given := options(args)
 	for _, o := range given {
-		if o.name == "tune" || o.name == "am" {
-			files = append(files, strings.Split(o.value, ",")...)
+		if o.Name == "tune" || o.Name == "am" {
+			files = append(files, strings.Split(o.Value, ",")...)
 		}
 	}
 
 	return mpi.Assigned(slices.Concat(fileAssignments(files), assignments, optionAssignments(given)))
 }
 
-func optionAssignments(given []option) []string {
+func optionAssignments(given []launch.Option) []string {
 	var assignments []string
 	for _, o := range given {
 		switch {
-		case o.name == "mca" || o.name == "gmca" || o.name == "omca":
-			assignments = append(assignments, envPrefix+o.value)
-		case o.name == "x" && strings.Contains(o.value, "="):
-			assignments = append(assignments, o.value)
+		case o.Name == "mca" || o.Name == "gmca" || o.Name == "omca":
+			assignments = append(assignments, envPrefix+o.Value)
+		case o.Name == "x" && strings.Contains(o.Value, "="):
+			assignments = append(assignments, o.Value)
 		}
 	}
 	return assignments

@@ -1,0 +1,46 @@
+package hydra
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"switchpoint/internal/launch"
+)
+
+var (
+	hostFileOptions = []string{"f", "hostfile", "machinefile", "machine"}
+	hostListOptions = []string{"hosts", "host", "hostlist"}
+)
+
+// Hosts implements mpi.Library.
+func (Launcher) Hosts(args []string) (hosts []launch.Host) {
+	for _, o := range options(args) {
+		if slices.Contains(hostFileOptions, o.Name) {
+			hosts, _ = launch.ReadHostfile(o.Value) // the launcher reports a bad one
+		} else if slices.Contains(hostListOptions, o.Name) {
+			hosts = launch.Merge(launch.ParseHosts(o.Value))
+		}
+	}
+	return hosts
+}
+
+// Machinefile has a line for each run of ranks on one host.
+func Machinefile(seats []launch.Seat) string {
+	var text strings.Builder
+	first := 0
+	for i, seat := range seats {
+		if i+1 == len(seats) || seats[i+1].Host != seat.Host {
+			fmt.Fprintf(&text, "%s:%d\n", seat.Host, i+1-first)
+			first = i + 1
+		}
+	}
+	return text.String()
+}
+
+// Seat implements mpi.Library. Hydra has one list of cores for all hosts, so it binds none.
+func (Launcher) Seat(args []string, seats []launch.Seat, _ bool, path string) (seated []string, file string) {
+	found, program := parse(args)
+	kept := launch.Without(found, slices.Concat(hostFileOptions, hostListOptions, []string{"ppn", "perhost", "grr"})...)
+	return slices.Concat([]string{"-machinefile", path}, kept, program), Machinefile(seats)
+}

@@ -1,0 +1,34 @@
+package openmpi
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"switchpoint/internal/launch"
+)
+
+// Rankfile binds each rank to its core.
+func Rankfile(seats []launch.Seat) string {
+	var text strings.Builder
+	for _, seat := range seats {
+		fmt.Fprintf(&text, "rank %d=%s slot=%d\n", seat.Rank, seat.Host, seat.Core)
+	}
+	return text.String()
+}
+
+// Seat implements mpi.Library. The sequential mapper leaves binding as the site has it.
+func (l Library) Seat(args []string, seats []launch.Seat, bind bool, path string) (seated []string, file string) {
+	found, program := parse(args)
+	mapping := []string{"map-by", "rank-by", "N", "npernode", "npersocket", "pernode", "rankfile", "rf"}
+	switch {
+	case !bind:
+		kept := launch.Without(found, append(mapping, "hostfile", "machinefile", "H", "host")...)
+		return slices.Concat(kept, []string{"--hostfile", path, "--map-by", "seq"}, program), launch.HostLines(seats)
+	case strings.HasPrefix(l.description.Version, "4."):
+		seated = []string{"--rankfile", path}
+	default:
+		seated = []string{"--map-by", "rankfile:file=" + path}
+	}
+	return slices.Concat(launch.Without(found, append(mapping, "bind-to")...), seated, program), Rankfile(seats)
+}

@@ -1,0 +1,134 @@
+package place
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/google/renameio/v2"
+
+	"switchpoint/internal/digest"
+	"switchpoint/internal/environ"
+	"switchpoint/internal/fetch"
+	"switchpoint/internal/launch"
+	"switchpoint/internal/mpi"
+	"switchpoint/internal/mpi/known"
+	"switchpoint/internal/slurm"
+	"switchpoint/internal/state"
+	"switchpoint/internal/topology"
+	"switchpoint/internal/tuning"
+	"switchpoint/internal/wire"
+)
+
+// A Launch is a command whose ranks are to be seated.
+type Launch struct {
+	// Request has read the command.
+	Request fetch.Request
+	Command []string
+	// Source's topology may be empty, for the job's or one switch.
+	Source Source
+	Costs  wire.Costs
+	// Home has the traffic of the request's application.
+	Home state.Home
+	// Folder keeps the files. Their names follow their contents, so none changes.
+	Folder string
+}
+
+// Seated is a command that starts its ranks where a mapping says.
+type Seated struct {
+	Mapping
+	Command   []string
+	File      string
+	variables []tuning.Variable
+}
+
+// Environment adds what the command needs.
+func (s Seated) Environment(env []string) []string {
+	for _, v := range s.variables {
+		env = environ.Set(env, v.Name, v.Value)
+	}
+	return env
+}
+
+// Seat keeps the command's hosts and its ranks per node, so that its tuning still fits.
+func (l Launch) Seat(ctx context.Context) (s Seated, err error) {
+	library, hosts, layout, err := l.read(ctx)
+	if err != nil {
+		return s, err
+	}
+	run, err := l.Home.Traffic(l.Request.App, layout.Ranks)
+	if err != nil {
+		return s, err
+	}
+	machine, err := l.machine(ctx, launch.Assign(hosts, layout))
+	if err == nil {
+		s.Mapping, err = Placer{Machine: machine, Costs: l.Costs}.Map(Traffic{run.Ranks, run.Traffic})
+	}
+	if err != nil {
+		return s, err
+	}
+	bind, text := machine.Interior != nil, launch.HostLines(s.Placement)
+	if s.File = filepath.Join(l.Folder, digest.Of([]string{l.Command[0], fmt.Sprint(bind, s.Placement)})); library != nil {
+		s.Command, text = library.Seat(l.Request.Args, s.Placement, bind, s.File)
+	} else {
+		s.Command, s.variables = slurm.Seat(l.Command[1:], s.File)
+	}
+	s.Command = append(l.Command[:1:1], s.Command...)
+	if err := os.MkdirAll(l.Folder, 0o755); err != nil {
+		return s, err
+	}
+	return s, renameio.WriteFile(s.File, []byte(text), 0o644)
+}
+
+// read returns no library for srun.
+func (l Launch) read(ctx context.Context) (library mpi.Library, hosts []launch.Host, layout tuning.Layout, err error) {
+	r := l.Request
+	isStep := filepath.Base(l.Command[0]) == "srun" && r.InJob
+	if r.Args == nil && !isStep || slices.Contains(l.Command, ":") {
+		return nil, nil, layout, errors.New("the command must be an mpirun, or an srun within a job, of one program")
+	}
+	if hosts = launch.Local(); r.InJob {
+		hosts, err = slurm.Hosts(ctx, r.Env)
+	}
+	if layout = r.JobLayout; !isStep && err == nil {
+		var tools mpi.Tools
+		if tools, err = known.FindTools(r.Launcher, "", r.Env); err == nil {
+			library, err = known.Discover(ctx, tools)
+		}
+	}
+	if err != nil {
+		return nil, nil, layout, err
+	}
+	if library != nil {
+		if named := library.Hosts(r.Args); named != nil {
+			hosts = named
+		}
+		own := library.Layout(r.Args, hosts)
+		layout = tuning.Layout{Ranks: cmp.Or(own.Ranks, layout.Ranks), PPN: own.PPN}
+	}
+	if layout = launch.Complete(layout, hosts, false); layout.Ranks < 1 || layout.PPN < 1 || layout.Nodes() > len(hosts) {
+		return nil, nil, layout, errors.New("the command's layout is not clear: give the launcher its rank count, and its hosts with their slots")
+	}
+	return library, hosts, layout, nil
+}
+
+func (l Launch) machine(ctx context.Context, hosts []launch.Host) (m topology.Machine, err error) {
+	switch named := l.Source.Topology; {
+	case named != "" && named != "slurm" && named != "allocation":
+		if m, err = l.Source.wiring(ctx); err == nil {
+			m, err = m.Only(hosts)
+		}
+	case l.Request.InJob:
+		m, err = wiredBySlurm(ctx, l.Request.Env, hosts)
+	default:
+		m = topology.Switched(hosts)
+	}
+	if err != nil {
+		return m, err
+	}
+	return l.Source.withCores(ctx, m)
+}

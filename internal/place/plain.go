@@ -1,0 +1,81 @@
+package place
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"switchpoint/internal/launch"
+	"switchpoint/internal/usage"
+)
+
+// A Policy is a way to place ranks.
+type Policy string
+
+// The policies.
+const (
+	Block  Policy = "block"
+	Cyclic Policy = "cyclic"
+	Mapped Policy = "mapped"
+)
+
+// Set implements a flag.
+func (p *Policy) Set(text string) error {
+	if *p = Policy(text); !slices.Contains([]Policy{Block, Cyclic, Mapped}, *p) {
+		return errors.New("choose block, cyclic or mapped")
+	}
+	return nil
+}
+
+func (p *Policy) String() string { return string(*p) }
+
+// Type implements a flag.
+func (*Policy) Type() string { return "policy" }
+
+// Seat places ranks by a policy.
+func (p Placer) Seat(policy Policy, t Traffic) ([]launch.Seat, error) {
+	switch policy {
+	case Block:
+		return p.Block(t.Ranks)
+	case Cyclic:
+		return p.Cyclic(t.Ranks)
+	}
+	m, err := p.Map(t)
+	return m.Placement, err
+}
+
+// Block fills the nodes one by one.
+func (p Placer) Block(ranks int) ([]launch.Seat, error) {
+	var nodes []int
+	for node, host := range p.Hosts {
+		nodes = append(nodes, slices.Repeat([]int{node}, min(host.Slots, ranks-len(nodes)))...)
+	}
+	return p.seats(nodes), p.fits(ranks)
+}
+
+// Cyclic deals the ranks out to all nodes in turn.
+func (p Placer) Cyclic(ranks int) ([]launch.Seat, error) {
+	var nodes []int
+	for round, open := 1, p.Usable(); len(nodes) < ranks && len(open) > 0; round++ {
+		nodes = append(nodes, open[:min(len(open), ranks-len(nodes))]...)
+		open = slices.DeleteFunc(open, func(node int) bool { return p.Hosts[node].Slots == round })
+	}
+	return p.seats(nodes), p.fits(ranks)
+}
+
+func (p Placer) fits(ranks int) error {
+	if _, cores := p.Slots(); ranks > cores {
+		return usage.Mark(fmt.Errorf("there are %d ranks and only %d cores: give a larger topology, or more of its nodes", ranks, cores))
+	}
+	return nil
+}
+
+// seats gives each rank the next core of its node.
+func (p Placer) seats(nodes []int) []launch.Seat {
+	seats, taken := make([]launch.Seat, len(nodes)), make([]int, p.Nodes())
+	for rank, node := range nodes {
+		seats[rank] = launch.Seat{Rank: rank, Node: node, Core: taken[node], Host: p.Hosts[node].Name}
+		taken[node]++
+	}
+	return seats
+}

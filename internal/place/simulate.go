@@ -1,0 +1,87 @@
+package place
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"switchpoint/internal/launch"
+	"switchpoint/internal/profile"
+	"switchpoint/internal/simgrid"
+	"switchpoint/internal/usage"
+)
+
+// Simulate has SimGrid time a phase in its rounds, and in the two other ways.
+func (o *Order) Simulate(ctx context.Context, s simgrid.Simulation, t Traffic) error {
+	var rounds, rankOrder, allAtOnce simgrid.Script
+	phases := slices.Clone(o.Rounds)
+	if len(phases) == 0 {
+		phases = []Round{{Compute: o.compute}}
+	}
+	phases[0].Messages = slices.Concat(o.Local, phases[0].Messages)
+	for _, round := range phases {
+		rounds.Exchange(0, t.Ranks, round.Messages, round.Compute)
+	}
+	rankOrder.InTurn(t.Ranks, inRankOrder(t.Flows), o.compute)
+	allAtOnce.Exchange(0, t.Ranks, inRankOrder(t.Flows), o.compute)
+	var micros [3]float64
+	for i, script := range []simgrid.Script{rounds, rankOrder, allAtOnce} {
+		seconds, err := s.Replay(ctx, script.Trace(t.Ranks))
+		if micros[i] = 1e6 * seconds; err != nil {
+			return err
+		}
+	}
+	o.Simulated = new(newTimes(micros[0], micros[1], micros[2]))
+	return nil
+}
+
+// JobTimes are those of all jobs' traffic.
+type JobTimes struct {
+	Seconds  float64 `json:"seconds"`
+	FirstFit float64 `json:"first_fit_seconds"`
+	Gain     float64 `json:"gain"`
+}
+
+// Simulate has SimGrid time the jobs on their parts, and on first-fit's.
+func (d *Division) Simulate(ctx context.Context, s simgrid.Simulation, jobs []Job) error {
+	own, err := simulateJobs(ctx, s, jobs, d.Jobs)
+	if err != nil {
+		return err
+	}
+	firstFit, err := simulateJobs(ctx, s, jobs, d.FirstFit)
+	if d.Simulated = (&JobTimes{own, firstFit, 1}); own > 0 {
+		d.Simulated.Gain = firstFit / own
+	}
+	return err
+}
+
+// simulateJobs returns the seconds until the last of some jobs, which start together,
+// has sent its traffic. One without flows sends a megabyte from each node to each other.
+func simulateJobs(ctx context.Context, s simgrid.Simulation, jobs []Job, parts []Part) (float64, error) {
+	var script simgrid.Script
+	s.Seats = nil
+	for i, job := range jobs {
+		flows := job.Flows
+		if flows == nil {
+			if len(parts[i].Nodes)*len(parts[i].Nodes) > MostMessages {
+				return 0, usage.Mark(fmt.Errorf("job %s is too large to simulate all to all: give its traffic", job.Name))
+			}
+			flows = allToAll(parts[i].Placement)
+		}
+		script.Exchange(len(s.Seats), job.Ranks, flows, 0)
+		s.Seats = append(s.Seats, parts[i].Placement...)
+	}
+	return s.Replay(ctx, script.Trace(len(s.Seats)))
+}
+
+func allToAll(seats []launch.Seat) (flows []profile.Flow) {
+	leaders := slices.DeleteFunc(slices.Clone(seats), func(s launch.Seat) bool { return s.Core > 0 })
+	for _, from := range leaders {
+		for _, to := range leaders {
+			if from != to {
+				flows = append(flows, profile.Flow{Src: from.Rank, Dst: to.Rank, Bytes: 1 << 20, Messages: 1})
+			}
+		}
+	}
+	return flows
+}
