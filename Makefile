@@ -29,8 +29,9 @@ lint: tools-lint
 	go build ./...
 	go vet ./...
 	"$(SWITCHPOINT_TOOLS)/golangci-lint" run
-	for source in $(C_SOURCES); do mpicc -std=gnu11 -O2 -Wall -Wextra -Werror -c -o /dev/null $$source || exit; done
+	for source in $(C_SOURCES); do mpicc -std=gnu11 -O2 -fopenmp -Wall -Wextra -Werror -c -o /dev/null $$source || exit; done
 	smpicc -std=gnu11 -O2 -Wall -Wextra -Werror -c -o /dev/null internal/simgrid/src/collective.c
+	for source in $(wildcard internal/memory/src/*.c); do clang -std=gnu11 -O2 -Wall -Wextra -Werror -fopenmp -c -o /dev/null $$source || exit; done
 	shellcheck .ci/run scripts/* configs/task-prolog
 
 # PARTS picks some of the figures, as in: make bench PARTS=shm
@@ -38,6 +39,7 @@ lint: tools-lint
 bench: tools-bench build
 	go run ./internal/figures $(PARTS)
 	$(if $(PARTS),,go test -count 1 -v -run 'FalseAlarms|FindsABetter|NoisyData|Confidence|KnownLaws' ./tuner ./internal/model ./internal/compare ./internal/scaling | grep -E 'simulated|FAIL')
+	$(if $(PARTS),,go test -count 1 -v -run KnownRaces ./e2e)
 
 tools-%:
 	@scripts/install-tools $*

@@ -2,10 +2,8 @@ package store
 
 import (
 	"context"
-	"crypto/rand"
 	"database/sql"
 	"encoding/json"
-	"strings"
 	"time"
 
 	"switchpoint/internal/mpi"
@@ -83,10 +81,10 @@ type Node struct {
 	MemoryBytes int64  `json:"memory_bytes"`
 }
 
-// NewSweep returns a sweep that starts now, with an id that sorts by time.
+// NewSweep returns a sweep that starts now.
 func NewSweep(partition string, status Status) Sweep {
 	now := time.Now().UTC().Truncate(time.Second)
-	return Sweep{ID: now.Format("20060102-150405-") + strings.ToLower(rand.Text()[:4]), Status: status, Partition: partition, Started: now}
+	return Sweep{ID: tuning.NewID(now), Status: status, Partition: partition, Started: now}
 }
 
 // Begin records a sweep, or starts its record afresh without its launches. Setup

@@ -19,7 +19,7 @@ import (
 func newAppCommand(a *app) *cobra.Command {
 	return group("app", "Profile an application, tune for it, and predict how it scales",
 		newAppProfileCommand(a), newAppShowCommand(a), newAppListCommand(a), newAppTuneCommand(a),
-		newAppModelCommand(a), newAppLayoutCommand(a), newAppPredictCommand(a))
+		newAppModelCommand(a), newAppLayoutCommand(a), newAppPredictCommand(a), newAppHybridCommand(a), newAppCheckCommand(a))
 }
 
 // profiling is what the commands that profile share.

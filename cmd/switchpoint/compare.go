@@ -71,13 +71,18 @@ the speed-up is tight or the budget ends. The result is stored for 'report'.`,
 	flags.Var(&a.config.Collectives, "collectives", "collectives to compare (default: the tuning's)")
 	flags.Var(&a.config.Sizes, "sizes", "range of sizes (default: the tuning's)")
 	flags.Lookup("collectives").DefValue, flags.Lookup("sizes").DefValue = "", ""
-	flags.StringVar(&c.metric, "metric", "", "regular expression whose group picks the figure from the output (default: wall time)")
-	flags.BoolVar(&c.program.HigherIsBetter, "higher-is-better", false, "the metric is a rate")
-	flags.StringVar(&c.program.Reset, "reset", "", "shell command to run, untimed, before each run")
+	programFlags(cmd, &c.program, &c.metric)
 	flags.Var(&c.timeout, "timeout", "time for one run (default: the budget)")
 	flags.IntVar(&c.program.WarmUps, "warmup", 1, "pairs of runs that are not counted")
 	flags.BoolVar(&a.containerFlag, "container", false, "apply the tuning even though the command runs a container")
 	return cmd
+}
+
+// programFlags adds those that say how to run a program and read its speed.
+func programFlags(cmd *cobra.Command, program *compare.Program, metric *string) {
+	cmd.Flags().StringVar(metric, "metric", "", "regular expression whose group picks the figure from the output (default: wall time)")
+	cmd.Flags().BoolVar(&program.HigherIsBetter, "higher-is-better", false, "the metric is a rate")
+	cmd.Flags().StringVar(&program.Reset, "reset", "", "shell command to run, untimed, before each run")
 }
 
 func (c *comparing) complete(a *app, cmd *cobra.Command, command []string) (err error) {

@@ -48,7 +48,7 @@ settings are never overridden.`,
 		case format.Name == apply.Prolog.Name:
 			settings.Change, err = prolog.Change(request, filepath.Join(config.Cache(a.getenv), "steps"))
 		default:
-			settings, err = a.settings(request, require)
+			settings, _, err = a.settings(request, nil, require)
 		}
 		if err != nil {
 			return err
@@ -70,19 +70,28 @@ settings are never overridden.`,
 	return cmd
 }
 
-// settings fetches a tuning. Unless one is required, the lack of it is only a
-// note: no fault of ours may stop a job.
-func (a *app) settings(request fetch.Request, required bool) (fetch.Settings, error) {
-	settings, err := request.Settings()
-	if err != nil && !required {
-		a.log.Warnf("nothing applied: %v", err)
-		return settings, nil
+// settings fetches a tuning, and an application's threads, for which any command may
+// have to change. Unless one is required, the lack of it is only a note: no fault of
+// ours may stop a job.
+func (a *app) settings(request fetch.Request, command []string, required bool) (fetch.Settings, []string, error) {
+	command, race, threads := a.threaded(request, command)
+	if threads != nil && command != nil {
+		if _, err := request.ReadCommand(command); err != nil {
+			return fetch.Settings{}, nil, err
+		}
 	}
-	if err == nil && request.App != settings.App {
+	settings, err := request.Settings()
+	switch {
+	case threads != nil:
+		err = nil
+	case err != nil && !required:
+		a.log.Warnf("nothing applied: %v", err)
+		err = nil
+	case err == nil && request.App != settings.App:
 		a.log.Warnf("%s has no tuning of its own that fits, so it gets the general one: see 'switchpoint app tune'", request.App)
 	}
 	for _, conflict := range settings.Dropped {
 		a.log.Warn(conflict)
 	}
-	return settings, err
+	return request.Adding(settings, race, threads), command, err
 }

@@ -62,7 +62,7 @@ func newRootCommand(a *app) *cobra.Command {
 	root.PersistentFlags().StringVar(&a.homeFlag, "home", "", "folder for the history (default: $SWITCHPOINT_HOME, or ~/.local/state/switchpoint)")
 	root.PersistentFlags().StringVar(&a.configFlag, "config", "", "TOML file (default: $SWITCHPOINT_CONFIG, or the user's over the system's)")
 	root.AddCommand(newSweepCommand(a), newEnvCommand(a), newRunCommand(a), newExplainCommand(a), newHistoryCommand(a),
-		newCompareCommand(a), newAppCommand(a), newPlaceCommand(a), newReportCommand(a),
+		newCompareCommand(a), newAppCommand(a), newPlaceCommand(a), newMemoryCommand(a), newReportCommand(a),
 		newImportCommand(a), newExportCommand(a), newFitCommand(a), newRulesCommand(a), newDoctorCommand(a),
 		newDaemonCommand(a), newStatusCommand(a), newDiffCommand(a), newPruneCommand(a), newBackupCommand(a), newBundleCommand(a))
 	root.AddCommand(newPinCommands(a)...)

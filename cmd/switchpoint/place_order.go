@@ -19,7 +19,7 @@ func newPlaceOrderCommand(a *app) *cobra.Command {
 		Use:   "order",
 		Short: "Group a phase's messages into rounds that share no link",
 		Long: `Advise on the order of one phase's messages. A rank posts its part of a round,
-does the round's share of the computation, and waits for its own messages.`,
+does the round's share of the computation, waits, and goes through a barrier.`,
 		Example: "  switchpoint place order --traffic transpose.csv --topology torus:4x4x1 --compute 2ms",
 		Args:    cobra.NoArgs,
 	}

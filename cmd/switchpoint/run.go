@@ -43,7 +43,10 @@ that fits them, and become the command. If none fits, it runs with the default.`
 			a.log.Warnf("nothing applied: %v", refusal)
 			return become(path, command, apply.Disabled(a.env))
 		}
-		settings, err := a.settings(request, require)
+		settings, command, err := a.settings(request, command, require)
+		if err == nil {
+			path, err = request.ReadCommand(command)
+		}
 		if err != nil {
 			return err
 		}

@@ -14,6 +14,7 @@ import (
 	"switchpoint/internal/control"
 	"switchpoint/internal/environ"
 	"switchpoint/internal/fetch"
+	"switchpoint/internal/pages"
 	"switchpoint/internal/publish"
 	"switchpoint/internal/state"
 	"switchpoint/internal/sweeps"
@@ -109,4 +110,12 @@ func show[T any](a *app, result T, text func(T) string) error {
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(result)
+}
+
+// showPage is show for a result that is laid out as a page.
+func showPage[T any](a *app, result T, layOut func(T) pages.Document) error {
+	if a.json {
+		return show(a, result, nil)
+	}
+	return pages.WriteText(a.stdout, layOut(result))
 }

@@ -23,7 +23,8 @@ func (a *app) simulateSweep(cmd *cobra.Command, p placing) error {
 		return err
 	} else if len(results) == 0 {
 		return fmt.Errorf("partition %q has no fitted costs to simulate with: run 'switchpoint sweep' on a few of its nodes first", a.config.Partition)
-	} else if !cmd.Flags().Changed("ranks") || slices.Max(a.config.Ranks) > simgrid.MostRanks || len(a.config.PPN) > 1 {
+	}
+	if !cmd.Flags().Changed("ranks") || slices.Max(a.config.Ranks) > simgrid.MostRanks || len(a.config.PPN) > 1 {
 		return usage.Mark(fmt.Errorf("give the --ranks to simulate, up to %d, and one --ppn at most", simgrid.MostRanks))
 	}
 	if len(a.config.PPN) > 0 {

@@ -28,7 +28,6 @@ import (
 	"switchpoint/internal/state"
 	"switchpoint/internal/tuning"
 	"switchpoint/internal/usage"
-	"switchpoint/store"
 )
 
 // A Run is a command to be profiled.
@@ -75,9 +74,8 @@ func (r Run) Profile(ctx context.Context) (profile.Profile, error) {
 	if err := cmp.Or(errBuild, errObject, errDirectory); err != nil {
 		return profile.Profile{}, err
 	}
-	sweep := store.NewSweep(r.Partition, store.Running)
 	p := profile.Profile{
-		Format: profile.Format, ID: sweep.ID, Name: r.Name, Partition: r.Partition, Library: library.Describe().ID, Created: time.Now().UTC(),
+		Format: profile.Format, ID: tuning.NewID(time.Now()), Name: r.Name, Partition: r.Partition, Library: library.Describe().ID, Created: time.Now().UTC(),
 		Command: r.Command, Directory: directory, Parameters: r.Parameters, Tuning: environ.Get(r.Request.Env, apply.TuningVariable),
 	}
 	if p.Family = library.Describe().Family; r.Request.Args != nil {

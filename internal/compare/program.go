@@ -39,7 +39,7 @@ type Program struct {
 // Program compares on a user's program.
 func (j Job) Program(ctx context.Context, p Program) (tuning.Comparison, error) {
 	began := time.Now()
-	j.Name = cmp.Or(j.Name, p.name())
+	j.Name = cmp.Or(j.Name, p.Name())
 	c, sides, err := j.begin()
 	if err != nil {
 		return c, err
@@ -66,8 +66,8 @@ func (j Job) Program(ctx context.Context, p Program) (tuning.Comparison, error) 
 	return c, err
 }
 
-// name guesses which word of the command is the program.
-func (p Program) name() string {
+// Name guesses which word of the command is the program.
+func (p Program) Name() string {
 	for _, word := range p.Command[1:] {
 		if _, err := exec.LookPath(word); err == nil {
 			return filepath.Base(word)

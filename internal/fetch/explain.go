@@ -27,7 +27,7 @@ func (r Request) Explain(op collectives.Op, sizes []int) ([]choose.Explanation, 
 	if err != nil {
 		return nil, err
 	}
-	layout := r.layout(library)
+	layout := r.LayoutUnder(library)
 	entry, fits := nearest(index, layout)
 	family := choose.Family(results, entry.PPN)
 	if len(family) == 0 {

@@ -147,6 +147,16 @@ func (r Request) SettingsFrom(index mpi.Index) (Settings, error) {
 	}, nil
 }
 
+// Adding returns settings with more variables, which come from a result with an id.
+func (r Request) Adding(s Settings, id string, variables []tuning.Variable) Settings {
+	if len(variables) > 0 {
+		s.Tuning, s.Variables, s.Reason = cmp.Or(s.Tuning, id), slices.Concat(s.Variables, variables), ""
+		s.Env = apply.Tuned(apply.Clean(r.Env), s.Tuning, s.Variables)
+		s.Change = apply.Diff(r.Env, s.Env)
+	}
+	return s
+}
+
 // A Selection is the part of a tuning that a request is about, before the user's
 // own settings have had their say.
 type Selection struct {
@@ -162,7 +172,7 @@ func (r Request) Select(index mpi.Index) (s Selection, err error) {
 		index, err = publish.IndexOf(r.Published, index, r.Tuning)
 	}
 	if err == nil {
-		s.Entry, err = publish.EntryFor(index, r.layout(s.Library))
+		s.Entry, err = publish.EntryFor(index, r.LayoutUnder(s.Library))
 	}
 	if err != nil {
 		return s, err
@@ -190,7 +200,7 @@ func (r Request) LayoutFor(index mpi.Index) (tuning.Layout, error) {
 	if err != nil {
 		return tuning.Layout{}, err
 	}
-	return r.layout(library), nil
+	return r.LayoutUnder(library), nil
 }
 
 // ReadCommand takes the library and the layout from a launcher's command, and
@@ -209,7 +219,8 @@ func (r *Request) ReadCommand(command []string) (string, error) {
 	return path, nil
 }
 
-func (r Request) layout(library mpi.Library) tuning.Layout {
+// LayoutUnder is LayoutFor a library that may have no tuning.
+func (r Request) LayoutUnder(library mpi.Library) tuning.Layout {
 	var hosts []launch.Host
 	if !r.InJob {
 		hosts = launch.Local()

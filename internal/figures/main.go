@@ -51,6 +51,8 @@ var parts = []struct {
 	{"contention", contention},
 	{"predict", predictions},
 	{"stencil", stencilTable},
+	{"triad", triad},
+	{"hybrid", hybrids},
 }
 
 func main() {

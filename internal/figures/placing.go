@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -88,29 +89,38 @@ func (b bed) protocolAware(ctx context.Context, kernel string) error {
 	return err
 }
 
-func contention(ctx context.Context, b bed) error {
-	fmt.Println("Simulated in SimGrid, with nominal costs")
+// divide simulates some jobs on five tori, each with two fifths of its nodes taken.
+func (b bed) divide(ctx context.Context, name string, jobs ...string) error {
 	random := rand.New(rand.NewPCG(1, 1))
-	args := []string{"place", "jobs", "--simulate", "--topology", "torus:8x8x8x1"}
-	for _, g := range []graph{stencil(true, 4, 4, 4), stencil(true, 4, 4, 3), stencil(true, 8, 4), stencil(true, 3, 3, 3), stencil(true, 4, 4)} {
-		path, err := g.exchanged(1 << 20).write(b.folder)
-		if args = append(args, path); err != nil {
-			return err
-		}
-	}
-	var gains []float64
+	var gains, mapped []float64
 	for range 5 {
 		var free []string
 		for _, node := range random.Perm(512)[:307] {
 			free = append(free, fmt.Sprint("n", node))
 		}
-		d, err := decoded[place.Division](ctx, b, append(args, "--nodelist", strings.Join(free, ","))...)
+		d, err := decoded[place.Division](ctx, b, append([]string{"place", "jobs", "--simulate", "--topology", "torus:8x8x8x1", "--nodelist", strings.Join(free, ",")}, jobs...)...)
 		if err != nil {
 			return err
 		}
-		gains = append(gains, d.Simulated.Gain)
+		gains, mapped = append(gains, d.Simulated.FirstFit/d.Simulated.Seconds), append(mapped, d.Simulated.FirstFitMapped/d.Simulated.Seconds)
 	}
-	figure(fmt.Sprintf("place jobs over first-fit, of %.2f", gains), stat.GeometricMean(gains, nil), ">=", 1.15)
+	figure(fmt.Sprintf("%s over first-fit, of %.2f", name, gains), stat.GeometricMean(gains, nil), ">=", 1.15)
+	fmt.Printf("    over first-fit that is mapped too: %.3f\n", stat.GeometricMean(mapped, nil))
+	return nil
+}
+
+func contention(ctx context.Context, b bed) error {
+	fmt.Println("Simulated in SimGrid, with nominal costs")
+	var stencils []string
+	for _, g := range []graph{stencil(true, 4, 4, 4), stencil(true, 4, 4, 3), stencil(true, 8, 4), stencil(true, 3, 3, 3), stencil(true, 4, 4)} {
+		path, err := g.exchanged(1 << 20).write(b.folder)
+		if stencils = append(stencils, path); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(b.divide(ctx, "stencil jobs", stencils...), b.divide(ctx, "all-to-all jobs", "27", "24", "16", "16", "12", "8")); err != nil {
+		return err
+	}
 	everyPair := graph{name: "transpose"}
 	for pair := range 32 * 32 {
 		if pair/32 < pair%32 {
@@ -139,7 +149,7 @@ func predictions(ctx context.Context, b bed) error {
 		// The tuning is for 4 hosts, so it is applied by hand on 8.
 		settings, err := b.exec(ctx, program, "env", "--require", "--only", "protocols", "--ranks", "4", "--ppn", "1")
 		for _, ranks := range []string{"4", "8"} {
-			for _, args := range [][]string{{"halo", "200000", "12"}, {"alltoall", "100000", "12"}, {"allreduce", "400000", "8"}} {
+			for _, args := range [][]string{{"halo", "200000", "36"}, {"alltoall", "100000", "36"}, {"allreduce", "400000", "24"}} {
 				measured, errReal := b.medianSeconds(ctx, slices.Concat([]string{"sh", "-c", settings.output + `exec "$@"`, "sh", "mpirun", "--hostfile", hostfile, "--map-by", "node", "-n", ranks, kernel}, args))
 				f, _, errPredict := b.forecast(ctx, slices.Concat([]string{"--ranks", ranks, "--", kernel + ".smpi"}, args)...)
 				if err := cmp.Or(err, errReal, errPredict); err != nil {
@@ -148,7 +158,7 @@ func predictions(ctx context.Context, b bed) error {
 				figure(fmt.Sprintf("%s on %s hosts: %.2f s simulated, %.2f s real, error", args[0], ranks, f.Seconds, measured[0]), math.Abs(f.Seconds/measured[0]-1), "<=", 0.1)
 			}
 		}
-		_, run, err := b.forecast(ctx, "--ranks", "1024", "--topology", "fattree:32x32x1", "--", kernel+".smpi", "halo", "20000", "10")
+		_, run, err := b.forecast(ctx, "--ranks", "1024", "--topology", "fattree:32x32x1", "--algorithm", "allreduce:recursive_doubling", "--", kernel+".smpi", "halo", "20000", "10")
 		fmt.Printf("    1,024 ranks of halo take %.1f s and %.0f MB to simulate\n", run.took.Seconds(), run.peakMegabytes)
 		return err
 	})

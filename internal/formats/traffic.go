@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,7 +20,8 @@ import (
 const MaxFlows = 1 << 22
 
 var (
-	errNoTraffic = errors.New("no traffic was found: write rows of src,dst,bytes[,messages]")
+	errNoTraffic     = errors.New("no traffic was found: write rows of src,dst,bytes[,messages]")
+	spreadsheetError = regexp.MustCompile(`^\s*#([A-Z/0]+[!?]|N/A)`)
 	// trafficColumns has each column's names.
 	trafficColumns = [][]string{{"src", "source", "from"}, {"dst", "dest", "destination", "to"}, {"bytes"}, {"messages", "msgs", "count"}}
 )
@@ -43,7 +45,7 @@ func ReadTraffic(path string) ([]profile.Flow, error) {
 }
 
 func (r *trafficReader) read(l line) error {
-	if isHeader, err := r.readHeader(l); isHeader || strings.HasPrefix(strings.TrimSpace(l.text), "#") {
+	if isHeader, err := r.readHeader(l); isHeader || strings.HasPrefix(strings.TrimSpace(l.text), "#") && !spreadsheetError.MatchString(l.text) {
 		return err
 	}
 	separator := r.separator
@@ -69,14 +71,14 @@ func (r *trafficReader) read(l line) error {
 		return l.errorf("the limit is %d rows: add up those of one pair, or leave out the lightest", MaxFlows)
 	}
 	r.separator = separator
-	src, errSrc := l.whole("src", fields[r.positions[0]], 0, launch.MaxRanks-1)
-	dst, errDst := l.whole("dst", fields[r.positions[1]], 0, launch.MaxRanks-1)
-	bytes, errBytes := l.amount("bytes", fields[r.positions[2]])
+	src, errSrc := l.amount("src", fields[r.positions[0]], launch.MaxRanks-1)
+	dst, errDst := l.amount("dst", fields[r.positions[1]], launch.MaxRanks-1)
+	bytes, errBytes := l.amount("bytes", fields[r.positions[2]], 1e18)
 	messages, errMessages := int64(1), error(nil)
 	if i := r.positions[3]; i >= 0 && i < len(fields) && fields[i] != "" {
-		messages, errMessages = l.amount("messages", fields[i])
+		messages, errMessages = l.amount("messages", fields[i], 1e18)
 	}
-	r.flows = append(r.flows, profile.Flow{Src: src, Dst: dst, Bytes: bytes, Messages: messages})
+	r.flows = append(r.flows, profile.Flow{Src: int(src), Dst: int(dst), Bytes: bytes, Messages: messages})
 	return cmp.Or(errSrc, errDst, errBytes, errMessages)
 }
 
@@ -104,14 +106,14 @@ func (r *trafficReader) readHeader(l line) (bool, error) {
 	return false, nil
 }
 
-// amount reads a total, which a spreadsheet may write as 1.5E+09. In 1.024 the point may group digits.
-func (l line) amount(what, text string) (int64, error) {
+// amount reads a number, which a spreadsheet may write as 1.5E+09. In 1.024 the point may group digits.
+func (l line) amount(what, text string, most float64) (int64, error) {
 	number, err := strconv.ParseFloat(strings.TrimSuffix(text, ",0"), 64)
 	_, decimals, _ := strings.Cut(text, ".")
 	if number < 0 {
 		return 0, l.errorf("%s is negative (%.40s): mend or remove the line", what, text)
-	} else if err != nil || !(number <= 1e18) || number != math.Round(number) || decimals == "000" {
-		return 0, l.errorf("%s is %.40q, but must be a whole number up to 1e18, in plain digits", what, text)
+	} else if err != nil || !(number <= most) || number != math.Round(number) || decimals == "000" {
+		return 0, l.errorf("%s is %.40q, but must be a whole number up to %.0f, in plain digits", what, text, most)
 	}
 	return int64(number), nil
 }

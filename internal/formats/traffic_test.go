@@ -46,6 +46,7 @@ func TestDoubtfulTrafficIsRefusedWithItsLine(t *testing.T) {
 		"src,dst,bytes,messages\n0,1,1": ":2: the row has 3 columns",
 		"0;1;1.024\n":                   ":1: bytes is",
 		"0;1;1.000\n":                   ":1: bytes is",
+		"0,1,5\n#REF!,1,5\n":            ":2: src is",
 		"0,1,NaN\n":                     ":1: bytes is",
 		"src,dst,size\n0,1,5\n":         ":1: the header lacks bytes",
 		"src,dst,bytes\n":               ":1: no traffic",

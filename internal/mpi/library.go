@@ -119,6 +119,9 @@ type Library interface {
 	// Seat returns the arguments for one program with their mapping replaced by a
 	// file's, and the file's text. With bind it holds ranks to their cores, if it can.
 	Seat(args []string, seats []launch.Seat, bind bool, path string) (seated []string, file string)
+	// Resize returns a launcher's options with their counts, mapping and binding replaced
+	// by those of a layout whose ranks have a core for each of some threads.
+	Resize(options []string, layout tuning.Layout, threads int) []string
 	// Program returns a launcher's arguments from the program on.
 	Program(args []string) []string
 	// Layout returns what a launcher's arguments say of the layout. Hosts are

@@ -57,6 +57,7 @@ func profileSection(p profile.Profile) Section {
 		functions.add(f.Name, seconds(f.Seconds/ranks), percent(f.Seconds/ranks/p.Seconds))
 	}
 	s.table(functions)
+	s.threads(p)
 	s.figures(sizeFigure(p))
 	s.table(trafficMap(p))
 	s.say("Reduction ops: %s. Datatypes: %s.", cmp.Or(strings.Join(p.Ops, "; "), "none"), cmp.Or(strings.Join(p.Datatypes, "; "), "none"))

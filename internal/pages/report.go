@@ -18,6 +18,9 @@ type reporter struct{ review.Report }
 
 // Of lays out a report. It leaves out the parts that the report has no data for.
 func Of(report review.Report) Document {
+	if report.Node != nil && report.Library == "" {
+		return OfNode(*report.Node)
+	}
 	r := reporter{report}
 	d := Document{
 		Title:    "Tuned against default on " + r.Partition,
@@ -26,6 +29,9 @@ func Of(report review.Report) Document {
 	sections := []Section{r.verdict(), r.heatMap(), r.algorithms(), r.winners(), r.protocols(), r.models(), r.fast(), r.comparisons()}
 	for _, p := range r.Profiles {
 		sections = append(sections, profileSection(p))
+	}
+	if r.Node != nil {
+		sections = append(sections, nodeSection(*r.Node))
 	}
 	for _, s := range append(sections, r.trend(), r.settings(), key()) {
 		if len(s.Blocks) > 0 {

@@ -194,5 +194,6 @@ func (p Placer) parts(jobs []Job, nodes [][]int) (parts []Part, err error) {
 		}
 		parts = append(parts, Part{job.Name, job.Ranks, launch.Compress(names), nodes[i], p.shape(nodes[i]), m.Placement})
 	}
+	p.relieve(jobs, parts)
 	return parts, nil
 }

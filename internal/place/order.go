@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"math/bits"
 	"math/rand/v2"
 	"slices"
 
@@ -32,6 +33,7 @@ type Order struct {
 }
 
 // A Round is posted, overlapped with its share of the computation, and waited for.
+// A barrier keeps the next one out of its way.
 type Round struct {
 	Messages []profile.Flow `json:"messages"`
 	Micros   float64        `json:"time_us"`
@@ -99,7 +101,8 @@ func (p Placer) Order(t Traffic, seats []launch.Seat, compute float64) (Order, e
 		}
 		o.Rounds = append(o.Rounds, round)
 	}
-	o.Predicted = newTimes(max(total, compute), max(shareLinks(transfers, len(number), true), compute), max(shareLinks(transfers, len(number), false), compute))
+	barriers := float64(max(len(rounds)-1, 0)*bits.Len(uint(t.Ranks-1))) * p.Costs.Network.Micros(0, 1)
+	o.Predicted = newTimes(max(total, compute)+barriers, max(shareLinks(transfers, len(number), true), compute), max(shareLinks(transfers, len(number), false), compute))
 	return o, nil
 }
 

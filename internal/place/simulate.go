@@ -8,6 +8,7 @@ import (
 	"switchpoint/internal/launch"
 	"switchpoint/internal/profile"
 	"switchpoint/internal/simgrid"
+	"switchpoint/internal/topology"
 	"switchpoint/internal/usage"
 )
 
@@ -19,7 +20,10 @@ func (o *Order) Simulate(ctx context.Context, s simgrid.Simulation, t Traffic) e
 		phases = []Round{{Compute: o.compute}}
 	}
 	phases[0].Messages = slices.Concat(o.Local, phases[0].Messages)
-	for _, round := range phases {
+	for i, round := range phases {
+		if i > 0 {
+			rounds.Barrier(t.Ranks)
+		}
 		rounds.Exchange(0, t.Ranks, round.Messages, round.Compute)
 	}
 	rankOrder.InTurn(t.Ranks, inRankOrder(t.Flows), o.compute)
@@ -35,24 +39,31 @@ func (o *Order) Simulate(ctx context.Context, s simgrid.Simulation, t Traffic) e
 	return nil
 }
 
-// JobTimes are those of all jobs' traffic.
+// JobTimes are those of all jobs' traffic. On first-fit's nodes the ranks are in
+// order, as a scheduler leaves them, or mapped as well as on the jobs' own.
 type JobTimes struct {
-	Seconds  float64 `json:"seconds"`
-	FirstFit float64 `json:"first_fit_seconds"`
-	Gain     float64 `json:"gain"`
+	Seconds        float64 `json:"seconds"`
+	FirstFit       float64 `json:"first_fit_seconds"`
+	FirstFitMapped float64 `json:"first_fit_mapped_seconds"`
 }
 
 // Simulate has SimGrid time the jobs on their parts, and on first-fit's.
 func (d *Division) Simulate(ctx context.Context, s simgrid.Simulation, jobs []Job) error {
-	own, err := simulateJobs(ctx, s, jobs, d.Jobs)
-	if err != nil {
-		return err
+	inOrder := slices.Clone(d.FirstFit)
+	for i, part := range inOrder {
+		// A part holds its job.
+		own, _ := s.Machine.Only(topology.Named(s.Machine.Names(part.Nodes)))
+		inOrder[i].Placement, _ = Placer{Machine: own}.Block(part.Ranks)
 	}
-	firstFit, err := simulateJobs(ctx, s, jobs, d.FirstFit)
-	if d.Simulated = (&JobTimes{own, firstFit, 1}); own > 0 {
-		d.Simulated.Gain = firstFit / own
+	var seconds [3]float64
+	for i, parts := range [][]Part{d.Jobs, inOrder, d.FirstFit} {
+		var err error
+		if seconds[i], err = simulateJobs(ctx, s, jobs, parts); err != nil {
+			return err
+		}
 	}
-	return err
+	d.Simulated = &JobTimes{seconds[0], seconds[1], seconds[2]}
+	return nil
 }
 
 // simulateJobs returns the seconds until the last of some jobs, which start together,

@@ -49,6 +49,8 @@ type Run struct {
 	Datatypes []string `json:"datatypes"`
 	// BeyondFast says which of the fast level's assumptions the run broke.
 	BeyondFast []string `json:"beyond_fast"`
+	// OpenMP is nil for a program that does not use it.
+	OpenMP *OpenMP `json:"openmp,omitempty"`
 }
 
 // InMPI returns the seconds that a rank spent in MPI, on average.

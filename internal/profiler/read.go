@@ -28,6 +28,7 @@ type reader struct {
 	flows     map[[2]int]profile.Flow
 	seconds   map[string]float64
 	symbols   symbols
+	threads   threadReader
 	traits    traits
 	agreement uint64
 }
@@ -36,7 +37,7 @@ type reader struct {
 func Read(folder string) (profile.Run, error) {
 	r := reader{
 		run: profile.Run{Calls: map[string]*profile.Call{}}, seen: map[int]bool{}, hosts: map[string]int{}, spare: map[string]int{},
-		flows: map[[2]int]profile.Flow{}, seconds: map[string]float64{}, symbols: symbols{},
+		flows: map[[2]int]profile.Flow{}, seconds: map[string]float64{}, symbols: symbols{}, threads: threadReader{sites: map[siteKey]site{}},
 	}
 	entries, err := os.ReadDir(folder)
 	for _, entry := range entries {
@@ -105,6 +106,8 @@ func (r *reader) parse(line string) (err error) {
 		}
 	case "exhausted":
 		return fmt.Errorf("rank %d had no memory left to record its calls in", r.rank)
+	default:
+		err = r.threads.parse(kind, rest, r.rank)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot read the profiler's line %q: %w", line, err)
@@ -130,6 +133,7 @@ func (r *reader) sum() profile.Run {
 	run.Ops, run.Datatypes, run.BeyondFast = r.traits.ops(), r.traits.datatypes(), r.traits.beyondFast(r.agreement != 0)
 	run.Traffic = slices.AppendSeq([]profile.Flow{}, maps.Values(r.flows))
 	slices.SortFunc(run.Traffic, func(a, b profile.Flow) int { return cmp.Or(a.Src-b.Src, a.Dst-b.Dst) })
+	run.OpenMP = r.threads.sum(run.Seconds*float64(run.Ranks), r.symbols)
 	run.Functions = []profile.Function{}
 	for name, seconds := range r.seconds {
 		run.Functions = append(run.Functions, profile.Function{Name: name, Seconds: seconds})

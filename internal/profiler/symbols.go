@@ -2,7 +2,9 @@ package profiler
 
 import (
 	"cmp"
+	"debug/dwarf"
 	"debug/elf"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"sort"
@@ -28,6 +30,34 @@ func (s symbols) name(path string, address uint64) string {
 		return "(unnamed, in " + filepath.Base(path) + ")"
 	}
 	return demangle.Filter(table[i].Name, demangle.NoParams, demangle.NoTemplateParams)
+}
+
+// source is name, with the line if the object has debugging information.
+func (s symbols) source(path string, address uint64) string {
+	name := s.name(path, address)
+	file, err := elf.Open(path)
+	if err != nil {
+		return name
+	}
+	defer file.Close()
+	if line, found := lineAt(file, address); found {
+		return fmt.Sprintf("%s (%s:%d)", name, filepath.Base(line.File.Name), line.Line)
+	}
+	return fmt.Sprintf("%s (0x%x)", name, address)
+}
+
+func lineAt(file *elf.File, address uint64) (line dwarf.LineEntry, found bool) {
+	data, err := file.DWARF()
+	if err != nil {
+		return line, false
+	}
+	unit, err := data.Reader().SeekPC(address)
+	if err != nil {
+		return line, false
+	}
+	lines, _ := data.LineReader(unit) // then there are none
+	found = lines != nil && lines.SeekPC(address, &line) == nil && line.File != nil
+	return line, found
 }
 
 func readSymbols(path string) []elf.Symbol {

@@ -40,6 +40,13 @@ func Gather(ctx context.Context, desk control.Desk, q Query) (Report, error) {
 		Layouts: []Layout{}, Warnings: []string{}, Comparisons: []tuning.Comparison{}, Profiles: []profile.Profile{}, Nights: []Night{},
 	}}
 	if err := g.find(ctx, q); err != nil {
+		// A node may have been surveyed before any sweep.
+		if _, nothing := errors.AsType[NothingError](err); nothing && q.ID == "" && g.History != nil {
+			if g.Node, _ = g.History.Survey(ctx, q.Partition); g.Node != nil {
+				g.Partition = q.Partition
+				return g.Report, nil
+			}
+		}
 		return Report{}, err
 	}
 	slices.SortFunc(g.Layouts, func(a, b Layout) int { return a.Compare(b.Layout) })

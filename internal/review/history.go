@@ -39,6 +39,9 @@ func (g *gatherer) addHistory(ctx context.Context, c config.Config) error {
 	if err := g.addProfiles(ctx); err != nil {
 		return err
 	}
+	if g.Node, err = g.History.Survey(ctx, g.Partition); err != nil {
+		return err
+	}
 	g.Nights, err = Nights(ctx, g.History, g.Partition, g.Library)
 	g.Warnings = slices.Concat(g.Warnings, Setbacks(g.Nights), g.regressions())
 	return err

@@ -7,6 +7,7 @@ import (
 
 	"switchpoint/collectives"
 	"switchpoint/internal/model"
+	"switchpoint/internal/node"
 	"switchpoint/internal/profile"
 	"switchpoint/internal/tuning"
 	"switchpoint/store"
@@ -41,6 +42,8 @@ type Report struct {
 	Comparisons []tuning.Comparison `json:"comparisons"`
 	// Profiles are the newest of each application.
 	Profiles []profile.Profile `json:"profiles"`
+	// Node is the newest survey of one of the partition's.
+	Node *node.Survey `json:"node,omitempty"`
 	// Nights are oldest first.
 	Nights []Night `json:"nights"`
 }

@@ -93,6 +93,8 @@ func (s Simulation) protocols() []string {
 		bandwidths = append(bandwidths, fmt.Sprintf("%d:%g", start, min(own.bytesPerSecond/whole.bytesPerSecond, 1)))
 	}
 	return []string{
+		// Events this close are one, which spares most of the work on many ranks.
+		fmt.Sprintf("surf/precision:%g", min(whole.seconds/5, 1e-6)),
 		"network/model:SMPI", "network/crosstraffic:0", "network/TCP-gamma:1e15", "network/weight-S:0",
 		"smpi/lat-factor:" + strings.Join(latencies, ";"), "smpi/bw-factor:" + strings.Join(bandwidths, ";"),
 		fmt.Sprint("smpi/send-is-detached-thresh:", w.EagerLimit+1), fmt.Sprint("smpi/async-small-thresh:", w.EagerLimit+1),

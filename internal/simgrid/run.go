@@ -115,7 +115,7 @@ func (s Simulation) inFolder(ctx context.Context, command []string, prepare func
 	}
 	args := []string{program, "--log=xbt_cfg.thres:warning", "--log=smpi_config.thres:warning"}
 	for _, setting := range slices.Concat(s.protocols(), algorithms, settings, []string{
-		"surf/precision:1e-9", "smpi/privatization:dlopen", "smpi/display-timing:yes", fmt.Sprintf("smpi/host-speed:%gf", flops),
+		"smpi/privatization:dlopen", "smpi/display-timing:yes", fmt.Sprintf("smpi/host-speed:%gf", flops),
 		fmt.Sprint("smpi/np:", len(s.Seats)), "smpi/hostfile:" + hostfile, "smpi/tmpdir:" + folder,
 	}) {
 		args = append(args, "--cfg="+setting)

@@ -35,6 +35,13 @@ func (s *Script) Exchange(first, ranks int, flows []profile.Flow, computeMicros 
 	}
 }
 
+// Barrier has all ranks meet.
+func (s *Script) Barrier(ranks int) {
+	for rank := range ranks {
+		s.add(rank, "barrier")
+	}
+}
+
 // InTurn is Exchange with one send under way at a time, each over a share of the computation.
 func (s *Script) InTurn(ranks int, flows []profile.Flow, computeMicros float64) {
 	sends := make([]float64, ranks)

@@ -58,7 +58,9 @@ func ReadTrace(path string) (t Trace, err error) {
 	for _, f := range t.Flows {
 		last = max(last, f.Dst)
 	}
-	if t.Ranks != last+1 {
+	if t.Ranks == 0 {
+		return t, usage.Mark(fmt.Errorf("%s:1: there is no action in it: make a trace with --record", path))
+	} else if t.Ranks != last+1 {
 		return t, usage.Mark(fmt.Errorf("%s:1: some of the ranks 0 to %d have no action: record the trace again", path, last))
 	}
 	return t, nil

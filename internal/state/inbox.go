@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"switchpoint/internal/node"
 	"switchpoint/internal/profile"
 	"switchpoint/internal/tuning"
 	"switchpoint/store"
@@ -22,19 +23,26 @@ import (
 // Those are often made inside jobs, which never open it.
 func (h Home) inbox() string { return filepath.Join(string(h), "inbox") }
 
-const comparisonSuffix, profileSuffix = ".comparison.json", ".profile.json"
+const comparisonSuffix, profileSuffix, surveySuffix = ".comparison.json", ".profile.json", ".survey.json"
 
 // PostComparison leaves a comparison in the inbox.
 func (h Home) PostComparison(c tuning.Comparison) error {
-	return write(h.inbox(), c.ID+comparisonSuffix, c)
+	return Write(filepath.Join(h.inbox(), c.ID+comparisonSuffix), c)
 }
 
 // PostProfile leaves a profile in the inbox.
 func (h Home) PostProfile(p profile.Profile) error {
-	return errors.Join(write(h.inbox(), p.ID+profileSuffix, p), h.keepTraffic(p))
+	return errors.Join(Write(filepath.Join(h.inbox(), p.ID+profileSuffix), p), h.keepTraffic(p))
 }
 
-func write[T any](folder, name string, result T) error {
+// PostSurvey leaves a survey of a node in the inbox.
+func (h Home) PostSurvey(s node.Survey) error {
+	return Write(filepath.Join(h.inbox(), s.ID+surveySuffix), s)
+}
+
+// Write replaces a file with a result's JSON, at once.
+func Write[T any](path string, result T) error {
+	folder := filepath.Dir(path)
 	text, err := json.Marshal(result)
 	if err == nil {
 		err = os.MkdirAll(folder, 0o755)
@@ -42,7 +50,7 @@ func write[T any](folder, name string, result T) error {
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(filepath.Join(folder, name), text, 0o644, renameio.WithTempDir(folder))
+	return renameio.WriteFile(path, text, 0o644, renameio.WithTempDir(folder))
 }
 
 // HasMail reports whether anything waits in the inbox.
@@ -61,6 +69,8 @@ func (h Home) Collect(ctx context.Context, history *store.Store) error {
 			err = collect(ctx, path, func(c tuning.Comparison) bool { return c.Format > tuning.ComparisonFormat }, history.AddComparison)
 		} else if strings.HasSuffix(path, profileSuffix) {
 			err = collect(ctx, path, func(p profile.Profile) bool { return p.Format > profile.Format }, history.AddProfile)
+		} else if strings.HasSuffix(path, surveySuffix) {
+			err = collect(ctx, path, func(s node.Survey) bool { return s.Format > node.Format }, history.AddSurvey)
 		}
 		if err != nil {
 			return err

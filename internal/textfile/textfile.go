@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -55,7 +56,7 @@ func (f *File) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// Read returns all of a file's text.
+// Read returns all of a file's text, with line feeds to end its lines.
 func Read(path string, limit int) (string, error) {
 	file, err := Open(path, limit)
 	if err != nil {
@@ -63,5 +64,5 @@ func Read(path string, limit int) (string, error) {
 	}
 	defer file.Close()
 	text, err := io.ReadAll(file)
-	return string(text), err
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), err
 }

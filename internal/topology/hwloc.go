@@ -8,22 +8,35 @@ import (
 	"strings"
 )
 
-// An object is a package, a cache, a core or any other part in hwloc's XML.
-type object struct {
-	Type     string   `xml:"type,attr"`
-	Children []object `xml:"object"`
+// An Object is a package, a cache, a core or any other part in hwloc's XML.
+type Object struct {
+	Type        string   `xml:"type,attr"`
+	Index       int      `xml:"os_index,attr"`
+	CacheBytes  int64    `xml:"cache_size,attr"`
+	MemoryBytes int64    `xml:"local_memory,attr"`
+	Children    []Object `xml:"object"`
 }
 
-// ParseHwloc reads a node's cores from the XML that lstopo writes. They are numbered
-// logically, as rankfiles do. Errors begin with a line's number.
-func ParseHwloc(text string) (Tree, error) {
-	var root object
+// IsCore is also true of a hardware thread, for machines that show no cores.
+func (o Object) IsCore() bool { return o.Type == "Core" || o.Type == "PU" }
+
+// ParseObjects reads the XML that lstopo writes. Errors begin with a line's number.
+func ParseObjects(text string) (root Object, err error) {
 	decoder := xml.NewDecoder(strings.NewReader(text))
 	// The text is UTF-8 by now, whatever it says of itself.
 	decoder.CharsetReader = func(_ string, input io.Reader) (io.Reader, error) { return input, nil }
 	if err := decoder.Decode(&root); err != nil {
 		line, _ := decoder.InputPos()
-		return Tree{}, fmt.Errorf("%d: this is not whole XML (%w): make it with 'lstopo --of xml'", line, err)
+		return root, fmt.Errorf("%d: this is not whole XML (%w): make it with 'lstopo --of xml'", line, err)
+	}
+	return root, nil
+}
+
+// ParseHwloc reads a node's cores, which it numbers logically, as rankfiles do.
+func ParseHwloc(text string) (Tree, error) {
+	root, err := ParseObjects(text)
+	if err != nil {
+		return Tree{}, err
 	}
 	cores := root.cores()
 	if cores == nil {
@@ -34,8 +47,8 @@ func ParseHwloc(text string) (Tree, error) {
 }
 
 // cores leaves out the levels that part no cores.
-func (o object) cores() *branch {
-	if o.Type == "Core" || o.Type == "PU" {
+func (o Object) cores() *branch {
+	if o.IsCore() {
 		return &branch{}
 	}
 	var children []*branch

@@ -3,6 +3,7 @@
 package tuning
 
 import (
+	"crypto/rand"
 	"slices"
 	"strings"
 	"time"
@@ -148,4 +149,9 @@ func ForApp(partition, app string) string { return strings.TrimSuffix(partition+
 func NodesOf(name string) string {
 	partition, _, _ := strings.Cut(name, appMark)
 	return partition
+}
+
+// NewID returns an id that sorts by time, for a sweep or any other result.
+func NewID(at time.Time) string {
+	return at.UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:4])
 }

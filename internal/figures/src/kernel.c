@@ -1,5 +1,5 @@
 /* kernel KIND BYTES STEPS [SEED]: steps of a little computation and one kind of
- * communication. A seed shuffles the ranks of the halo's grid. The chatty kind
+ * communication. A seed shuffles the ranks of the halo's grid, which has a power of 2. The chatty kind
  * sends bulk to one peer and many tiny messages to another. */
 #include <mpi.h>
 #include <stdio.h>
@@ -8,22 +8,26 @@
 
 enum { POINTS = 20000, TINY_MESSAGES = 2000 };
 
-static MPI_Comm grid_of(int rank, int ranks, unsigned seed) {
-  int key = 0, sizes[2] = {0, 0}, periodic[2] = {0, 0};
-  for (int i = 0; i <= rank && seed != 0; i++)
-    key = rand_r(&seed);
-  MPI_Comm shuffled, grid;
-  MPI_Comm_split(MPI_COMM_WORLD, 0, key, &shuffled);
-  MPI_Dims_create(ranks, 2, sizes);
-  MPI_Cart_create(shuffled, 2, sizes, periodic, 0, &grid);
-  return grid;
+static void find_peers(int rank, int ranks, unsigned seed, int peers[4]) {
+  int at[ranks], own = 0, width = 1;
+  for (int i = 0; i < ranks; i++) {
+    int other = seed == 0 ? i : rand_r(&seed) % (i + 1);
+    at[i] = other < i ? at[other] : i;
+    at[other] = i;
+  }
+  while (at[own] != rank)
+    own++;
+  while (4 * width * width <= ranks)
+    width *= 2;
+  peers[0] = own % width > 0 ? at[own - 1] : MPI_PROC_NULL;
+  peers[1] = own % width < width - 1 ? at[own + 1] : MPI_PROC_NULL;
+  peers[2] = own >= width ? at[own - width] : MPI_PROC_NULL;
+  peers[3] = own + width < ranks ? at[own + width] : MPI_PROC_NULL;
 }
 
-static void halo(MPI_Comm grid, char *in, char *out, int bytes) {
+static void halo(const int peers[4], char *in, char *out, int bytes) {
   MPI_Request requests[8];
-  int peers[4];
-  MPI_Cart_shift(grid, 0, 1, &peers[0], &peers[1]);
-  MPI_Cart_shift(grid, 1, 1, &peers[2], &peers[3]);
+  MPI_Comm grid = MPI_COMM_WORLD;
   for (int i = 0; i < 4; i++)
     MPI_Irecv(in + i * bytes, bytes, MPI_BYTE, peers[i], 0, grid, &requests[i]);
   for (int i = 0; i < 4; i++)
@@ -37,7 +41,7 @@ static void trade(char *in, char *out, int bytes, int peer) {
 }
 
 int main(int argc, char **argv) {
-  int rank, ranks, bytes = atoi(argv[2]);
+  int rank, ranks, peers[4], bytes = atoi(argv[2]);
   MPI_Init(&argc, &argv);
   MPI_Comm all = MPI_COMM_WORLD;
   MPI_Comm_rank(all, &rank);
@@ -46,12 +50,12 @@ int main(int argc, char **argv) {
   int blocks = strcmp(argv[1], "alltoall") == 0 ? ranks : 4;
   char *in = calloc(blocks, bytes), *out = calloc(blocks, bytes);
   double *field = calloc(POINTS, sizeof *field), residual;
-  MPI_Comm grid = grid_of(rank, ranks, argc > 4 ? atoi(argv[4]) : 0);
+  find_peers(rank, ranks, argc > 4 ? atoi(argv[4]) : 0, peers);
   for (int step = 0; step < atoi(argv[3]); step++) {
     for (int i = 1; i + 1 < POINTS; i++)
       field[i] = (field[i - 1] + field[i + 1] + 1) / 2;
     if (strcmp(argv[1], "halo") == 0)
-      halo(grid, in, out, bytes);
+      halo(peers, in, out, bytes);
     else if (strcmp(argv[1], "alltoall") == 0)
       MPI_Alltoall(out, bytes, MPI_BYTE, in, bytes, MPI_BYTE, all);
     else if (strcmp(argv[1], "allreduce") == 0)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"switchpoint/internal/launch"
+	"switchpoint/internal/tuning"
 )
 
 var (
@@ -43,4 +44,10 @@ func (Launcher) Seat(args []string, seats []launch.Seat, _ bool, path string) (s
 	found, program := parse(args)
 	kept := launch.Without(found, slices.Concat(hostFileOptions, hostListOptions, []string{"ppn", "perhost", "grr"})...)
 	return slices.Concat([]string{"-machinefile", path}, kept, program), Machinefile(seats)
+}
+
+// Resize implements mpi.Library.
+func (l Launcher) Resize(given []string, layout tuning.Layout, threads int) []string {
+	kept := launch.Without(options(given), "n", "np", "ppn", "perhost", "grr", "bind-to", "binding", "map-by")
+	return slices.Concat(kept, l.Options(layout, nil), []string{"-bind-to", fmt.Sprint("core:", threads)})
 }

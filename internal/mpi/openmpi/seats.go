@@ -3,10 +3,14 @@ package openmpi
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"switchpoint/internal/launch"
+	"switchpoint/internal/tuning"
 )
+
+var mapping = []string{"map-by", "rank-by", "N", "npernode", "npersocket", "pernode", "rankfile", "rf"}
 
 // Rankfile binds each rank to its core.
 func Rankfile(seats []launch.Seat) string {
@@ -20,7 +24,6 @@ func Rankfile(seats []launch.Seat) string {
 // Seat implements mpi.Library. The sequential mapper leaves binding as the site has it.
 func (l Library) Seat(args []string, seats []launch.Seat, bind bool, path string) (seated []string, file string) {
 	found, program := parse(args)
-	mapping := []string{"map-by", "rank-by", "N", "npernode", "npersocket", "pernode", "rankfile", "rf"}
 	switch {
 	case !bind:
 		kept := launch.Without(found, append(mapping, "hostfile", "machinefile", "H", "host")...)
@@ -31,4 +34,10 @@ func (l Library) Seat(args []string, seats []launch.Seat, bind bool, path string
 		seated = []string{"--map-by", "rankfile:file=" + path}
 	}
 	return slices.Concat(launch.Without(found, append(mapping, "bind-to")...), seated, program), Rankfile(seats)
+}
+
+// Resize implements mpi.Library.
+func (Library) Resize(given []string, layout tuning.Layout, threads int) []string {
+	kept := launch.Without(options(given), append(mapping, "n", "np", "c", "bind-to", "cpus-per-proc")...)
+	return append(kept, "-n", strconv.Itoa(layout.Ranks), "--map-by", fmt.Sprintf("ppr:%d:node:PE=%d", layout.PPN, threads), "--bind-to", "core")
 }

@@ -78,6 +78,15 @@ void tally_write(FILE *);
 /* sampler.c */
 void sampler_begin(void);
 void sampler_end(FILE *);
+void write_address(FILE *, uintptr_t address);
+
+/* regions.c */
+void regions_write(FILE *);
+
+/* locality.c */
+void note_thread(int threads);
+void note_pages(bool last);
+void locality_write(FILE *);
 
 static inline int64_t now(void) {
   struct timespec time;

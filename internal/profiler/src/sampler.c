@@ -71,7 +71,8 @@ void sampler_begin(void) {
     set_timer(TICK_MICROSECONDS);
 }
 
-static void write_place(FILE *out, uintptr_t address, double seconds) {
+/* Ends a line with an address in its object, and that object. */
+void write_address(FILE *out, uintptr_t address) {
   Dl_info about;
   struct link_map *object;
   char *path = NULL;
@@ -79,9 +80,13 @@ static void write_place(FILE *out, uintptr_t address, double seconds) {
     path = realpath(*object->l_name ? object->l_name : "/proc/self/exe", NULL);
     address -= object->l_addr;
   }
-  fprintf(out, "sample %.6f %llu %s\n", seconds, (unsigned long long)address,
-          path != NULL ? path : "-");
+  fprintf(out, " %llu %s\n", (unsigned long long)address, path ? path : "-");
   free(path);
+}
+
+static void write_place(FILE *out, uintptr_t address, double seconds) {
+  fprintf(out, "sample %.6f", seconds);
+  write_address(out, address);
 }
 
 /* The handler stays, for a tick that is on its way. */

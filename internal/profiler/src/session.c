@@ -106,6 +106,7 @@ void session_end(void) {
     fprintf(out, "rank %d %d %lld\n", rank, ranks, (long long)lasted);
     write_place(out);
     tally_write(out);
+    regions_write(out);
   }
   sampler_end(out);
   snprintf(whole, sizeof whole, "%s.whole", draft);

@@ -17,13 +17,20 @@ import (
 	"switchpoint/internal/tuning"
 )
 
-// The newest traffic on each rank count is kept outside the history too, since jobs never open that.
-func (h Home) traffic(app string) string {
-	return filepath.Join(string(h), "traffic", "app-"+url.QueryEscape(app))
+// What "run --app" needs is kept outside the history, since jobs never open that.
+func (h Home) app(name string) string {
+	return filepath.Join(string(h), "apps", "app-"+url.QueryEscape(name))
 }
 
+// Hybrid returns the file of an application's last hybrid race on a partition.
+func (h Home) Hybrid(app, partition string) string {
+	return filepath.Join(h.app(app), "hybrid-"+url.QueryEscape(partition)+".json")
+}
+
+func (h Home) traffic(app string) string { return filepath.Join(h.app(app), "traffic") }
+
 func (h Home) keepTraffic(p profile.Profile) error {
-	return write(h.traffic(p.Name), fmt.Sprint(p.Ranks, ".json"),
+	return Write(filepath.Join(h.traffic(p.Name), fmt.Sprint(p.Ranks, ".json")),
 		profile.Profile{Format: p.Format, ID: p.ID, Created: p.Created, Run: profile.Run{Layout: p.Layout, Traffic: p.Traffic}})
 }
 
