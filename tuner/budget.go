@@ -52,13 +52,15 @@ func roundUp(d time.Duration) time.Duration {
 // costs predicts what trials take, from the pilot launch.
 type costs struct {
 	overhead time.Duration // of a launch without trials
+	slice    time.Duration // that the pilot's trials had
 	walls    map[collectives.Op][]model.Point
 	calls    map[collectives.Op][]model.Point
 }
 
 func costsOf(samples []bench.Sample, overhead time.Duration) costs {
-	c := costs{overhead, map[collectives.Op][]model.Point{}, map[collectives.Op][]model.Point{}}
+	c := costs{overhead: overhead, walls: map[collectives.Op][]model.Point{}, calls: map[collectives.Op][]model.Point{}}
 	for _, s := range samples {
+		c.slice = s.Slice
 		c.walls[s.Op] = append(c.walls[s.Op], model.Point{Bytes: s.Bytes, Micros: float64(s.Wall.Microseconds() + 1)})
 		c.calls[s.Op] = append(c.calls[s.Op], model.Point{Bytes: s.Bytes, Micros: s.Value})
 	}
@@ -78,8 +80,11 @@ func readOff(curves map[collectives.Op][]model.Point, op collectives.Op, bytes i
 	}
 	var micros float64
 	switch i := slices.IndexFunc(points, func(p model.Point) bool { return p.Bytes >= bytes }); {
-	case i == 0 || op == collectives.Barrier:
+	case op == collectives.Barrier:
 		micros = points[0].Micros
+	case i == 0:
+		// A scope of large sizes must not make the small calls of the checks look as slow.
+		micros = points[0].Micros * float64(max(bytes, bench.WordBytes)) / float64(max(points[0].Bytes, bench.WordBytes))
 	case i < 0:
 		last := points[len(points)-1]
 		micros = last.Micros * float64(bytes) / float64(last.Bytes)
@@ -96,7 +101,7 @@ func (c costs) call(op collectives.Op, bytes int) time.Duration { return readOff
 func (c costs) trial(t bench.Trial) time.Duration {
 	call := c.call(t.Op, t.Bytes)
 	if t.Task == bench.Time || t.Task == bench.Messages || t.Task == bench.Trains {
-		return max(readOff(c.walls, t.Op, t.Bytes), call)
+		return max(readOff(c.walls, t.Op, t.Bytes), call, t.Slice-c.slice)
 	}
 	return call + minSlice/4
 }

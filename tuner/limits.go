@@ -32,6 +32,9 @@ func (r *run) tuneProtocols(ctx context.Context, until, latest time.Duration) ([
 	}
 	var settings []protocols.Setting
 	for i, search := range searches {
+		if len(r.relevant(search.Ladder())) == 0 && r.Plan.Focus != nil {
+			continue
+		}
 		share := (until - r.spent) / time.Duration(len(searches)-i)
 		end := r.spent + share
 		crossings, err := r.measureCurves(ctx, &search, settings, r.spent+portion(share, curvesShare), latest)
@@ -42,15 +45,20 @@ func (r *run) tuneProtocols(ctx context.Context, until, latest time.Duration) ([
 			continue
 		}
 		r.Crossings = append(r.Crossings, crossings...)
-		raced, err := r.raceLimits(ctx, settings, search.Promising(crossings), crossings, end-portion(share, proofShare))
+		raced, err := r.raceLimits(ctx, settings, r.relevant(search.Promising(crossings)), crossings, end-portion(share, proofShare))
 		if err == nil && len(raced) > len(settings) {
-			settings, err = r.prove(ctx, raced, min(end+portion(share, proofShare), latest))
+			settings, err = r.prove(ctx, raced, min(end+portion(share, proofShare), latest), latest)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
 	return settings, nil
+}
+
+// relevant leaves out the rungs that move none of a program's cells.
+func (r *run) relevant(rungs []protocols.Setting) []protocols.Setting {
+	return slices.DeleteFunc(slices.Clone(rungs), func(rung protocols.Setting) bool { return r.Plan.Focus != nil && !r.movesAny(rung) })
 }
 
 // tradeOps are the collectives that a protocol setting is judged under. The
@@ -74,7 +82,7 @@ func (r *run) raceLimits(ctx context.Context, settled, rungs []protocols.Setting
 	sizes := slices.DeleteFunc(fineSizes(r.Scope), func(bytes int) bool {
 		return bytes < min(lowest/r.Ranks, r.Scope.MaxBytes) || bytes > max(2*highest, r.Scope.MinBytes)
 	})
-	trials := r.timings(r.tradeOps(), sizes)
+	trials := r.armTimings(r.tradeOps(), sizes)
 	cost := r.costs.launch(trials)
 	if affordable := int((until-r.spent)/cost)/minLimitRounds - 1; affordable < len(rungs) {
 		rungs = spread(rungs, max(affordable, 1))

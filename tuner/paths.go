@@ -11,10 +11,17 @@ import (
 	"switchpoint/protocols"
 )
 
+// From straightBytes on a message's time is a line, which is enough to rank a program's candidates.
+const straightBytes = 256 << 10
+
 // measurePaths fits Hockney, LogP and LogGP within and between nodes.
 func (r *run) measurePaths(ctx context.Context, choices tuning.Choices) error {
 	// Algorithms send blocks smaller than a rank's size, and bundles that are larger.
-	sizes := fineSizes(tuning.Scope{MinBytes: bench.WordBytes, MaxBytes: max(r.Scope.MaxBytes, 4*flatBytes)})
+	largest := max(r.Scope.MaxBytes, 4*flatBytes)
+	if r.Plan.Focus != nil {
+		largest = min(largest, straightBytes)
+	}
+	sizes := fineSizes(tuning.Scope{MinBytes: bench.WordBytes, MaxBytes: largest})
 	var trials []bench.Trial
 	for _, trial := range r.timings([]collectives.Op{bench.ReduceLocal}, sizes) {
 		trial.Task = bench.Add

@@ -25,20 +25,22 @@ const worthVerifying, worthLastLook, largeGain = 0.15, 0.02, 1.15
 // prove tests the last of some settings in fresh launches on held-out sizes.
 // It drops one that gains nothing. One that promises well when the time ends
 // stays, for verification to decide.
-func (r *run) prove(ctx context.Context, settings []protocols.Setting, until time.Duration) ([]protocols.Setting, error) {
+func (r *run) prove(ctx context.Context, settings []protocols.Setting, until, latest time.Duration) ([]protocols.Setting, error) {
 	settled, setting := settings[:len(settings)-1], settings[len(settings)-1]
 	base, tuned := newArm(tuning.Choices{Protocols: settled}), newArm(tuning.Choices{Protocols: settings})
-	trials := r.timings(r.tradeOps(), heldOutSizes(r.Scope))
+	trials := r.armTimings(r.tradeOps(), heldOutSizes(r.Scope))
 	trials = slices.DeleteFunc(trials, func(t bench.Trial) bool { return !r.movedBy(setting)(cellOf(t)) })
 	cost := r.costs.launch(trials)
 	rounds := 0
 	var gain stats.Estimate
 	for _, look := range proofLooks {
-		if r.spent+2*cost*time.Duration(look-rounds) > until {
+		// A program's short budget has no room to verify rules both with the limit and without.
+		end := r.spent + 2*cost*time.Duration(look-rounds)
+		if end > latest || end > until && (rounds > 0 || r.Plan.Focus == nil) {
 			break
 		}
 		for ; rounds < look; rounds++ {
-			if err := r.round(ctx, Limits, rounds, []*arm{base, tuned}, trials, until+cost); err != nil {
+			if err := r.round(ctx, Limits, rounds, []*arm{base, tuned}, trials, max(until, end)+cost); err != nil {
 				return nil, err
 			}
 		}
@@ -84,8 +86,12 @@ func (r *run) isUnlikely(setting protocols.Setting, gain stats.Estimate, promisi
 // movedBy picks the collectives' cells whose size a setting moves to the other
 // protocol, or all of them if it moves none of the held-out sizes.
 func (r *run) movedBy(setting protocols.Setting) filter {
-	if !slices.ContainsFunc(heldOutSizes(r.Scope), setting.Moves) {
+	if !r.movesAny(setting) {
 		return isCollective
 	}
 	return func(c cell) bool { return isCollective(c) && setting.Moves(c.bytes) }
+}
+
+func (r *run) movesAny(setting protocols.Setting) bool {
+	return slices.ContainsFunc(r.timings(r.tradeOps(), heldOutSizes(r.Scope)), func(t bench.Trial) bool { return setting.Moves(t.Bytes) })
 }

@@ -60,6 +60,18 @@ func (r *run) timings(ops []collectives.Op, sizes []int) []bench.Trial {
 	return trials
 }
 
+// armTimings is timings for a launch that tries one set of files. A program's few
+// cells would be over sooner than the launch starts, so they share as long again.
+func (r *run) armTimings(ops []collectives.Op, sizes []int) []bench.Trial {
+	trials := r.timings(ops, sizes)
+	for i := range trials {
+		if r.Plan.Focus != nil {
+			trials[i].Slice = max(trials[i].Slice, r.costs.overhead/time.Duration(len(trials)))
+		}
+	}
+	return trials
+}
+
 // launch is attempt, for which it is an error that the default does not start.
 func (r *run) launch(ctx context.Context, request Request, until time.Duration) (bench.Launch, error) {
 	launch, err := r.attempt(ctx, request, until)

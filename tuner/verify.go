@@ -99,7 +99,7 @@ func (r *run) verification(d draft) []bench.Trial {
 			}
 		}
 	}
-	trials := r.timings(ops, sizes)
+	trials := r.armTimings(ops, sizes)
 	for _, setting := range d.protocols {
 		moved := slices.DeleteFunc(slices.Clone(sizes), func(bytes int) bool { return !setting.Moves(bytes) })
 		peers := r.peers(setting.Transport)

@@ -38,11 +38,17 @@ static int scatter(const struct call *c) {
                      MPI_DOUBLE, 0, c->comm);
 }
 
+static int trade(const struct call *c, int to, int from) {
+  return MPI_Sendrecv(c->send, c->count, MPI_DOUBLE, to % ranks, TAG_DATA,
+                      c->receive, c->count, MPI_DOUBLE, from % ranks, TAG_DATA,
+                      c->comm, MPI_STATUS_IGNORE);
+}
+
+/* A swap as in a transpose, then a shift as in a halo. Only in a swap does a
+ * handshake queue behind the partner's data. */
 static int exchange(const struct call *c) {
-  return MPI_Sendrecv(c->send, c->count, MPI_DOUBLE, (rank + 1) % ranks,
-                      TAG_DATA, c->receive, c->count, MPI_DOUBLE,
-                      (rank + ranks - 1) % ranks, TAG_DATA, c->comm,
-                      MPI_STATUS_IGNORE);
+  int error = trade(c, ranks - 1 - rank, ranks - 1 - rank);
+  return error ? error : trade(c, rank + 1, rank + ranks - 1);
 }
 
 enum receivers { ALL, ROOT, OTHERS };

@@ -18,12 +18,12 @@ const (
 	mostBytes = 16 << 20
 )
 
-// FocusOf returns the cells that matter to a profile, the costliest first, with
+// focusOf returns the cells that matter to a profile, the costliest first, with
 // their shares of the run's time.
 //
 // Rules reach only blocking collectives on all ranks. The messages of everything
 // else meet the eager limit, and count as an exchange of that size.
-func FocusOf(p profile.Profile) (focus []tuner.Focus) {
+func focusOf(p profile.Profile) (focus []tuner.Focus) {
 	type cell struct {
 		op    collectives.Op
 		bytes int

@@ -48,7 +48,7 @@ type Tuned struct {
 func (t Tuner) Tune(ctx context.Context) (result Tuned, err error) {
 	began, p := time.Now(), t.Profile
 	defer func() { result.Seconds = time.Since(began).Seconds() }()
-	result = Tuned{Name: p.Name, Profile: p.ID, BeyondFast: p.BeyondFast, Focus: FocusOf(p)}
+	result = Tuned{Name: p.Name, Profile: p.ID, BeyondFast: p.BeyondFast, Focus: focusOf(p)}
 	if p.Ranks < 2 || len(result.Focus) == 0 {
 		return result, fmt.Errorf("the newest profile of %s has no communication to tune: profile a run on more ranks", p.Name)
 	} else if t.Request.Safety == collectives.Fast && len(p.BeyondFast) > 0 && t.Confirm {

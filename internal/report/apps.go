@@ -11,6 +11,7 @@ import (
 	"switchpoint/collectives"
 	"switchpoint/internal/apps"
 	"switchpoint/internal/arrange"
+	"switchpoint/internal/tuning"
 	"switchpoint/internal/units"
 	"switchpoint/store"
 )
@@ -37,7 +38,7 @@ func Tuned(t apps.Tuned, safety collectives.Safety) string {
 	} else {
 		p.line("\nThe profiled run broke the assumptions of fast, so that level gets strict's settings. It had %s.", strings.Join(t.BeyondFast, ", and "))
 	}
-	text := p.String() + "\n" + Tuning(t.Tuning, safety)
+	text := p.String() + "\n" + closingTable(t.Tuning, safety, func(tuning.Result) string { return "measured" })
 	if t.Comparison != nil {
 		text += "\n" + Comparison(*t.Comparison)
 	}

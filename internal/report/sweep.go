@@ -38,10 +38,14 @@ func Standing(standing tuning.Standing, held tuning.Hold) string {
 
 // Tuning returns a sweep's closing table, with the details of one safety level.
 func Tuning(t tuning.Tuning, safety collectives.Safety) string {
+	return closingTable(t, safety, func(result tuning.Result) string { return Standing(result.Standing, t.Held) })
+}
+
+func closingTable(t tuning.Tuning, safety collectives.Safety, fate func(tuning.Result) string) string {
 	p := newPage()
 	p.line("Tuning %s for %s on %s", t.ID, t.Library, t.Partition)
 	for _, result := range t.Results {
-		p.line("\n%s%s: %s", result.Layout, oversubscribed(result.Oversubscribed), Standing(result.Standing, t.Held))
+		p.line("\n%s%s: %s", result.Layout, oversubscribed(result.Oversubscribed), fate(result))
 		p.levels(result)
 		if level := result.Level(safety); level.Verified != nil {
 			p.changes(result, safety)
