@@ -86,19 +86,29 @@ func usage(p profile.Profile, name string) (calls, bytes, seconds float64) {
 	return calls, bytes, seconds
 }
 
+const (
+	betaColumn = 1 << 1
+	// Smaller calls are all start-up, and say nothing of beta.
+	fewestTimedBytes = 1024
+	// mostWaiting is what ranks wait when one in four has all the work.
+	mostWaiting = 3
+)
+
 func (m *Model) fitCommunication(name string) Communication {
 	c := Communication{Name: name}
 	c.Kind, c.op = profile.PatternOf(name)
 	c.Form = forms[c.op].text
 	runs := slices.DeleteFunc(slices.Clone(m.runs), func(p profile.Profile) bool { return p.Ranks == 1 })
-	c.Calls = FitLaw(pointsOf(runs, func(p profile.Profile) float64 { calls, _, _ := usage(p, name); return calls }), varying(runs, m.Parameters))
-	c.Bytes = FitLaw(pointsOf(runs, func(p profile.Profile) float64 { _, bytes, _ := usage(p, name); return bytes }), varying(runs, m.Parameters))
+	c.Calls = fitLaw(pointsOf(runs, func(p profile.Profile) float64 { calls, _, _ := usage(p, name); return calls }), varying(runs, m.Parameters))
+	c.Bytes = fitLaw(pointsOf(runs, func(p profile.Profile) float64 { _, bytes, _ := usage(p, name); return bytes }), varying(runs, m.Parameters))
 
 	// Errors count by the run's whole time, which is what is to be predicted.
 	columns := make([][]float64, 3)
 	var targets []float64
+	var largestBytes float64
 	for _, p := range runs {
 		calls, bytes, seconds := usage(p, name)
+		largestBytes = max(largestBytes, bytes/max(calls, 1))
 		latency, transfer := m.costs(c.op, p.Layout, calls, bytes)
 		for j, cost := range []float64{latency, transfer, computing(p)} {
 			columns[j] = append(columns[j], cost/p.Seconds)
@@ -107,8 +117,10 @@ func (m *Model) fitCommunication(name string) Communication {
 	}
 	best := math.Inf(1)
 	for subset := 1; subset < 1<<3; subset++ {
-		// Each further scale must cut the error by a tenth.
 		scales, leftOut, ok := m.fitScales(columns, targets, subset)
+		// A few runs can fit any column by chance, so what no machine does is ruled out.
+		ok = ok && scales[2] <= mostWaiting && (subset&betaColumn == 0 || largestBytes >= fewestTimedBytes)
+		// Each further scale must cut the error by a tenth.
 		if score := leftOut * math.Pow(1.1, float64(bits.OnesCount(uint(subset)))); ok && score < best {
 			best, c.Error = score, leftOut
 			c.AlphaScale, c.BetaScale, c.Waiting = scales[0], scales[1], scales[2]

@@ -48,8 +48,8 @@ type hypothesis struct {
 	first int
 }
 
-// FitLaw fits values that are not negative, over some parameters.
-func FitLaw(points []Point, parameters []string) Fit {
+// fitLaw fits values that are not negative, over some parameters.
+func fitLaw(points []Point, parameters []string) Fit {
 	s := search{points: points}
 	for _, p := range points {
 		s.floor = max(s.floor, p.Value/100)

@@ -13,8 +13,8 @@ import (
 // Each law has a constant as large as its smallest point, as start-up costs give.
 func TestKnownLawsGetTheirLeadingTerm(t *testing.T) {
 	laws := [][]Factor{
-		{{"n", 1, 0}}, {{"n", 2, 0}}, {{"n", 3, 0}}, {{"n", 1, 1}}, {{"n", 0.5, 0}}, {{"n", 1.5, 0}}, {{"n", 2, 1}}, {{"n", 0, 1}},
-		{{"n", 2, 0}, {profile.Ranks, -1, 0}}, {{"n", 1, 0}, {profile.Ranks, 0, 1}},
+		{{"n", 1, 0, false}}, {{"n", 2, 0, false}}, {{"n", 3, 0, false}}, {{"n", 1, 1, false}}, {{"n", 0.5, 0, false}}, {{"n", 1.5, 0, false}}, {{"n", 2, 1, false}}, {{"n", 0, 1, false}},
+		{{"n", 2, 0, false}, {profile.Ranks, -1, 0, false}}, {{"n", 1, 0, false}, {profile.Ranks, 0, 1, false}},
 	}
 	right, covered := 0, 0
 	for seed := range uint64(100) {
@@ -34,7 +34,7 @@ func TestKnownLawsGetTheirLeadingTerm(t *testing.T) {
 				points = append(points, Point{setting(n, ranks), stats.Median([]float64{noisy(), noisy(), noisy()})})
 			}
 		}
-		fit, far := FitLaw(points, parameters), setting(512, 16)
+		fit, far := fitLaw(points, parameters), setting(512, 16)
 		if slices.Equal(slices.MaxFunc(fit.Law, func(a, b Term) int { return cmp.Compare(Law{a}.At(far), Law{b}.At(far)) }).Factors, truth.Factors) {
 			right++
 		} else {

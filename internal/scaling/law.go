@@ -20,6 +20,8 @@ type Factor struct {
 	Parameter string  `json:"parameter"`
 	Power     float64 `json:"power"`
 	Logs      int     `json:"logs"`
+	// Others multiplies it by (x - 1) / x, the share of a rank's data that is for other ranks.
+	Others bool `json:"others,omitempty"`
 }
 
 // A Term is a coefficient times some factors, of which a constant has none.
@@ -37,6 +39,9 @@ func (t Term) shape(at profile.Setting) float64 {
 	for _, f := range t.Factors {
 		x := at.Value(f.Parameter)
 		product *= math.Pow(x, f.Power) * math.Pow(math.Log2(max(x, 1)), float64(f.Logs))
+		if f.Others {
+			product *= 1 - 1/x
+		}
 	}
 	return product
 }
@@ -76,6 +81,9 @@ func (f Factor) String() string {
 	}
 	power(f.Parameter, f.Power)
 	power("log2("+f.Parameter+")", float64(f.Logs))
+	if f.Others {
+		parts = append(parts, "(1 - 1/"+f.Parameter+")")
+	}
 	return strings.Join(parts, " * ")
 }
 
@@ -84,6 +92,8 @@ func (f Factor) String() string {
 func (f Factor) complexity() float64 {
 	cost := 0.5 + 0.8*float64(f.Logs*f.Logs)
 	switch {
+	case f.Others:
+		cost += 1.6
 	case f.Power == 0:
 		cost -= 0.4
 	case f.Power == math.Round(f.Power):
@@ -100,11 +110,14 @@ func factorsOf(parameter string) (factors [][]Factor) {
 	powers, mostLogs := []float64{0, 1. / 3, 0.5, 2. / 3, 1, 4. / 3, 1.5, 2, 2.5, 3, 4}, 2
 	if parameter == profile.Ranks {
 		powers, mostLogs = []float64{-1, -2. / 3, -0.5, -1. / 3, 0, 0.5, 1, 2}, 1
+		for _, power := range []float64{-1, 0, 1} {
+			factors = append(factors, []Factor{{parameter, power, 0, true}})
+		}
 	}
 	for _, power := range powers {
 		for logs := range mostLogs + 1 {
 			if power != 0 || logs > 0 {
-				factors = append(factors, []Factor{{parameter, power, logs}})
+				factors = append(factors, []Factor{{parameter, power, logs, false}})
 			}
 		}
 	}

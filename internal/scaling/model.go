@@ -63,10 +63,10 @@ func New(profiles []profile.Profile, machine Machine) (*Model, error) {
 	m.largest = slices.MaxFunc(m.runs, func(a, b profile.Profile) int { return cmp.Or(a.Ranks-b.Ranks, cmp.Compare(a.Seconds, b.Seconds)) })
 	m.Runs, m.Base = len(m.runs), m.largest.Setting()
 	m.Oversubscribed = slices.ContainsFunc(m.runs, func(p profile.Profile) bool { return p.Oversubscribed })
-	m.Computation = FitLaw(pointsOf(m.runs, computing), m.Parameters)
+	m.Computation = fitLaw(pointsOf(m.runs, computing), m.Parameters)
 	functions, groups := m.thoseThatMatter()
 	for _, name := range functions {
-		m.Functions = append(m.Functions, Function{name, FitLaw(pointsOf(m.runs, func(p profile.Profile) float64 { return sampled(p)[name] }), m.Parameters)})
+		m.Functions = append(m.Functions, Function{name, fitLaw(pointsOf(m.runs, func(p profile.Profile) float64 { return sampled(p)[name] }), m.Parameters)})
 	}
 	for _, name := range groups {
 		m.Communications = append(m.Communications, m.fitCommunication(name))
