@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"switchpoint/internal/proc"
+	"switchpoint/internal/slurm"
 	"switchpoint/internal/sweeps"
 	"switchpoint/internal/tuning"
 	"switchpoint/tuner"
@@ -68,7 +69,11 @@ func (j Job) Program(ctx context.Context, p Program) (tuning.Comparison, error) 
 
 // Name guesses which word of the command is the program.
 func (p Program) Name() string {
-	for _, word := range p.Command[1:] {
+	args := p.Command[1:]
+	if filepath.Base(p.Command[0]) == "srun" {
+		args = slurm.Program(args) // a partition may be called test
+	}
+	for _, word := range args {
 		if _, err := exec.LookPath(word); err == nil {
 			return filepath.Base(word)
 		}

@@ -3,11 +3,6 @@ package slurm
 import (
 	"cmp"
 	"fmt"
-	"io"
-	"os/exec"
-	"slices"
-
-	"github.com/spf13/pflag"
 
 	"switchpoint/internal/tuning"
 )
@@ -48,44 +43,4 @@ func Step(getenv func(string) string) (names []string, isShared bool) {
 		names = append(names, getenv(variable))
 	}
 	return names, getenv("SLURM_STEP_NUM_TASKS") != "" && getenv("SLURM_STEP_NUM_TASKS") != "1"
-}
-
-// StepLayout returns the layout that srun's arguments ask for within a job.
-func StepLayout(args []string, job tuning.Layout) tuning.Layout {
-	flags := pflag.NewFlagSet("srun", pflag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	flags.SetInterspersed(false)
-	flags.ParseErrorsAllowlist.UnknownFlags = true
-	ranks, nodes, ppn := flags.IntP("ntasks", "n", 0, ""), flags.IntP("nodes", "N", 0, ""), flags.Int("ntasks-per-node", 0, "")
-	if flags.Parse(args) != nil || *ranks+*nodes+*ppn == 0 {
-		return job
-	}
-	step := tuning.Layout{Ranks: cmp.Or(*ranks, *nodes**ppn), PPN: *ppn}
-	if step.PPN == 0 && *nodes > 0 {
-		step.PPN = (step.Ranks + *nodes - 1) / *nodes
-	}
-	return step
-}
-
-// StepCommand returns the srun, up to the program, for a layout. One without ranks
-// per node leaves the job's other cores to other steps.
-func StepCommand(layout tuning.Layout) []string {
-	if layout.PPN == 0 {
-		return []string{"srun", "--exact", fmt.Sprint("--ntasks=", layout.Ranks)}
-	}
-	return []string{"srun", fmt.Sprint("--ntasks=", layout.Ranks), fmt.Sprint("--nodes=", layout.Nodes()), fmt.Sprint("--ntasks-per-node=", layout.PPN)}
-}
-
-// Program returns srun's arguments from the first that names a program.
-func Program(args []string) []string {
-	if i := slices.IndexFunc(args, func(word string) bool { _, err := exec.LookPath(word); return err == nil }); i >= 0 {
-		return args[i:]
-	}
-	return nil
-}
-
-// Seat returns srun's arguments, and its variables, for ranks that go where a file of hosts says.
-func Seat(args []string, path string) ([]string, []tuning.Variable) {
-	// Of two distributions the last counts.
-	return slices.Insert(slices.Clone(args), len(args)-len(Program(args)), "--distribution=arbitrary"), []tuning.Variable{{Name: "SLURM_HOSTFILE", Value: path}}
 }

@@ -15,9 +15,13 @@ func TestStepLayout(t *testing.T) {
 		"--mpi=pmix -n8 -N 2 ./app":        {Ranks: 8, PPN: 4},
 		"-N 2 --ntasks-per-node=16 ./app":  {Ranks: 32, PPN: 16},
 		"-p debug --ntasks 4 ./app -N 400": {Ranks: 4},
+		"--exclusive ./app -n 128":         job,
+		"-l -K -p test -J sh -vn6 ./app":   {Ranks: 6},
+		"-pnormal -N 2-4 -n 8 ./app":       {Ranks: 8},
 	} {
-		if got := StepLayout(strings.Fields(args), job); got != want {
-			t.Errorf("%s: got %v", args, got)
+		words := strings.Fields(args)
+		if got, program := StepLayout(words, job), Program(words); got != want || program[0] != "./app" {
+			t.Errorf("%s: got %v and %v", args, got, program)
 		}
 	}
 }

@@ -34,7 +34,8 @@ func Command(launcher string, placement mpi.Placement, folder string, variables 
 // the end of the launcher's own options, can be found.
 var valuedOptions = strings.Fields(`n np ppn perhost grr f hostfile machinefile machine hosts host hostlist wdir path
 	launcher launcher-exec bootstrap bootstrap-exec rmk bind-to binding map-by membind topolib iface configfile
-	genvlist envlist genvexcl envexcl outfile-pattern errfile-pattern prepend-pattern demux tune gtool s`)
+	genvlist envlist genvexcl envexcl outfile-pattern errfile-pattern prepend-pattern demux tune gtool s
+	nameserver order-nodes localhost usize gpus-per-proc gpu-subdevs-per-proc memory-alloc-kinds`)
 
 // options returns the launcher's options, for all programs of a command.
 func options(args []string) []launch.Option {

@@ -38,7 +38,9 @@ func (l Library) Command(placement mpi.Placement, folder string) ([]string, erro
 // it the end of the launcher's own options, can be found.
 var valuedOptions = strings.Fields(`n np c N npernode npersocket H host hostfile machinefile default-hostfile
 	map-by rank-by bind-to x wdir wd path prefix tune am rankfile rf output output-filename timeout stdin
-	cpu-set cpu-list cpus-per-proc display runtime-options report-uri report-pid launch-agent app`)
+	cpu-set cpu-list cpus-per-proc display runtime-options report-uri report-pid launch-agent app
+	cf cartofile cpus-per-rank debugger hnp max-restarts max-vm-size ompi-server personality ppr preload-files
+	report-events xml-file xterm tmpdir add-host add-hostfile forward-signals exec-agent pset`)
 
 // options returns the launcher's options, for all programs of a command.
 func options(args []string) []launch.Option {

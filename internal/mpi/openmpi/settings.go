@@ -22,7 +22,7 @@ func (l Library) UserSettings(env, args []string) []tuning.Variable {
 		switch name {
 		case "HOME":
 			files = append(files, filepath.Join(value, ".openmpi", "mca-params.conf"))
-		case envPrefix + "mca_base_param_files", envPrefix + "mca_base_envar_file_prefix":
+		case envPrefix + "mca_base_param_files", envPrefix + "mca_param_files", envPrefix + "mca_base_envar_file_prefix":
 			files = append(files, strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == ':' })...)
 		}
 		if strings.HasPrefix(name, envPrefix) || strings.HasPrefix(name, "UCX_") {
