@@ -15,7 +15,7 @@ import (
 	"switchpoint/internal/usage"
 )
 
-const maxRulesBytes = 16 << 20
+const maxRulesBytes = 4 << 20
 
 type rulesResult struct {
 	File     string        `json:"file"`
@@ -58,9 +58,7 @@ names a level that forbids them.`,
 	a.jsonFlag(check)
 	check.Flags().StringVar(&a.config.Mpirun, "mpirun", "", "launcher of the MPI library (default: mpirun on PATH)")
 	check.Flags().Var(&a.config.Safety, "safety", "make it an error to break this level's promise")
-	rules := &cobra.Command{Use: "rules", Short: "Work with rules files", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
-	rules.AddCommand(check)
-	return rules
+	return group("rules", "Work with rules files", check)
 }
 
 // rulesLibrary returns the library that was named, or the usual one, or none in particular.

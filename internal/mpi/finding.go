@@ -26,6 +26,27 @@ type Finding struct {
 	Needs collectives.Safety `json:"needs_safety,omitempty"`
 }
 
+// Findings keeps the first of each kind, so that a file of junk cannot fill the
+// memory, and no flood of warnings hides an error.
+type Findings struct {
+	List   []Finding
+	counts map[Finding]int
+}
+
+// Add keeps a finding, unless there are enough of its kind. It returns the kept one, or nil.
+func (f *Findings) Add(finding Finding) *Finding {
+	const mostOfAKind = 200
+	kind := Finding{Severity: finding.Severity, Needs: finding.Needs}
+	if f.counts == nil {
+		f.counts = map[Finding]int{}
+	}
+	if f.counts[kind]++; f.counts[kind] > mostOfAKind {
+		return nil
+	}
+	f.List = append(f.List, finding)
+	return &f.List[len(f.List)-1]
+}
+
 // Under returns the findings that count for a safety level. With enforce, a
 // line that breaks the level's promise is a fault.
 func Under(findings []Finding, safety collectives.Safety, enforce bool) []Finding {

@@ -70,8 +70,8 @@ func (p Placer) Divide(jobs []Job) (d Division, err error) {
 	// Large jobs need the first pick, but may leave crumbs, so other orders get a try.
 	order, random, least := topology.Span(0, len(jobs)), rand.New(rand.NewPCG(p.Seed, 0)), badness(best)
 	slices.SortStableFunc(order, func(a, b int) int { return jobs[b].Ranks - jobs[a].Ranks })
-	const orders = 8
-	for range orders {
+	const mostOrders, steps = 8, 1e7
+	for range min(max(steps/(len(jobs)*p.Nodes()), 1), mostOrders) {
 		if parts := p.pickInTurn(jobs, order, random); parts != nil && badness(parts) < least {
 			best, least = parts, badness(parts)
 		}

@@ -83,9 +83,10 @@ func (p Placer) mapWith(t Traffic, effort float64) (Mapping, error) {
 	for i, f := range t.Flows {
 		edges[i] = mapping.Edge{A: f.Src, B: f.Dst, Weight: p.Costs.Network.Micros(f.Bytes, f.Messages)}
 	}
-	slots, _ := p.Slots()
-	nodes := mapping.Map(mapping.NewGraph(t.Ranks, edges), p.Machine.Network, slots, p.Seed, effort)
-	offer(Mapped, p.arrangeCores(t, p.seats(nodes), effort))
+	if slots, _ := p.Slots(); len(edges) > 0 {
+		nodes := mapping.Map(mapping.NewGraph(t.Ranks, edges), p.Machine.Network, slots, p.Seed, effort)
+		offer(Mapped, p.arrangeCores(t, p.seats(nodes), effort))
+	}
 	if m.GainOverBlock, m.GainOverCyclic = 1, 1; m.Cost > 0 {
 		m.GainOverBlock, m.GainOverCyclic = m.Block.Cost/m.Cost, m.Cyclic.Cost/m.Cost
 	}

@@ -17,8 +17,8 @@ import (
 	"switchpoint/internal/wire"
 )
 
-// MostMessages make one phase.
-const MostMessages = 1 << 16
+// mostMessages make one phase.
+const mostMessages = 1 << 16
 
 // An Order is a phase's messages in rounds. Those of one round share no link.
 type Order struct {
@@ -69,8 +69,8 @@ type transfer struct {
 func (p Placer) Order(t Traffic, seats []launch.Seat, compute float64) (Order, error) {
 	if compute < 0 {
 		return Order{}, usage.Mark(errors.New("the computation's time is negative: give one like 2ms"))
-	} else if len(t.Flows) > MostMessages {
-		return Order{}, usage.Mark(fmt.Errorf("a phase has up to %d messages, and this one %d: split it", MostMessages, len(t.Flows)))
+	} else if len(t.Flows) > mostMessages {
+		return Order{}, usage.Mark(fmt.Errorf("a phase has up to %d messages, and this one %d: split it", mostMessages, len(t.Flows)))
 	}
 	o := Order{Rounds: []Round{}, Local: []profile.Flow{}, Costs: p.Costs, compute: compute}
 	var transfers []transfer

@@ -74,7 +74,7 @@ func simulateJobs(ctx context.Context, s simgrid.Simulation, jobs []Job, parts [
 	for i, job := range jobs {
 		flows := job.Flows
 		if flows == nil {
-			if len(parts[i].Nodes)*len(parts[i].Nodes) > MostMessages {
+			if len(parts[i].Nodes)*len(parts[i].Nodes) > mostMessages {
 				return 0, usage.Mark(fmt.Errorf("job %s is too large to simulate all to all: give its traffic", job.Name))
 			}
 			flows = allToAll(parts[i].Placement)

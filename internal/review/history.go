@@ -43,7 +43,7 @@ func (g *gatherer) addHistory(ctx context.Context, c config.Config) error {
 		return err
 	}
 	g.Nights, err = Nights(ctx, g.History, g.Partition, g.Library)
-	g.Warnings = slices.Concat(g.Warnings, Setbacks(g.Nights), g.regressions())
+	g.Warnings = append(g.Warnings, slices.Concat(Setbacks(g.Nights), g.regressions())...)
 	return err
 }
 

@@ -23,7 +23,7 @@ var knownTest = regexp.MustCompile(`^(comm_type=int(ra|er)|comm_size=(pow2|node_
 type checker struct {
 	Library
 	text     string
-	findings []mpi.Finding
+	findings mpi.Findings
 }
 
 // CheckRules implements mpi.Library.
@@ -33,7 +33,7 @@ func (l Library) CheckRules(text string) []mpi.Finding {
 	root, err := readTree(decoder, 0)
 	if err != nil || len(root) == 0 {
 		c.fault(branch{end: decoder.InputOffset()}, fmt.Sprintf("this is no selection tree (%v)", cmp.Or(err, errors.New("it is empty"))), "crashes in MPI_Init")
-		return c.findings
+		return c.findings.List
 	}
 	builtIn, _ := readTree(json.NewDecoder(strings.NewReader(l.description.Parameter(layers[0].file))), 0)
 	var missing []string
@@ -51,12 +51,13 @@ func (l Library) CheckRules(text string) []mpi.Finding {
 		}
 		c.check(collectives.Op(strings.TrimPrefix(b.key, "collective=")), b.tree, nil)
 	}
-	return c.findings
+	return c.findings.List
 }
 
 func (c *checker) add(at branch, finding mpi.Finding) {
-	finding.Line = 1 + strings.Count(c.text[:at.end], "\n")
-	c.findings = append(c.findings, finding)
+	if kept := c.findings.Add(finding); kept != nil {
+		kept.Line = 1 + strings.Count(c.text[:at.end], "\n")
+	}
 }
 
 func (c *checker) fault(at branch, problem, effect string) {

@@ -26,8 +26,8 @@ func (l Library) CheckRules(text string) []mpi.Finding {
 	if c.scan(text) && c.readCollectives() && len(c.numbers) > 0 {
 		c.report(mpi.Fault, c.numbers[0].line, "numbers are left over from here on; a count is too low, or a row has an extra column", "ignores them")
 	}
-	slices.SortStableFunc(c.findings, func(a, b mpi.Finding) int { return cmp.Compare(a.Line, b.Line) })
-	return c.findings
+	slices.SortStableFunc(c.findings.List, func(a, b mpi.Finding) int { return cmp.Compare(a.Line, b.Line) })
+	return c.findings.List
 }
 
 func (c *checker) readCollectives() bool {
@@ -181,9 +181,9 @@ func (c *checker) checkAlgorithm(kind ruleKind, row readRow, from, to int) {
 		c.report(mpi.Caution, line, subject+" does not run on every rank count of its block", "silently runs another algorithm there")
 	}
 	if effect := hazard(kind.op, name, row.segment.value); effect != "" {
-		c.findings = append(c.findings, mpi.Finding{Line: line, Severity: mpi.Caution, Needs: collectives.Fast, Problem: subject + " is unsafe", Effect: effect})
+		c.findings.Add(mpi.Finding{Line: line, Severity: mpi.Caution, Needs: collectives.Fast, Problem: subject + " is unsafe", Effect: effect})
 	} else if kind.op.Reduces() {
-		c.findings = append(c.findings, mpi.Finding{Line: line, Severity: mpi.Remark, Needs: collectives.Strict,
+		c.findings.Add(mpi.Finding{Line: line, Severity: mpi.Remark, Needs: collectives.Strict,
 			Problem: subject + " is not reproducible", Effect: "may add floating-point numbers in another order"})
 	}
 }

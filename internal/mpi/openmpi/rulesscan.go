@@ -22,7 +22,7 @@ var (
 // A checker walks a rules file as the library does, and collects findings.
 type checker struct {
 	library  Library
-	findings []mpi.Finding
+	findings mpi.Findings
 	numbers  []number
 	lastLine int
 	// hasFifthColumn says that the file is of version 2.
@@ -30,7 +30,7 @@ type checker struct {
 }
 
 func (c *checker) report(severity mpi.Severity, line int, problem, effect string) {
-	c.findings = append(c.findings, mpi.Finding{Line: line, Severity: severity, Problem: problem, Effect: effect})
+	c.findings.Add(mpi.Finding{Line: line, Severity: severity, Problem: problem, Effect: effect})
 }
 
 const dropsFile = "ignores the whole file, without a word"
