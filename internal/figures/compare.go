@@ -3,14 +3,10 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
-	"switchpoint/internal/report"
 	"switchpoint/internal/tuning"
 )
 
@@ -55,57 +51,6 @@ func honestComparisons(ctx context.Context, b bed) error {
 		fmt.Printf("    speed-ups from %.3f to %.3f\n", slices.Min(ratios), slices.Max(ratios))
 	}
 	return nil
-}
-
-// An application is a real program, with its arguments for compare.
-type application struct {
-	name, metric string
-	command      []string
-}
-
-// realPrograms puts their inputs into the bed's folder, where they are to run.
-func (b bed) realPrograms(ctx context.Context) ([]application, error) {
-	fft, err := b.build(ctx, "fft", "-lfftw3_mpi", "-lfftw3", "-lm")
-	if err != nil {
-		return nil, err
-	}
-	_, err = b.exec(ctx, "sh", "-ec", `cd "$0"; examples=/usr/share/lammps/examples/peptide
-		sed 's/^run.*/run 30/' $examples/in.peptide >in.peptide; zcat -f $examples/data.peptide* >data.peptide
-		sed 's/block 0 10/block 0 ${n}/; s/^run.*/run 100/' $examples/../melt/in.melt >in.melt
-		cp /usr/share/espresso/pseudo/Si.pz-vbc.UPF "$OLDPWD/internal/figures/src/silicon.in" .`, b.folder)
-	return []application{
-		{"LAMMPS", `Loop time of (\S+)`, []string{"lmp", "-in", "in.peptide", "-log", "none"}},
-		{"FFTW", `took (\S+)`, []string{fft, "64", "10"}},
-		{"Quantum ESPRESSO", "", []string{"pw.x", "-in", "silicon.in"}},
-	}, err
-}
-
-func applications(ctx context.Context, b bed) error {
-	return b.onHosts(ctx, 4, func(b bed, hostfile string) error {
-		apps, err := b.realPrograms(ctx)
-		if err == nil {
-			_, err = b.sweep(ctx, 3*time.Minute, networkFlags(hostfile, "--safety", "fast")...)
-		}
-		if err != nil {
-			return err
-		}
-		show := func(args ...string) error {
-			c, err := b.compare(ctx, args...)
-			if err == nil {
-				fmt.Printf("  %-24s %s, %s, %d pairs; %s\n", c.Name, c.Gain.Fine(), c.Outcome.Words(), c.Pairs, report.Side(c, c.Baseline))
-			}
-			return err
-		}
-		err = show("--name", "alltoall, protocols only", "--only", "protocols", "--hostfile", hostfile, "--collectives", "alltoall", "--sizes", "64KiB:512KiB", "--budget", "1m")
-		for _, app := range apps {
-			err = errors.Join(err, show(slices.Concat([]string{"--name", app.name, "--metric", app.metric, "--safety", "fast", "--warmup", "0", "--budget", "2m", "--",
-				"mpirun", "--hostfile", hostfile, "--map-by", "node", "-n", "4", "--wdir", b.folder}, app.command)...))
-		}
-		if path := os.Getenv("BENCH_REPORT"); path != "" && err == nil {
-			_, err = b.exec(ctx, program, "report", "--safety", "fast", "--output", path)
-		}
-		return err
-	})
 }
 
 func reportSize(ctx context.Context, b bed) error {

@@ -23,10 +23,12 @@ const (
 	commandLimit = 15 * time.Minute
 )
 
-var parts = []struct {
+type part struct {
 	name string
 	run  func(context.Context, bed) error
-}{
+}
+
+var parts = []part{
 	{"shm", sharedMemory},
 	{"net", network},
 	{"han", han},
@@ -38,13 +40,13 @@ var parts = []struct {
 	{"formulas", formulaErrors},
 	{"guided", guided},
 	{"site", tenYears},
+	{"soak", soak},
 	{"compare", honestComparisons},
 	{"apps", applications},
 	{"report", reportSize},
 	{"profiler", profilerOverhead},
 	{"scaling", scalingErrors},
 	{"layout", layoutSpeed},
-	{"tune", tunedApplications},
 	{"scotch", againstScotch},
 	{"large", largeMappings},
 	{"placed", placedRuns},
@@ -70,6 +72,11 @@ func run(names []string) error {
 		return err
 	}
 	defer os.RemoveAll(folder)
+	for _, name := range names {
+		if !slices.ContainsFunc(parts, func(p part) bool { return p.name == name }) {
+			return fmt.Errorf("there is no part %q: docs/figures.md names them", name)
+		}
+	}
 	for _, part := range parts {
 		if len(names) > 0 && !slices.Contains(names, part.name) {
 			continue

@@ -1,14 +1,12 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"path/filepath"
-	"regexp"
 	"sync/atomic"
 	"time"
 
@@ -16,7 +14,6 @@ import (
 
 	"switchpoint/internal/control"
 	"switchpoint/internal/mpi/known"
-	"switchpoint/internal/proc"
 	"switchpoint/internal/state"
 	"switchpoint/internal/tuning"
 	"switchpoint/store"
@@ -69,32 +66,20 @@ func tenYears(ctx context.Context, b bed) error {
 			return err
 		}
 	}
-	return errors.Join(b.timeCommand(ctx, 20, "env", "--require"), b.timeCommand(ctx, 200, "history"), b.loadDaemon(ctx, a))
+	return errors.Join(b.timeCommand(ctx, 20, "env", "--require"), b.timeCommand(ctx, 200, "history"),
+		b.serve(ctx, nil, func(url string, pid int) error { return a.load(ctx, url, pid) }))
 }
 
-func (b bed) loadDaemon(ctx context.Context, a *archive) error {
-	ctx, stop := context.WithTimeout(ctx, commandLimit)
-	daemon := proc.Command(ctx, b.env(), program, "daemon", "--listen", "127.0.0.1:0")
-	log, err := daemon.StderrPipe()
-	if err != nil || daemon.Start() != nil {
-		stop()
-		return fmt.Errorf("the daemon did not start: %w", err)
-	}
-	defer func() { stop(); _ = daemon.Wait() }()
-	line, _ := bufio.NewReader(log).ReadString('\n')
-	address := regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(line)
-	if address == "" {
-		return fmt.Errorf("the daemon said: %s", line)
-	}
+func (a *archive) load(ctx context.Context, url string, pid int) error {
 	before := a.nights
-	answered, failed, err := hammer(ctx, "http://"+address+"/v1/env?require&ranks=2", func() error { return a.night(ctx, 0) })
+	answered, failed, err := hammer(ctx, url+"/v1/env?require&ranks=2", func() error { return a.night(ctx, 0) })
 	if err != nil {
 		return err
 	}
 	figure(fmt.Sprintf("/v1/env, requests a second, over %d publications", a.nights-before), answered, ">=", 5000)
 	figure("/v1/env, errors", failed, "<=", 0)
 	time.Sleep(5 * time.Second)
-	resident, _ := megabytes(daemon.Process.Pid, "VmRSS")
+	resident, _ := megabytes(pid, "VmRSS")
 	figure("the daemon's memory when it is idle again, MB", resident, "<=", 50)
 	return nil
 }

@@ -32,27 +32,21 @@ func triad(ctx context.Context, b bed) error {
 	return err
 }
 
-// water makes GROMACS's input for 1,728 molecules.
-const water = `cd "$0"
-gmx genconf -f /usr/share/gromacs/top/spc216.gro -nbox 2 2 2 -o w.gro
-printf '#include "oplsaa.ff/%s.itp"\n' forcefield spce >topol.top
-printf '[ system ]\nwater\n[ molecules ]\nSOL 1728\n' >>topol.top
-printf 'nsteps=300\ndt=0.002\ncoulombtype=PME\n' >md.mdp
-gmx grompp -f md.mdp -c w.gro -p topol.top -o w.tpr`
-
 // hybrids times both splits of two cores plainly, and races each program from the slower.
 func hybrids(ctx context.Context, b bed) error {
 	fmt.Println("app hybrid on 2 cores")
 	lopsided, errBuild := b.build(ctx, "lopsided", "-fopenmp")
-	_, errInputs := b.exec(ctx, "sh", "-ec", water, b.folder)
-	if err := cmp.Or(errBuild, errInputs); err != nil {
+	_, errWater := b.exec(ctx, "sh", "-ec", water, b.folder, "4")
+	programs, errInputs := b.realPrograms(ctx)
+	if err := cmp.Or(errBuild, errWater, errInputs); err != nil {
 		return err
 	}
 	for _, app := range []struct {
 		name    string
 		command []string
 	}{
-		{"GROMACS", []string{"sh", "-c", `cd "$0"; gmx_mpi mdrun -s w.tpr -pin off -nobackup 2>&1 | awk '$1 == "Time:" { print "seconds", $3 }'`, b.folder}},
+		{"FFTW", []string{"sh", "-c", `"$0" 128 10 | sed s/took/seconds/`, programs[1].command[0]}},
+		{"GROMACS", []string{"sh", "-c", `cd "$0"; gmx_mpi mdrun -s w4.tpr -pin off -nobackup 2>&1 | awk '$1 == "Time:" { print "seconds", $3 }'`, b.folder}},
 		{"uneven steps", []string{lopsided, "uneven"}}, {"nothing differs", []string{lopsided, "alone"}},
 	} {
 		ranks := append([]string{"mpirun", "-n", "2"}, app.command...)

@@ -2,12 +2,16 @@
  * Transforms a cube with FFTW, forth and back. Planning is by estimate, so
  * that every run gets the same plan. */
 #include <fftw3-mpi.h>
+#include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 int main(int argc, char **argv) {
-  MPI_Init(&argc, &argv);
+  int level;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &level);
+  fftw_init_threads();
   fftw_mpi_init();
+  fftw_plan_with_nthreads(omp_get_max_threads());
   ptrdiff_t n = atoi(argv[1]), planes, first;
   ptrdiff_t count =
       fftw_mpi_local_size_3d(n, n, n, MPI_COMM_WORLD, &planes, &first);

@@ -9,7 +9,7 @@
 enum { POINTS = 20000, TINY_MESSAGES = 2000 };
 
 static void find_peers(int rank, int ranks, unsigned seed, int peers[4]) {
-  int at[ranks], own = 0, width = 1;
+  int *at = calloc(ranks, sizeof *at), own = 0, width = 1;
   for (int i = 0; i < ranks; i++) {
     int other = seed == 0 ? i : rand_r(&seed) % (i + 1);
     at[i] = other < i ? at[other] : i;
@@ -23,6 +23,7 @@ static void find_peers(int rank, int ranks, unsigned seed, int peers[4]) {
   peers[1] = own % width < width - 1 ? at[own + 1] : MPI_PROC_NULL;
   peers[2] = own >= width ? at[own - width] : MPI_PROC_NULL;
   peers[3] = own + width < ranks ? at[own + width] : MPI_PROC_NULL;
+  free(at);
 }
 
 static void halo(const int peers[4], char *in, char *out, int bytes) {
