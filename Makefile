@@ -5,10 +5,24 @@ export SWITCHPOINT_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/switchpoint-d
 GO_TEST = go test -race -p 1 -count 1
 C_SOURCES = $(wildcard bench/src/*.c internal/figures/src/*.c internal/mpi/*/src/*.c internal/profiler/src/*.c e2e/testdata/*.c)
 
-.PHONY: build quickstart test test-full test-intel lint bench clean
+PREFIX ?= /usr/local
+DIST ?= dist
+FUZZ_TIME ?= 10s
+
+.PHONY: build manual install dist fuzz quickstart test test-full test-intel lint bench clean
 
 build:
-	go build -o bin/ ./cmd/switchpoint
+	go build -trimpath -o bin/ ./cmd/switchpoint
+
+manual:
+	rm -rf bin/man && mkdir -p bin/man
+	go run -trimpath -tags manual ./cmd/switchpoint bin/man
+
+install: build manual
+	scripts/package install "$(DESTDIR)" "$(PREFIX)"
+
+dist: build manual
+	scripts/package dist "$(DIST)"
 
 quickstart:
 	@$(MAKE) -s -j 2 tools-run build
@@ -24,6 +38,10 @@ test-full: tools-full
 # Opt-in, because Intel MPI comes under its own licence.
 test-intel: tools-intel
 	SWITCHPOINT_TEST_INTEL=1 $(GO_TEST) -timeout 20m -run Family ./e2e
+
+fuzz:
+	git grep -o '^func Fuzz[A-Za-z]*' | while IFS=': ' read -r file _ name; do \
+		go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZ_TIME) "./$${file%/*}" </dev/null || exit; done
 
 lint: tools-lint
 	go build ./...
@@ -45,4 +63,4 @@ tools-%:
 	@scripts/install-tools $*
 
 clean:
-	rm -rf bin
+	rm -rf bin dist

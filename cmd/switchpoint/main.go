@@ -52,8 +52,12 @@ func newRootCommand(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "switchpoint",
 		Short: "Tune MPI's collective algorithms and eager limits for your machines",
-		Example: `  switchpoint sweep            # measure, verify and publish a tuning
-  eval "$(switchpoint env)"    # apply it to this shell's MPI programs`,
+		Long: `Tune MPI's collective algorithms and eager limits for your machines.
+
+  switchpoint sweep --partition batch       measure, verify and publish a tuning
+  eval "$(switchpoint env)"                 apply it, before mpirun or srun
+  switchpoint compare -- mpirun ./solver    measure tuned against default`,
+		Version:       currentVersion().String(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -61,12 +65,23 @@ func newRootCommand(a *app) *cobra.Command {
 	root.SetErr(a.stderr)
 	root.PersistentFlags().StringVar(&a.homeFlag, "home", "", "folder for the history (default: $SWITCHPOINT_HOME, or ~/.local/state/switchpoint)")
 	root.PersistentFlags().StringVar(&a.configFlag, "config", "", "TOML file (default: $SWITCHPOINT_CONFIG, or the user's over the system's)")
-	root.AddCommand(newSweepCommand(a), newEnvCommand(a), newRunCommand(a), newExplainCommand(a), newHistoryCommand(a),
-		newCompareCommand(a), newAppCommand(a), newPlaceCommand(a), newMemoryCommand(a), newReportCommand(a),
-		newImportCommand(a), newExportCommand(a), newFitCommand(a), newRulesCommand(a), newDoctorCommand(a),
-		newDaemonCommand(a), newStatusCommand(a), newDiffCommand(a), newPruneCommand(a), newBackupCommand(a), newBundleCommand(a))
-	root.AddCommand(newPinCommands(a)...)
-	root.AddCommand(newNodeCommands(a)...)
+	for _, section := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Tuning:", []*cobra.Command{newSweepCommand(a), newEnvCommand(a), newRunCommand(a), newBundleCommand(a)}},
+		{"Evidence:", []*cobra.Command{newCompareCommand(a), newReportCommand(a), newExplainCommand(a), newHistoryCommand(a), newDiffCommand(a)}},
+		{"Applications and nodes:", []*cobra.Command{newAppCommand(a), newPlaceCommand(a), newMemoryCommand(a)}},
+		{"Running a site:", append(newPinCommands(a), newDaemonCommand(a), newStatusCommand(a), newDoctorCommand(a), newPruneCommand(a), newBackupCommand(a))},
+		{"Other people's files:", []*cobra.Command{newImportCommand(a), newExportCommand(a), newFitCommand(a), newRulesCommand(a)}},
+	} {
+		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title})
+		for _, cmd := range section.commands {
+			cmd.GroupID = section.title
+			root.AddCommand(cmd)
+		}
+	}
+	root.AddCommand(append(newNodeCommands(a), newVersionCommand(a))...)
 	return root
 }
 

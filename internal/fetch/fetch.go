@@ -47,13 +47,13 @@ type Request struct {
 // Only narrows a tuning to its protocol settings, or to one collective's rules.
 type Only string
 
-// OnlyProtocols leaves out all rules.
-const OnlyProtocols Only = "protocols"
+// onlyProtocols leaves out all rules.
+const onlyProtocols Only = "protocols"
 
 // Set implements a flag.
 func (o *Only) Set(text string) error {
-	if *o = Only(text); *o != OnlyProtocols && !slices.Contains(collectives.All(), collectives.Op(text)) {
-		return fmt.Errorf("choose %s, or one of %v", OnlyProtocols, collectives.All())
+	if *o = Only(text); *o != onlyProtocols && !slices.Contains(collectives.All(), collectives.Op(text)) {
+		return fmt.Errorf("choose %s, or one of %v", onlyProtocols, collectives.All())
 	}
 	return nil
 }
@@ -62,8 +62,8 @@ func (o *Only) String() string { return string(*o) }
 // Type implements a flag.
 func (*Only) Type() string { return "part" }
 
-// ErrDisabled is why a user who has opted out gets nothing.
-var ErrDisabled = errors.New(apply.DisableVariable + " is set")
+// errDisabled is why a user who has opted out gets nothing.
+var errDisabled = errors.New(apply.DisableVariable + " is set")
 
 // Settings are a tuning as it applies to one user.
 type Settings struct {
@@ -95,7 +95,7 @@ func (r Request) Untuned(reason error) Settings {
 // which says why none fits, they are those of Untuned.
 func (r Request) Settings() (Settings, error) {
 	if apply.IsDisabled(r.Env) {
-		return r.Untuned(ErrDisabled), ErrDisabled
+		return r.Untuned(errDisabled), errDisabled
 	}
 	r, isGeneral := r.Resolved()
 	index, err := r.Index()
@@ -178,7 +178,7 @@ func (r Request) Select(index mpi.Index) (s Selection, err error) {
 		return s, err
 	}
 	served := s.Level(r.Safety)
-	portion, withRules := served.Portion, r.Only != OnlyProtocols
+	portion, withRules := served.Portion, r.Only != onlyProtocols
 	if r.Only != "" && withRules {
 		portion = served.ByCollective[collectives.Op(r.Only)]
 	}

@@ -16,8 +16,8 @@ import (
 	"switchpoint/internal/usage"
 )
 
-// MaxFlows bounds the rows of a traffic file.
-const MaxFlows = 1 << 22
+// maxFlows bounds the rows of a traffic file.
+const maxFlows = 1 << 22
 
 var (
 	errNoTraffic     = errors.New("no traffic was found: write rows of src,dst,bytes[,messages]")
@@ -67,8 +67,8 @@ func (r *trafficReader) read(l line) error {
 	}
 	if len(fields) <= slices.Max(r.positions[:3]) || len(fields) > cmp.Or(r.width, len(trafficColumns)) || l.open && len(fields) < r.width {
 		return l.errorf("the row has %d columns, so it is cut short or has a stray separator: write src,dst,bytes[,messages]", len(fields))
-	} else if len(r.flows) == MaxFlows {
-		return l.errorf("the limit is %d rows: add up those of one pair, or leave out the lightest", MaxFlows)
+	} else if len(r.flows) == maxFlows {
+		return l.errorf("the limit is %d rows: add up those of one pair, or leave out the lightest", maxFlows)
 	}
 	r.separator = separator
 	src, errSrc := l.amount("src", fields[r.positions[0]], launch.MaxRanks-1)

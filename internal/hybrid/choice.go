@@ -64,15 +64,15 @@ func userSettings(env []string) []tuning.Variable {
 	return slices.DeleteFunc(mpi.Assigned(apply.Clean(env)), func(v tuning.Variable) bool { return !slices.Contains(premises, v.Name) })
 }
 
-// A Launcher is how a command starts its ranks: a library's family, Srun, or "" for a script's own way.
+// A Launcher is how a command starts its ranks: a library's family, srun, or "" for a script's own way.
 type Launcher string
 
-// Srun is Slurm's.
-const Srun Launcher = "srun"
+// srun is Slurm's.
+const srun Launcher = "srun"
 
 // split cuts a command where the program begins. A script is all program.
 func (l Launcher) split(command []string) (launcher, program []string) {
-	if program = command; l == Srun {
+	if program = command; l == srun {
 		program = slurm.Program(command[1:])
 	} else if library := l.library(); library != nil {
 		program = library.Program(command[1:])
@@ -87,7 +87,7 @@ func (l Launcher) library() mpi.Library {
 
 // options returns all that stands between the launcher and the program, given what stood there.
 func (l Launcher) options(given []string, c Choice) (options []string) {
-	if l == Srun {
+	if l == srun {
 		// Of two options the last counts.
 		options = slices.Concat(given, slurm.StepCommand(c.Layout)[1:], []string{fmt.Sprint("--cpus-per-task=", c.Threads)})
 	} else if library := l.library(); library != nil {
@@ -127,8 +127,8 @@ func Read(ctx context.Context, r fetch.Request, command []string) (l Launcher, l
 	switch {
 	case slices.Contains(command, ":"):
 		return l, layout, usage.Mark(errors.New("the command starts several programs: give one at a time"))
-	case filepath.Base(command[0]) == string(Srun):
-		l = Srun
+	case filepath.Base(command[0]) == string(srun):
+		l = srun
 	case r.Args != nil:
 		tools, err := known.FindTools(r.Launcher, "", r.Env)
 		if err != nil {

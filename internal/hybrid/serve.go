@@ -54,7 +54,7 @@ func (r Result) Serve(request fetch.Request, command []string) (served []string,
 	case len(dropped) > 0:
 		return command, nil, fmt.Errorf("you set %s", dropped[0].Setting)
 	case r.Launcher.path(request) != r.Path || command != nil && (request.Args != nil) != (r.Path != "") ||
-		command != nil && (filepath.Base(command[0]) == string(Srun)) != (r.Launcher == Srun) || slices.Contains(command, ":"):
+		command != nil && (filepath.Base(command[0]) == string(srun)) != (r.Launcher == srun) || slices.Contains(command, ":"):
 		return command, nil, fmt.Errorf("it was raced under another launcher, as in %s", shellescape.QuoteCommand(r.Command))
 	case command != nil && (fits(r.Given) || fits(winner.Layout)):
 		return r.Launcher.command(command, winner), variables, nil

@@ -45,7 +45,7 @@ func ReadHostfile(path string) ([]Host, error) {
 		if strings.TrimSpace(line) == "" {
 			continue
 		}
-		host, err := ParseHost(line)
+		host, err := parseHost(line)
 		if err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", path, i+1, err)
 		}
@@ -72,8 +72,8 @@ func Merge(listed []Host) []Host {
 	return hosts
 }
 
-// ParseHost reads one host, as on a line of a hostfile that is not blank.
-func ParseHost(line string) (Host, error) {
+// parseHost reads one host, as on a line of a hostfile that is not blank.
+func parseHost(line string) (Host, error) {
 	fields := strings.Fields(spacedSign.ReplaceAllString(line, "="))
 	name, slots, hasSlots := strings.Cut(fields[0], ":")
 	if !hostName.MatchString(name) {
@@ -103,7 +103,7 @@ func ParseHost(line string) (Host, error) {
 // ParseHosts reads a launcher's "a,b:2", where a host without a count has one slot.
 func ParseHosts(list string) (hosts []Host) {
 	for _, item := range strings.Fields(strings.ReplaceAll(list, ",", " ")) {
-		if host, err := ParseHost(item); err == nil {
+		if host, err := parseHost(item); err == nil {
 			hosts = append(hosts, Host{Name: host.Name, Slots: max(host.Slots, 1)})
 		}
 	}

@@ -19,8 +19,8 @@ import (
 //go:embed src
 var sources embed.FS
 
-// HostOffload stands for LLVM's devices that are the host itself.
-const HostOffload = "host"
+// hostOffload stands for LLVM's devices that are the host itself.
+const hostOffload = "host"
 
 // gpus has LLVM's target for each driver's device file.
 var gpus = [][2]string{{"/dev/nvidiactl", "nvptx64-nvidia-cuda"}, {"/dev/kfd", "amdgcn-amd-amdhsa"}}
@@ -46,7 +46,7 @@ func (m *Meter) build(ctx context.Context) (program string, notes []string, err 
 			target = cmp.Or(target, gpu[1])
 		}
 	}
-	if target == HostOffload {
+	if target == hostOffload {
 		target, notes = strings.TrimSpace(machine), []string{"The devices are LLVM's on the host, not accelerators."}
 	}
 	if target != "" {

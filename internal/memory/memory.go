@@ -24,7 +24,7 @@ import (
 type Meter struct {
 	Compiler string
 	Flags    []string
-	// Offload is a target for LLVM, HostOffload, or empty for the node's GPUs.
+	// Offload is a target for LLVM, hostOffload, or empty for the node's GPUs.
 	Offload string
 	// ArrayBytes is 0 for a size that no cache holds.
 	ArrayBytes int64

@@ -61,8 +61,8 @@ func (m LogGP) Gap(bytes float64) float64 {
 	return max(s.Gap+bytes*s.PerByte, s.Overhead)
 }
 
-// FitLogGP fits a segment from each of the sizes at which the protocol changes.
-func FitLogGP(trips RoundTrips, starts []int) (LogGP, error) {
+// fitLogGP fits a segment from each of the sizes at which the protocol changes.
+func fitLogGP(trips RoundTrips, starts []int) (LogGP, error) {
 	var model LogGP
 	oneWay, gap, overhead := split(trips.OneWay, starts), split(trips.Gap, starts), split(trips.Overhead, starts)
 	for i, start := range starts {
@@ -132,8 +132,8 @@ func (m LogP) Send(bytes float64) float64 {
 // Gap predicts the time between messages in a row.
 func (m LogP) Gap(bytes float64) float64 { return m.packets(bytes) * max(m.PacketGap, m.Overhead) }
 
-// FitLogP takes L and o from LogGP's first segment, and fits g to all sizes.
-func FitLogP(trips RoundTrips, loggp LogGP) (LogP, error) {
+// fitLogP takes L and o from LogGP's first segment, and fits g to all sizes.
+func fitLogP(trips RoundTrips, loggp LogGP) (LogP, error) {
 	const largestPacket = 4096
 	first := loggp.Segments[0]
 	model := LogP{

@@ -18,10 +18,10 @@ func FitPath(trips RoundTrips, reductions []Point) (path Path, err error) {
 	if path.Hockney, err = FitPiecewise(trips.OneWay); err != nil {
 		return Path{}, fmt.Errorf("single messages: %w", err)
 	}
-	if path.LogGP, err = FitLogGP(trips, path.Hockney.starts()); err != nil {
+	if path.LogGP, err = fitLogGP(trips, path.Hockney.starts()); err != nil {
 		return Path{}, fmt.Errorf("LogGP: %w", err)
 	}
-	if path.LogP, err = FitLogP(trips, path.LogGP); err != nil {
+	if path.LogP, err = fitLogP(trips, path.LogGP); err != nil {
 		return Path{}, fmt.Errorf("LogP: %w", err)
 	}
 	line, err := FitHockney(reductions)

@@ -15,8 +15,8 @@ import (
 	"switchpoint/internal/proc"
 )
 
-// Missing skips a test that cannot run here. Under CI it fails it.
-func Missing(t testing.TB, why string) {
+// missing skips a test that cannot run here. Under CI it fails it.
+func missing(t testing.TB, why string) {
 	t.Helper()
 	if os.Getenv("CI") != "" {
 		t.Fatalf("cannot run: %s", why)
@@ -33,7 +33,7 @@ func Missing(t testing.TB, why string) {
 func NeedRoot(t testing.TB) {
 	t.Helper()
 	if os.Geteuid() != 0 {
-		Missing(t, "namespaces and mounts need root")
+		missing(t, "namespaces and mounts need root")
 	}
 }
 
@@ -65,7 +65,7 @@ func OpenMPI4(t testing.TB) Library {
 			return Library{mpirun, filepath.Join(filepath.Dir(mpirun), "mpicc"+suffix)}
 		}
 	}
-	Missing(t, "Open MPI is not installed; 'make test' installs it")
+	missing(t, "Open MPI is not installed; 'make test' installs it")
 	return Library{}
 }
 
@@ -117,7 +117,7 @@ func Installed(t testing.TB, name string) string {
 	}
 	path := filepath.Join(tools, name)
 	if _, err := os.Stat(path); err != nil {
-		Missing(t, path+" is not there; 'make test' installs it, or says why it cannot")
+		missing(t, path+" is not there; 'make test' installs it, or says why it cannot")
 	}
 	return path
 }
@@ -127,7 +127,7 @@ func Need(t testing.TB, programs ...string) {
 	t.Helper()
 	for _, program := range programs {
 		if _, err := exec.LookPath(program); err != nil {
-			Missing(t, program+" is not installed; 'make test' installs it")
+			missing(t, program+" is not installed; 'make test' installs it")
 		}
 	}
 }

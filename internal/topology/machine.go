@@ -20,7 +20,7 @@ type Machine struct {
 }
 
 // Switched returns some hosts on one switch.
-func Switched(hosts []launch.Host) Machine { return Machine{Network: Flat(len(hosts)), Hosts: hosts} }
+func Switched(hosts []launch.Host) Machine { return Machine{Network: flat(len(hosts)), Hosts: hosts} }
 
 // Slots returns how many ranks each node takes.
 func (m Machine) Slots() (slots []int, total int) {
@@ -90,12 +90,12 @@ func Generate(kind, shape string) (m Machine, err error) {
 		return m, fmt.Errorf("the limit is %d nodes", launch.MaxNodes)
 	case (kind == "tree" || kind == "fattree") && len(sizes) > 0:
 		m.Network = regularTree(sizes, kind == "fattree")
-	case kind == "torus" && len(sizes) > 0 && len(sizes) <= MaxDimensions:
+	case kind == "torus" && len(sizes) > 0 && len(sizes) <= maxDimensions:
 		m.Network = newTorus(sizes)
 	case kind == "dragonfly" && len(sizes) == 3:
 		m.Network = Dragonfly{sizes[0], sizes[1], sizes[2]}
 	default:
-		return m, fmt.Errorf("a tree or fattree has 2 numbers or more, a torus 2 to %d and a dragonfly 4", MaxDimensions+1)
+		return m, fmt.Errorf("a tree or fattree has 2 numbers or more, a torus 2 to %d and a dragonfly 4", maxDimensions+1)
 	}
 	for node := range m.Nodes() {
 		m.Hosts = append(m.Hosts, launch.Host{Name: "n" + strconv.Itoa(node), Slots: cores})

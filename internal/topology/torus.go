@@ -6,20 +6,20 @@ import (
 	"slices"
 )
 
-// MaxDimensions is that of the Angara interconnect.
-const MaxDimensions = 4
+// maxDimensions is that of the Angara interconnect.
+const maxDimensions = 4
 
 // A Point is a place in a torus.
-type Point [MaxDimensions]float64
+type Point [maxDimensions]float64
 
 // A Torus has its first dimension vary fastest along the nodes' numbers.
 type Torus struct {
 	Sizes []int
-	at    [][MaxDimensions]int32
+	at    [][maxDimensions]int32
 }
 
 func newTorus(sizes []int) Torus {
-	t := Torus{sizes, make([][MaxDimensions]int32, product(sizes))}
+	t := Torus{sizes, make([][maxDimensions]int32, product(sizes))}
 	for node := range t.at {
 		for d, rest := 0, node; d < len(sizes); d, rest = d+1, rest/sizes[d] {
 			t.at[node][d] = int32(rest % sizes[d])

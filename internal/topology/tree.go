@@ -69,8 +69,8 @@ func regularTree(fanOut []int, fat bool) Tree {
 	return t
 }
 
-// Flat returns some leaves under one switch.
-func Flat(leaves int) Tree { return regularTree([]int{leaves}, false) }
+// flat returns some leaves under one switch.
+func flat(leaves int) Tree { return regularTree([]int{leaves}, false) }
 
 // IsFlat reports whether all leaves are equally far apart.
 func (t Tree) IsFlat() bool {
