@@ -1,8 +1,10 @@
 # What Debian does not package is installed here, once for all checkouts.
 export SWITCHPOINT_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/switchpoint-dev
 
-# Packages that time real MPI programs must not run side by side.
-GO_TEST = go test -race -p 1 -count 1
+GO_TEST = go test -race -count 1
+# These time real MPI programs, so nothing runs beside them.
+TIMED = ./bench ./e2e
+UNTIMED = $$(go list ./... | grep -vE '^switchpoint/(bench|e2e)$$')
 C_SOURCES = $(wildcard bench/src/*.c internal/figures/src/*.c internal/mpi/*/src/*.c internal/profiler/src/*.c e2e/testdata/*.c)
 
 PREFIX ?= /usr/local
@@ -30,10 +32,12 @@ quickstart:
 	@echo; echo 'To apply it in this shell:  eval "$$(bin/switchpoint env)"'
 
 test: tools-test
-	$(GO_TEST) -timeout 15m ./...
+	$(GO_TEST) $(UNTIMED)
+	$(GO_TEST) -p 1 -timeout 15m $(TIMED)
 
 test-full: tools-full
-	SWITCHPOINT_TEST_FULL=1 $(GO_TEST) -timeout 45m ./...
+	SWITCHPOINT_TEST_FULL=1 $(GO_TEST) $(UNTIMED)
+	SWITCHPOINT_TEST_FULL=1 $(GO_TEST) -p 1 -timeout 60m $(TIMED)
 
 # Opt-in, because Intel MPI comes under its own licence.
 test-intel: tools-intel

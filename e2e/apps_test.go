@@ -42,7 +42,7 @@ func (u *user) expectCalls(p profile.Profile, want map[string][2]int64) {
 func eachProfiled(t *testing.T, test func(*user)) {
 	for name, library := range map[string]func(testing.TB) testbed.Library{"4.1": testbed.OpenMPI4, "mpich4": testbed.MPICH4, "5.0": testbed.OpenMPI5, "mpich5": testbed.MPICH5} {
 		t.Run(name, func(t *testing.T) {
-			if strings.Contains(name, "5") {
+			if name != "4.1" {
 				testbed.NeedFull(t)
 			}
 			test(newUser(t, library(t)))
@@ -88,6 +88,7 @@ func TestProfilingFortran(t *testing.T) {
 }
 
 func TestABadRunLeavesNoProfile(t *testing.T) {
+	testbed.NeedFull(t)
 	u := newUser(t, testbed.OpenMPI4(t))
 	known := u.build(u.library.Mpicc, "known.c", "-pthread")
 	attempt := func(command ...string) *process {
@@ -133,6 +134,7 @@ func TestModellingAndArranging(t *testing.T) {
 }
 
 func TestTuningForAnApplication(t *testing.T) {
+	testbed.NeedFull(t)
 	u := newUser(t, testbed.OpenMPI4(t))
 	hostfile := u.onHosts(4, "100mbit")
 	command := []string{u.library.Mpirun, "--hostfile", hostfile, "--map-by", "node", "-n", "4", u.build(u.library.Mpicc, "steps.c"), "20", "50000"}

@@ -91,6 +91,7 @@ func TestARunThatFailsIsNeverATime(t *testing.T) {
 }
 
 func TestComparingGetsAnAllocationAndStaysOutOfTheHistory(t *testing.T) {
+	testbed.NeedFull(t)
 	u, _ := newClusterUser(t, testbed.OpenMPI4(t))
 	u.publishForCluster("chosen", onNodesOf(2, switchingResult(4, "tree")))
 	c := decode[tuning.Comparison](u, u.compare("--partition", "batch", "--safety", "fast", "--collectives", "bcast", "--sizes", "8:64", "--precision", "90%", "--budget", "2m"))

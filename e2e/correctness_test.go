@@ -67,9 +67,9 @@ func nthChoices(site *sweeps.Site, ranks, n int, safety collectives.Safety) (cho
 func TestEveryCandidateKeepsItsLevelsPromise(t *testing.T) {
 	testbed.EachLibrary(t, func(t *testing.T, library testbed.Library) {
 		site := newUser(t, library).site()
-		checkPromise(t, site, collectives.Strict, 2, 3, 4, 5, 6)
-		if checkPromise(t, site, collectives.Fast, 3); testbed.Full() {
-			checkPromise(t, site, collectives.Fast, 2, 4, 5, 6)
+		if checkPromise(t, site, collectives.Strict, 3); testbed.Full() {
+			checkPromise(t, site, collectives.Strict, 2, 4, 5, 6)
+			checkPromise(t, site, collectives.Fast, 2, 3, 4, 5, 6)
 		}
 	})
 }

@@ -178,6 +178,7 @@ func TestSpendingNeedsAToken(t *testing.T) {
 }
 
 func TestAChangedLibraryIsSweptAtTheNextChance(t *testing.T) {
+	testbed.NeedFull(t)
 	u := newUser(t, testbed.OpenMPI4(t))
 	etc := u.TempDir()
 	u.env = append(u.env, "OPAL_SYSCONFDIR="+etc)

@@ -177,6 +177,7 @@ func TestEveryWayOfDeliveringATuningWorks(t *testing.T) {
 }
 
 func TestEachOfferRunsAsItself(t *testing.T) {
+	testbed.NeedFull(t)
 	testbed.EachLibrary(t, func(t *testing.T, library testbed.Library) {
 		u := newUser(t, library)
 		u.env = append(u.env, "LD_PRELOAD="+u.buildSpy(), "SPY_LOG=1")

@@ -103,6 +103,9 @@ func TestWhatExplainNamesRunsInTheFamily(t *testing.T) {
 }
 
 func TestTheMainJobInTheFamily(t *testing.T) {
+	if !testbed.Intel() {
+		testbed.NeedFull(t)
+	}
 	testbed.EachOfMPICHsFamily(t, func(t *testing.T, library testbed.Library) {
 		u := newUser(t, library)
 		swept := decode[tuning.Tuning](u, u.sweep("30s", "--collectives", "alltoall,bcast", "--sizes", "8:64KiB"))

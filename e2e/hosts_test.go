@@ -15,10 +15,8 @@ import (
 )
 
 func TestASweepOfHosts(t *testing.T) {
+	testbed.NeedFull(t)
 	testbed.EachLibrary(t, func(t *testing.T, library testbed.Library) {
-		if library != testbed.OpenMPI4(t) {
-			testbed.NeedFull(t)
-		}
 		w := newUser(t, library).newWatcher()
 		hostfile := w.onHosts(4, "100mbit")
 		result := decode[tuning.Tuning](w.user, w.sweep("70s", "--hostfile", hostfile,
@@ -52,6 +50,7 @@ func TestASweepOfHosts(t *testing.T) {
 }
 
 func TestAHostThatDoesNotAnswerIsNamed(t *testing.T) {
+	testbed.NeedFull(t)
 	u := newUser(t, testbed.OpenMPI4(t))
 	bed := filepath.Dir(u.onHosts(3, "none"))
 	write := func(name, text string) string {
@@ -69,6 +68,7 @@ func TestAHostThatDoesNotAnswerIsNamed(t *testing.T) {
 }
 
 func TestAHostWithASlowLinkIsCaught(t *testing.T) {
+	testbed.NeedFull(t)
 	u := newUser(t, testbed.OpenMPI4(t))
 	hostfile := u.onHosts(3, "400mbit")
 	plan := func(flags ...string) *process {

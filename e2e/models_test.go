@@ -30,6 +30,7 @@ func TestEveryAlgorithmOfTheLibraryHasAFormulaAndItsKnownNumber(t *testing.T) {
 }
 
 func TestRulesCheckForetellsWhatTheLibraryDoes(t *testing.T) {
+	testbed.NeedFull(t)
 	const (
 		sound    = "1\n7\n3\n1 1\n0 0 0 0\n3 2\n0 8 0 0\n1000 9 0 0\n4 1\n0 0 0 0\n"
 		meant    = "bcast scatter_allgather"

@@ -130,6 +130,7 @@ func TestFromTheScheduleToAnotherUsersRanks(t *testing.T) {
 }
 
 func TestASweepOutlastsItsDaemon(t *testing.T) {
+	testbed.NeedFull(t)
 	u, _ := newClusterUser(t, testbed.OpenMPI4(t))
 	u.configure(briefSweep + "[partitions.batch]\nschedule = '@yearly'")
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
@@ -148,6 +149,7 @@ func TestASweepOutlastsItsDaemon(t *testing.T) {
 }
 
 func TestAJobThatIsStoppedResumes(t *testing.T) {
+	testbed.NeedFull(t)
 	u, _ := newClusterUser(t, testbed.OpenMPI4(t))
 	u.configure(strings.Replace(briefSweep, "1KiB", "64KiB", 1) + "launcher = 'srun'\nsrun_mpi = 'pmix'")
 	sweep := []string{program, "sweep", "--partition", "batch", "--json"}

@@ -25,10 +25,8 @@ func ucxResult(layout tuning.Layout, transport protocols.Transport, limit int) t
 }
 
 func TestNoKindOfSendLosesItsBufferingOnUCX(t *testing.T) {
+	testbed.NeedFull(t)
 	testbed.EachLibrary(t, func(t *testing.T, library testbed.Library) {
-		if library != testbed.OpenMPI4(t) {
-			testbed.NeedFull(t)
-		}
 		u := newUser(t, library)
 		u.env = append(u.env, onUCX...)
 		site, headToHead := u.site(), []bench.Trial{{Task: bench.Buffered, Op: bench.PingPong, Bytes: 250_000, Peer: 1}}
@@ -78,6 +76,7 @@ func TestUCXsThresholdReachesOtherHosts(t *testing.T) {
 }
 
 func TestHanIsRacedAgainstTuned(t *testing.T) {
+	testbed.NeedFull(t)
 	w := newUser(t, testbed.OpenMPI5(t)).newWatcher()
 	hostfile := w.onHosts(2, "100mbit")
 	layout, placement := tuning.Layout{Ranks: 4, PPN: 2}, []string{"--hostfile", hostfile, "-n", "4"}

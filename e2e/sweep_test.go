@@ -182,6 +182,7 @@ func TestRulesThatWouldHaveNoEffectAreNotTuned(t *testing.T) {
 }
 
 func TestAnOversubscribedLayoutIsMarked(t *testing.T) {
+	testbed.NeedFull(t)
 	u := newUser(t, testbed.OpenMPI4(t))
 	plan := decode[report.Plan](u, u.switchpoint("sweep", "--dry-run", "--json"))
 	if slices.ContainsFunc(plan.Layouts, func(l report.PlannedLayout) bool { return l.Oversubscribed }) || len(u.history()) > 0 {

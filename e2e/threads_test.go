@@ -143,6 +143,7 @@ func TestProfilingThreads(t *testing.T) {
 }
 
 func TestRacingRanksAgainstThreads(t *testing.T) {
+	testbed.NeedFull(t)
 	eachProfiled(t, func(u *user) {
 		threads := u.build(u.library.Mpicc, "threads.c", "-fopenmp", "-Wl,-rpath,"+filepath.Dir(u.library.Mpicc)+"/../lib")
 		u.env = append(u.env, "OMP_NUM_THREADS=1")

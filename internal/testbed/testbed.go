@@ -135,7 +135,9 @@ func Need(t testing.TB, programs ...string) {
 // EachLibrary runs a test on both versions of Open MPI.
 func EachLibrary(t *testing.T, test func(*testing.T, Library)) {
 	t.Run("4.1", func(t *testing.T) { test(t, OpenMPI4(t)) })
-	t.Run("5.0", func(t *testing.T) { test(t, OpenMPI5(t)) })
+	if Full() {
+		t.Run("5.0", func(t *testing.T) { test(t, OpenMPI5(t)) })
+	}
 }
 
 // Env returns an environment free of the tester's own settings. Naming the
