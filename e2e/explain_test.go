@@ -184,9 +184,6 @@ func TestEachOfferRunsAsItself(t *testing.T) {
 		site := u.site()
 		for ranks := 2; ranks <= 6; ranks++ {
 			for _, op := range collectives.All() {
-				if !testbed.Full() && ranks != 3 {
-					continue
-				}
 				var trials []bench.Trial
 				var want []string
 				for _, offer := range site.Library.Offers(op, tuning.Packed(ranks, ranks)) {

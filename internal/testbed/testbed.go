@@ -132,7 +132,7 @@ func Need(t testing.TB, programs ...string) {
 	}
 }
 
-// EachLibrary runs a test on both versions of Open MPI.
+// EachLibrary runs a test on Open MPI 4.1, and in a full run on 5.0 too.
 func EachLibrary(t *testing.T, test func(*testing.T, Library)) {
 	t.Run("4.1", func(t *testing.T) { test(t, OpenMPI4(t)) })
 	if Full() {
