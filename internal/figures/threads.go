@@ -47,7 +47,8 @@ func hybrids(ctx context.Context, b bed) error {
 	}{
 		{"FFTW", []string{"sh", "-c", `"$0" 128 10 | sed s/took/seconds/`, programs[1].command[0]}},
 		{"GROMACS", []string{"sh", "-c", `cd "$0"; gmx_mpi mdrun -s w4.tpr -pin off -nobackup 2>&1 | awk '$1 == "Time:" { print "seconds", $3 }'`, b.folder}},
-		{"uneven steps", []string{lopsided, "uneven"}}, {"nothing differs", []string{lopsided, "alone"}},
+		{"uneven steps", []string{lopsided, "uneven"}}, {"a serial half", []string{lopsided, "serial"}},
+		{"nothing differs", []string{lopsided, "alone"}},
 	} {
 		ranks := append([]string{"mpirun", "-n", "2"}, app.command...)
 		threads := append([]string{"mpirun", "-n", "1", "--bind-to", "none", "-x", "OMP_NUM_THREADS=2"}, app.command...)

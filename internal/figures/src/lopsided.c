@@ -1,6 +1,6 @@
-/* lopsided uneven|alone: a loop that ranks share in blocks, and threads as
- * they come. Uneven steps favour threads. Alone, the first rank's first thread
- * does all, so nothing differs. */
+/* lopsided uneven|serial|alone: a loop that ranks share in blocks, and threads
+ * as they come. Uneven steps favour threads, and a serial half favours ranks.
+ * Alone, the first rank's first thread does all, so nothing differs. */
 #include <mpi.h>
 #include <stdio.h>
 #include <string.h>
@@ -16,6 +16,10 @@ int main(int argc, char **argv) {
   int first = alone ? 0 : STEPS * rank / ranks,
       end = alone ? STEPS * (rank == 0) : STEPS * (rank + 1) / ranks;
   double start = MPI_Wtime(), sum = 0;
+  if (!strcmp(argv[1], "serial"))
+    for (int half = (first + end) / 2; first < half; first++)
+      for (int i = WORK; i > 0; i--)
+        sum += 1.0 / i;
 #pragma omp parallel for schedule(dynamic) reduction(+ : sum) if (!alone)
   for (int step = first; step < end; step++)
     for (int i = uneven ? 2 * WORK / STEPS * step : WORK; i > 0; i--)
