@@ -44,12 +44,10 @@ func newAppShowCommand(a *app) *cobra.Command {
 		switch found, err := a.profiles(cmd, args[0], store.Filter{ID: id, Limit: 1}); {
 		case err != nil:
 			return err
-		case a.json:
-			return show(a, found[0], nil)
-		case html:
+		case html && !a.json:
 			return pages.WriteHTML(a.stdout, pages.OfProfile(found[0]))
 		default:
-			return pages.WriteText(a.stdout, pages.OfProfile(found[0]))
+			return showPage(a, found[0], pages.OfProfile)
 		}
 	})
 	a.partitionFlag(cmd)
