@@ -20,7 +20,7 @@ import (
 // predict fits a model to small runs, and returns its error on a larger one. They
 // come in rounds, since the machine's speed drifts by more than the error.
 func (b bed) predict(ctx context.Context, name, parameter, small, larger string, command ...string) (offBy float64, err error) {
-	const rounds = 3
+	const rounds = 5
 	var fitted report.Scaling
 	var times []float64
 	words := strings.Split(strings.ReplaceAll(strings.Join(command, "\n"), "{"+parameter+"}", larger), "\n")
@@ -55,20 +55,27 @@ func scalingErrors(ctx context.Context, b bed) error {
 	silicon, errSilicon := b.predict(ctx, "Quantum ESPRESSO", "cutoff", "40,60,80,110,160", "320",
 		"sh", "-ec", `cd "$0"; sed 's/ecutwfc = 40/ecutwfc = {cutoff}/' silicon.in >scaled.in; mpirun -n 2 pw.x -in scaled.in`, b.folder)
 	cube, errCube := b.predict(ctx, "FFTW", "n", "48,60,80,100,120", "240", append(launcher, fft, "{n}", "6")...)
-	if err := errors.Join(errMelt, errBox, errSilicon, errCube); err != nil {
+	peptide, errPeptide := b.predict(ctx, "LAMMPS with PPPM", "n", "1,2,3,4", "8",
+		"sh", "-ec", `cd "$0"; sed 's/^read_data.*/&\nreplicate {n} 1 1/; s/^run.*/run 10/' in.peptide >scaled.in; mpirun -n 2 lmp -in scaled.in -log none`, b.folder)
+	if err := errors.Join(errMelt, errBox, errSilicon, errCube, errPeptide); err != nil {
 		return err
 	}
 	all := []float64{melt, box, silicon}
 	figure("mean error of the three applications", stat.Mean(all, nil), "<=", 0.1)
 	figure("largest error of the three", slices.Max(all), "<=", 0.2)
+	figure("error of LAMMPS with PPPM", peptide, "<=", 0.2)
 	figure("error of FFTW, whose data outgrow the cache", cube, "<=", 0.2)
 	return b.onHosts(ctx, 16, func(b bed, hostfile string) error {
+		launcher := []string{"mpirun", "--hostfile", hostfile, "--map-by", "node", "-n", "{ranks}", "--wdir", b.folder}
 		// On an odd rank count FFTW takes another algorithm.
-		offBy, err := b.predict(ctx, "FFTW on hosts", profile.Ranks, "2,4,8", "16", "mpirun", "--hostfile", hostfile, "--map-by", "node", "-n", "{ranks}", fft, "128", "2")
-		if err == nil {
-			figure("error on twice the hosts", offBy, "<=", 0.2)
+		for name, command := range map[string][]string{"FFTW": {fft, "128", "2"}, "LAMMPS": strings.Fields("lmp -in in.melt -var n 20 -log none")} {
+			offBy, err := b.predict(ctx, name+" on hosts", profile.Ranks, "2,4,8", "16", slices.Concat(launcher, command)...)
+			if err != nil {
+				return err
+			}
+			figure("error of "+name+" on twice the hosts", offBy, "<=", 0.2)
 		}
-		return err
+		return nil
 	})
 }
 

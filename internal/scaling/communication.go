@@ -87,9 +87,9 @@ func usage(p profile.Profile, name string) (calls, bytes, seconds float64) {
 }
 
 const (
-	betaColumn = 1 << 1
-	// Smaller calls are all start-up, and say nothing of beta.
-	fewestTimedBytes = 1024
+	alphaColumn, betaColumn = 1 << 0, 1 << 1
+	// Calls up to the first size say nothing of beta, and from the second nothing of alpha.
+	allStartUp, allTransfer = 1 << 10, 128 << 10
 	// mostWaiting is what ranks wait when one in four has all the work.
 	mostWaiting = 3
 )
@@ -102,24 +102,28 @@ func (m *Model) fitCommunication(name string) Communication {
 	c.Calls = fitLaw(pointsOf(runs, func(p profile.Profile) float64 { calls, _, _ := usage(p, name); return calls }), varying(runs, m.Parameters))
 	c.Bytes = fitLaw(pointsOf(runs, func(p profile.Profile) float64 { _, bytes, _ := usage(p, name); return bytes }), varying(runs, m.Parameters))
 
-	// Errors count by the run's whole time, which is what is to be predicted.
-	columns := make([][]float64, 3)
-	var targets []float64
-	var largestBytes float64
+	// Errors count by the run's whole time, which is what is to be predicted, and by
+	// its ranks, since the largest runs show best how crowded the network gets.
+	var weights, targets, sizes []float64
 	for _, p := range runs {
+		weights = append(weights, float64(p.Ranks))
+	}
+	floats.Scale(math.Sqrt(float64(len(runs)))/floats.Norm(weights, 2), weights)
+	columns := make([][]float64, 3)
+	for i, p := range runs {
 		calls, bytes, seconds := usage(p, name)
-		largestBytes = max(largestBytes, bytes/max(calls, 1))
 		latency, transfer := m.costs(c.op, p.Layout, calls, bytes)
 		for j, cost := range []float64{latency, transfer, computing(p)} {
-			columns[j] = append(columns[j], cost/p.Seconds)
+			columns[j] = append(columns[j], weights[i]*cost/p.Seconds)
 		}
-		targets = append(targets, seconds/p.Seconds)
+		targets, sizes = append(targets, weights[i]*seconds/p.Seconds), append(sizes, bytes/max(calls, 1))
 	}
 	best := math.Inf(1)
 	for subset := 1; subset < 1<<3; subset++ {
 		scales, leftOut, ok := m.fitScales(columns, targets, subset)
 		// A few runs can fit any column by chance, so what no machine does is ruled out.
-		ok = ok && scales[2] <= mostWaiting && (subset&betaColumn == 0 || largestBytes >= fewestTimedBytes)
+		ok = ok && scales[2] <= mostWaiting &&
+			(subset&alphaColumn == 0 || slices.Min(sizes) < allTransfer) && (subset&betaColumn == 0 || slices.Max(sizes) > allStartUp)
 		// Each further scale must cut the error by a tenth.
 		if score := leftOut * math.Pow(1.1, float64(bits.OnesCount(uint(subset)))); ok && score < best {
 			best, c.Error = score, leftOut
@@ -147,13 +151,13 @@ func (m *Model) fitScales(columns [][]float64, targets []float64, subset int) (s
 			floats.AddScaled(rest, -scales[j], column)
 		}
 	}
-	coefficients, leftOut, ok := regress(picked, rest)
+	r, ok := regress(picked, rest)
 	for j := range scales {
 		if ok && subset&(1<<j) != 0 {
-			scales[j], coefficients = coefficients[0], coefficients[1:]
+			scales[j], r.coefficients = r.coefficients[0], r.coefficients[1:]
 		}
 	}
-	return scales, leftOut, ok
+	return scales, r.error(), ok
 }
 
 // costs returns the seconds of start-ups and of transfer, by the machine's own parameters.

@@ -5,17 +5,33 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat/distuv"
+	"gonum.org/v1/gonum/stat"
 
 	"switchpoint/internal/profile"
+	"switchpoint/internal/stats"
 )
 
-// A Point is a value at a setting: the mean of the runs there.
+// A Point is the values of the runs at one setting.
 type Point struct {
-	At    profile.Setting
-	Value float64
+	At     profile.Setting
+	Values []float64
+}
+
+// value is the median, since noise only ever adds time.
+func (p Point) value() float64 { return stats.Median(p.Values) }
+
+// noiseOf returns how far, relatively, a typical point's value may be off by chance.
+func noiseOf(points []Point) float64 {
+	var errors []float64
+	for _, p := range points {
+		if len(p.Values) > 1 && p.value() > 0 {
+			errors = append(errors, stat.StdDev(p.Values, nil)/p.value()/math.Sqrt(float64(len(p.Values))))
+		}
+	}
+	if len(errors) == 0 {
+		return exact
+	}
+	return max(stats.Median(errors), exact)
 }
 
 // A Fit is the best law for some points, and those that come close to it.
@@ -50,15 +66,15 @@ type hypothesis struct {
 
 // fitLaw fits values that are not negative, over some parameters.
 func fitLaw(points []Point, parameters []string) Fit {
-	s := search{points: points}
+	s := search{points: points, noise: noiseOf(points), leastRough: math.Inf(1)}
 	for _, p := range points {
-		s.floor = max(s.floor, p.Value/100)
+		s.floor = max(s.floor, p.value()/100)
 	}
 	if s.floor == 0 {
 		return Fit{Formula: "0", points: len(points)}
 	}
 	for _, p := range points {
-		s.targets = append(s.targets, p.Value/max(p.Value, s.floor))
+		s.targets = append(s.targets, p.value()/max(p.value(), s.floor))
 	}
 	terms := []Term{{}}
 	for _, parameter := range parameters {
@@ -104,16 +120,19 @@ type search struct {
 	points []Point
 	// floor keeps values near zero, which are mostly noise, from deciding.
 	floor float64
+	// noise is the least error that a law is credited with, as a smaller one is luck.
+	noise float64
 	// columns have each term's values, and targets the points', over the points' own size.
-	terms   []Term
-	columns [][]float64
-	targets []float64
-	found   []hypothesis
+	terms      []Term
+	columns    [][]float64
+	targets    []float64
+	found      []hypothesis
+	leastRough float64
 }
 
 func (s *search) column(shape func(profile.Setting) float64) (values []float64) {
 	for _, p := range s.points {
-		values = append(values, shape(p.At)/max(p.Value, s.floor))
+		values = append(values, shape(p.At)/max(p.value(), s.floor))
 	}
 	return values
 }
@@ -124,87 +143,33 @@ func (s *search) sort() {
 
 // try fits the coefficients of some terms, and keeps the law if all are positive.
 func (s *search) try(positions ...int) {
-	var terms []Term
+	var law Law
 	var columns [][]float64
 	for _, i := range positions {
-		terms, columns = append(terms, s.terms[i]), append(columns, s.columns[i])
+		law, columns = append(law, s.terms[i]), append(columns, s.columns[i])
 	}
-	coefficients, leftOut, ok := regress(columns, s.targets)
+	penalty := evidencePerComplexity*law.complexity() + float64(len(law))
+	if !s.isPromising(columns, penalty) {
+		return
+	}
+	r, misfit, ok := regressRobustly(columns, s.targets, s.noise)
 	if !ok {
 		return
 	}
-	h := hypothesis{law: terms, error: leftOut, first: positions[0]}
-	complexity := 0.0
-	for i, t := range terms {
-		h.law[i].Coefficient = coefficients[i]
-		for _, f := range t.Factors {
-			complexity += f.complexity()
-		}
-		if len(t.Factors) > 0 && i > 0 {
-			complexity += 1.5
-		}
+	for i := range law {
+		law[i].Coefficient = r.coefficients[i]
 	}
-	h.score = float64(len(s.points))*2*math.Log(max(leftOut, exact)) + evidencePerComplexity*complexity + float64(len(terms))
-	s.found = append(s.found, h)
+	s.found = append(s.found, hypothesis{law: law, error: max(r.error(), s.noise), score: misfit + penalty, first: positions[0]})
 }
 
-// regress returns positive least-squares coefficients, and the root mean square
-// of each row's error when it is left out.
-func regress(columns [][]float64, targets []float64) (coefficients []float64, leftOut float64, ok bool) {
-	n, k := len(targets), len(columns)
-	// Terms differ by many orders of magnitude, so each is scaled to length 1.
-	x, norms := mat.NewDense(k, n, nil), make([]float64, k)
-	for j, column := range columns {
-		norms[j] = floats.Norm(column, 2)
-		floats.ScaleTo(x.RawRowView(j), 1/norms[j], column)
+// isPromising spares the slow fit for a law that least squares put far behind another.
+func (s *search) isPromising(columns [][]float64, penalty float64) bool {
+	const farBehind = 3
+	r, ok := regress(columns, s.targets)
+	if !ok {
+		return false
 	}
-	var gram mat.SymDense
-	var factors mat.Cholesky
-	var solver mat.Dense
-	if gram.SymOuterK(1, x); n <= k || slices.Contains(norms, 0) || !factors.Factorize(&gram) || factors.Cond() > 1e10 || factors.SolveTo(&solver, x) != nil {
-		return nil, 0, false
-	}
-	residuals, leverages, own := slices.Clone(targets), make([]float64, n), make([]float64, n)
-	for j := range k {
-		scaled := floats.Dot(solver.RawRowView(j), targets)
-		if scaled <= 0 {
-			return nil, 0, false
-		}
-		coefficients = append(coefficients, scaled/norms[j])
-		floats.AddScaled(residuals, -scaled, x.RawRowView(j))
-		floats.Add(leverages, floats.MulTo(own, x.RawRowView(j), solver.RawRowView(j)))
-	}
-	for i := range residuals {
-		residuals[i] /= max(1-leverages[i], 1e-3)
-	}
-	return coefficients, floats.Norm(residuals, 2) / math.Sqrt(float64(n)), true
-}
-
-// An Estimate is a predicted value, with the range that the runs leave open.
-type Estimate struct {
-	Value float64 `json:"value"`
-	Low   float64 `json:"low"`
-	High  float64 `json:"high"`
-}
-
-// At predicts. The range holds what all rivals predict, and the points' scatter at 95%.
-func (f Fit) At(at profile.Setting) Estimate {
-	e := Estimate{f.Law.At(at), f.Law.At(at), f.Law.At(at)}
-	for _, rival := range f.rivals {
-		e.Low, e.High = min(e.Low, rival.At(at)), max(e.High, rival.At(at))
-	}
-	return e.widened(f.Error, f.points-len(f.Law))
-}
-
-func (e Estimate) widened(scatter float64, freedom int) Estimate {
-	spread := math.Exp(min(scatter, 1) * distuv.StudentsT{Sigma: 1, Nu: float64(max(freedom, 2))}.Quantile(0.975))
-	return Estimate{e.Value, e.Low / spread, e.High * spread}
-}
-
-func (e Estimate) plus(other Estimate) Estimate {
-	return Estimate{e.Value + other.Value, e.Low + other.Low, e.High + other.High}
-}
-
-func (e Estimate) times(factor float64) Estimate {
-	return Estimate{e.Value * factor, e.Low * factor, e.High * factor}
+	rough := max(r.error(), s.noise) * math.Exp(penalty/float64(2*len(s.points)))
+	s.leastRough = min(s.leastRough, rough)
+	return rough < farBehind*s.leastRough
 }

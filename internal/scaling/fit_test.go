@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"switchpoint/internal/profile"
-	"switchpoint/internal/stats"
 )
 
 // Each law has a constant as large as its smallest point, as start-up costs give.
@@ -31,7 +30,7 @@ func TestKnownLawsGetTheirLeadingTerm(t *testing.T) {
 		for _, n := range []float64{4, 8, 16, 32, 64, 128} {
 			for _, ranks := range counts {
 				noisy := func() float64 { return law.At(setting(n, ranks)) * (1 + 0.05*random.NormFloat64()) }
-				points = append(points, Point{setting(n, ranks), stats.Median([]float64{noisy(), noisy(), noisy()})})
+				points = append(points, Point{setting(n, ranks), []float64{noisy(), noisy(), noisy()}})
 			}
 		}
 		fit, far := fitLaw(points, parameters), setting(512, 16)
@@ -47,5 +46,16 @@ func TestKnownLawsGetTheirLeadingTerm(t *testing.T) {
 	t.Logf("simulated laws: %d of 100 got their leading term, and %d intervals held the truth at four times the size", right, covered)
 	if right < 90 || covered < 90 {
 		t.Fail()
+	}
+}
+
+// Quantum ESPRESSO's seconds by its cutoff. At 160 its grid is a power of two.
+func TestALuckySizeDoesNotBendTheLaw(t *testing.T) {
+	var points []Point
+	for n, seconds := range map[float64]float64{40: 0.22, 60: 0.46, 80: 0.70, 110: 1.17, 160: 1.42} {
+		points = append(points, Point{profile.Setting{{Name: "n", Value: n}}, []float64{0.97 * seconds, seconds, 1.05 * seconds}})
+	}
+	if fit := fitLaw(points, []string{"n"}); fit.Law[0].Factors[0] != (Factor{"n", 1.5, 0, false}) {
+		t.Error(fit.Formula)
 	}
 }

@@ -87,6 +87,19 @@ func (f Factor) String() string {
 	return strings.Join(parts, " * ")
 }
 
+// complexity is that of the factors, and more for each further term that has some.
+func (l Law) complexity() (sum float64) {
+	for i, t := range l {
+		for _, f := range t.Factors {
+			sum += f.complexity()
+		}
+		if len(t.Factors) > 0 && i > 0 {
+			sum += 1.5
+		}
+	}
+	return sum
+}
+
 // complexity is how much evidence the factor needs. Whole powers are the
 // commonest in programs, then halves and logarithms.
 func (f Factor) complexity() float64 {

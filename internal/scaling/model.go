@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"switchpoint/internal/profile"
-	"switchpoint/internal/stats"
 	"switchpoint/protocols"
 )
 
@@ -133,18 +132,14 @@ func varying(runs []profile.Profile, parameters []string) []string {
 	return slices.DeleteFunc(slices.Clone(parameters), func(name string) bool { return len(valuesOf(runs, name)) < 2 })
 }
 
-// pointsOf takes the median of the runs at each setting, since noise only ever adds time.
 func pointsOf(runs []profile.Profile, value func(profile.Profile) float64) (points []Point) {
-	values := map[string][]float64{}
 	for _, p := range runs {
-		key := p.Setting().String()
-		if values[key] == nil {
-			points = append(points, Point{At: p.Setting()})
+		at := p.Setting()
+		i := slices.IndexFunc(points, func(point Point) bool { return slices.Equal(point.At, at) })
+		if i < 0 {
+			i, points = len(points), append(points, Point{At: at})
 		}
-		values[key] = append(values[key], value(p))
-	}
-	for i := range points {
-		points[i].Value = stats.Median(values[points[i].At.String()])
+		points[i].Values = append(points[i].Values, value(p))
 	}
 	return points
 }

@@ -62,3 +62,21 @@ func TestTooFewRunsSayWhichToAdd(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestCrowdingIsNotTakenForStartUps(t *testing.T) {
+	var runs []profile.Profile
+	for ranks, microsPerByte := range map[int]float64{2: 0.08, 4: 0.13, 8: 0.16} {
+		p, calls, bytes := solver(100, ranks), int64(ranks*(ranks-1)), int64(32<<20*(ranks-1)/ranks)
+		p.Calls = map[string]*profile.Call{"MPI_Sendrecv": {}}
+		p.Calls["MPI_Sendrecv"].AddSize(ranks, bytes/calls, profile.Amount{Count: calls, Bytes: bytes, Seconds: float64(bytes) * microsPerByte / 1e6})
+		p.Seconds = 0.1 + p.InMPI()
+		runs = append(runs, p, p)
+	}
+	m, err := New(runs, Machine{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if c := m.Communications[0]; c.Alpha != 0 || c.Beta < 0.1 {
+		t.Errorf("%+v", c)
+	}
+}
