@@ -16,6 +16,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/mattn/go-sqlite3"
 	"golang.org/x/sys/unix"
@@ -49,10 +50,24 @@ func Open(ctx context.Context, path string) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{db, path}
-	if err := s.migrate(ctx); err != nil {
+	if err = s.connect(ctx); err == nil {
+		err = s.migrate(ctx)
+	}
+	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	return s, nil
+}
+
+// connect waits for a rival that is turning a new file to WAL. That is the one
+// lock for which SQLite does not wait itself.
+func (s *Store) connect(ctx context.Context) error {
+	for deadline := time.Now().Add(10 * time.Second); ; time.Sleep(10 * time.Millisecond) {
+		err := s.db.PingContext(ctx)
+		if cause, _ := errors.AsType[sqlite3.Error](err); cause.Code != sqlite3.ErrBusy || time.Now().After(deadline) {
+			return s.explain(err)
+		}
+	}
 }
 
 // journalMode allows WAL only on file systems known to be local. It needs

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -98,5 +99,23 @@ func TestWALOnlyOnLocalDisks(t *testing.T) {
 	const lustreMagic = 0x0bd00bd0
 	for fileSystem, want := range map[uint32]string{unix.XFS_SUPER_MAGIC: "WAL", unix.NFS_SUPER_MAGIC: "DELETE", lustreMagic: "DELETE"} {
 		same(t, want, journalMode(fileSystem), nil)
+	}
+}
+
+// SQLite does not wait for the lock that it needs to turn a new file to WAL.
+func TestManyCanOpenANewHistoryAtOnce(t *testing.T) {
+	for range 30 {
+		path := filepath.Join(t.TempDir(), "history.db")
+		var openers sync.WaitGroup
+		for range 6 {
+			openers.Go(func() {
+				if s, err := Open(t.Context(), path); err != nil {
+					t.Error(err)
+				} else {
+					s.Close()
+				}
+			})
+		}
+		openers.Wait()
 	}
 }
