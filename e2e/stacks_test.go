@@ -52,6 +52,24 @@ func TestNoKindOfSendLosesItsBufferingOnUCX(t *testing.T) {
 	})
 }
 
+func TestAUsersUCXFileStands(t *testing.T) {
+	testbed.EachLibrary(t, func(t *testing.T, library testbed.Library) {
+		u := newUser(t, library)
+		u.publish(ucxResult(tuning.Layout{Ranks: 2, PPN: 2}, protocols.SharedMemory, 524416))
+		for text, isServed := range map[string]bool{"# UCX_RNDV_THRESH = 1k\n": true, "\ufeff[mine]\r\n  UCX_RNDV_THRESH = 1k\r\n": false} {
+			home := t.TempDir()
+			if err := os.WriteFile(filepath.Join(home, "ucx.conf"), []byte(text), 0o644); err != nil {
+				t.Fatal(err)
+			}
+			for _, where := range []string{"HOME=", "UCX_CONFIG_DIR=", "--chdir="} {
+				if got := u.expect(0, u.command("env", where+home, program, "env", "--mpirun", library.Mpirun)); strings.Contains(got, "524416") != isServed {
+					t.Errorf("with %q in %s: %s", text, where, got)
+				}
+			}
+		}
+	})
+}
+
 func TestUCXsThresholdReachesOtherHosts(t *testing.T) {
 	for name, library := range map[string]testbed.Library{"4.1": testbed.OpenMPI4(t), "5.0": testbed.OpenMPI5(t), "mpich5": testbed.MPICH5(t)} {
 		t.Run(name, func(t *testing.T) {

@@ -9,6 +9,7 @@ package protocols
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"switchpoint/internal/model"
 )
@@ -21,6 +22,11 @@ const (
 	SharedMemory Transport = "shared_memory"
 	Network      Transport = "network"
 )
+
+// LimitName returns what people call the transport's eager limit.
+func (t Transport) LimitName() string {
+	return strings.ReplaceAll(string(t), "_", "-") + " eager limit"
+}
 
 // A Distance is how far apart two ranks are. Times taken at different
 // distances must never be compared.

@@ -75,7 +75,7 @@ func (r *run) measureCurves(ctx context.Context, search *protocols.Search, settl
 			return nil, err
 		}
 		if reached == payload && payload < top-maxHeaderBytes {
-			r.note("The %s eager limit was left alone: setting it changes nothing, so another layer carries the messages.", search.Transport)
+			r.note("The %s was left alone: setting it changes nothing, so another layer carries the messages.", search.Transport.LimitName())
 			return nil, nil
 		}
 		if reached < top-maxHeaderBytes {
@@ -90,7 +90,7 @@ func (r *run) measureCurves(ctx context.Context, search *protocols.Search, settl
 		}
 	}
 	if len(crossings) == 0 {
-		r.note("The %s eager limit was left alone: both protocols could not be timed at one core distance.", search.Transport)
+		r.note("The %s was left alone: both protocols could not be timed at one core distance.", search.Transport.LimitName())
 	}
 	return crossings, nil
 }

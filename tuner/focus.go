@@ -31,6 +31,9 @@ func ScopeFor(focus []Focus) tuning.Scope {
 	return scope
 }
 
+// isForOneProgram reports whether only a focus's cells matter, on a short budget.
+func (p Plan) isForOneProgram() bool { return p.Focus != nil }
+
 // reach returns the one range that holds an operation's cells, and sizes to select
 // on at both ends. The smallest of those are every second power of two.
 func (p Plan) reach(op collectives.Op) (low, high int) {

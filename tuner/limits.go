@@ -32,7 +32,7 @@ func (r *run) tuneProtocols(ctx context.Context, until, latest time.Duration) ([
 	}
 	var settings []protocols.Setting
 	for i, search := range searches {
-		if len(r.relevant(search.Ladder())) == 0 && r.Plan.Focus != nil {
+		if len(r.relevant(search.Ladder())) == 0 && r.Plan.isForOneProgram() {
 			continue
 		}
 		share := (until - r.spent) / time.Duration(len(searches)-i)
@@ -58,14 +58,14 @@ func (r *run) tuneProtocols(ctx context.Context, until, latest time.Duration) ([
 
 // relevant leaves out the rungs that move none of a program's cells.
 func (r *run) relevant(rungs []protocols.Setting) []protocols.Setting {
-	return slices.DeleteFunc(slices.Clone(rungs), func(rung protocols.Setting) bool { return r.Plan.Focus != nil && !r.movesAny(rung) })
+	return slices.DeleteFunc(slices.Clone(rungs), func(rung protocols.Setting) bool { return r.Plan.isForOneProgram() && !r.movesAny(rung) })
 }
 
 // tradeOps are the collectives that a protocol setting is judged under. The
 // setting is global, so alltoall, which stresses it most, is among them unless
 // it is for one program.
 func (r *run) tradeOps() []collectives.Op {
-	if r.Plan.Focus != nil || slices.Contains(r.ops, collectives.Alltoall) || r.dropped(collectives.Alltoall, collectives.Candidate{}) {
+	if r.Plan.isForOneProgram() || slices.Contains(r.ops, collectives.Alltoall) || r.dropped(collectives.Alltoall, collectives.Candidate{}) {
 		return r.ops
 	}
 	return append(slices.Clone(r.ops), collectives.Alltoall)

@@ -18,7 +18,7 @@ const straightBytes = 256 << 10
 func (r *run) measurePaths(ctx context.Context, choices tuning.Choices) error {
 	// Algorithms send blocks smaller than a rank's size, and bundles that are larger.
 	largest := max(r.Scope.MaxBytes, 4*flatBytes)
-	if r.Plan.Focus != nil {
+	if r.Plan.isForOneProgram() {
 		largest = min(largest, straightBytes)
 	}
 	sizes := fineSizes(tuning.Scope{MinBytes: bench.WordBytes, MaxBytes: largest})

@@ -36,7 +36,7 @@ func (r *run) prove(ctx context.Context, settings []protocols.Setting, until, la
 	for _, look := range proofLooks {
 		// A program's short budget has no room to verify rules both with the limit and without.
 		end := r.spent + 2*cost*time.Duration(look-rounds)
-		if end > latest || end > until && (rounds > 0 || r.Plan.Focus == nil) {
+		if end > latest || end > until && (rounds > 0 || !r.Plan.isForOneProgram()) {
 			break
 		}
 		for ; rounds < look; rounds++ {

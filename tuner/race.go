@@ -82,7 +82,7 @@ func (r *run) screening(ops []collectives.Op, allowance time.Duration) []bench.T
 				}
 			}
 		}
-		if i > 1 && !r.Plan.Exhaustive && r.Plan.Focus == nil && portion(r.costs.launch(more)-r.costs.overhead, slowCandidate) > allowance {
+		if i > 1 && !r.Plan.Exhaustive && !r.Plan.isForOneProgram() && portion(r.costs.launch(more)-r.costs.overhead, slowCandidate) > allowance {
 			break
 		}
 		trials = more

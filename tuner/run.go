@@ -65,7 +65,7 @@ func (r *run) timings(ops []collectives.Op, sizes []int) []bench.Trial {
 func (r *run) armTimings(ops []collectives.Op, sizes []int) []bench.Trial {
 	trials := r.timings(ops, sizes)
 	for i := range trials {
-		if r.Plan.Focus != nil {
+		if r.Plan.isForOneProgram() {
 			trials[i].Slice = max(trials[i].Slice, r.costs.overhead/time.Duration(len(trials)))
 		}
 	}

@@ -93,7 +93,7 @@ func (r *run) verification(d draft) []bench.Trial {
 	for _, safety := range collectives.Levels() {
 		for _, rule := range d.rules[safety] {
 			for _, op := range r.Library.Touched(rule) {
-				if r.Plan.Focus == nil && !slices.Contains(ops, op) && !r.dropped(op, collectives.Candidate{}) {
+				if !r.Plan.isForOneProgram() && !slices.Contains(ops, op) && !r.dropped(op, collectives.Candidate{}) {
 					ops = append(ops, op)
 				}
 			}

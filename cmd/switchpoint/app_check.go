@@ -35,7 +35,7 @@ The exit code is 0 only for a run that was watched to its end and had none.`,
 			return usage.Mark(errors.New("give 2 --threads or more, and a --repeat of 1 or more"))
 		}
 		request := fetch.Request{Env: a.env}
-		if _, err := request.ReadCommand(command); err != nil {
+		if err := request.ReadCommand(command); err != nil {
 			return err
 		}
 		launcher, _, err := hybrid.Read(cmd.Context(), request, command)

@@ -43,7 +43,7 @@ runs, 'env --app' and 'run --app' serve it.`,
 			race.Request, err = a.request(cmd)
 		}
 		if err == nil {
-			_, err = race.Request.ReadCommand(command)
+			err = race.Request.ReadCommand(command)
 		}
 		if err != nil {
 			return err

@@ -44,7 +44,7 @@ func (p profiling) run(a *app, name string, command []string) apps.Run {
 // profile makes a run and keeps its profile, if it left a whole one.
 func (a *app) profile(cmd *cobra.Command, run apps.Run) (p profile.Profile, err error) {
 	run.Request = fetch.Request{Launcher: a.site.Mpirun, Env: a.env}
-	if _, err := run.Request.ReadCommand(run.Command); err != nil {
+	if err := run.Request.ReadCommand(run.Command); err != nil {
 		return p, err
 	}
 	if p, err = run.Profile(cmd.Context()); p.ID == "" {

@@ -52,7 +52,7 @@ slower serve the result to 'env --app NAME'.`,
 			return err
 		}
 		if t.Profile.Program != nil {
-			if _, err := t.Request.ReadCommand(t.Profile.Command); err != nil {
+			if err := t.Request.ReadCommand(t.Profile.Command); err != nil {
 				return err
 			}
 		}

@@ -107,7 +107,7 @@ func (c *comparing) complete(a *app, cmd *cobra.Command, command []string) (err 
 	if c.Request, err = a.request(cmd); err != nil || len(command) == 0 {
 		return err
 	}
-	if _, err := c.Request.ReadCommand(command); err != nil {
+	if err := c.Request.ReadCommand(command); err != nil {
 		return err
 	}
 	return usage.Mark(a.refuseContainer(command))

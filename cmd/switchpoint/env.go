@@ -48,7 +48,7 @@ settings are never overridden.`,
 		case format.Name == apply.Prolog.Name:
 			settings.Change, err = prolog.Change(request, filepath.Join(config.Cache(a.getenv), "steps"))
 		default:
-			settings, _, err = a.settings(request, nil, require)
+			settings, _, err = a.settings(&request, nil, require)
 		}
 		if err != nil {
 			return err
@@ -70,13 +70,13 @@ settings are never overridden.`,
 	return cmd
 }
 
-// settings fetches a tuning, and an application's threads, for which any command may
-// have to change. Unless one is required, the lack of it is only a note: no fault of
-// ours may stop a job.
-func (a *app) settings(request fetch.Request, command []string, required bool) (fetch.Settings, []string, error) {
-	command, race, threads := a.threaded(request, command)
+// settings fetches a tuning, and an application's threads, for which any command, and
+// the request with it, may have to change. Unless one is required, the lack of it is
+// only a note: no fault of ours may stop a job.
+func (a *app) settings(request *fetch.Request, command []string, required bool) (fetch.Settings, []string, error) {
+	command, race, threads := a.threaded(*request, command)
 	if threads != nil && command != nil {
-		if _, err := request.ReadCommand(command); err != nil {
+		if err := request.ReadCommand(command); err != nil {
 			return fetch.Settings{}, nil, err
 		}
 	}

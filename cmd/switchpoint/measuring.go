@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"slices"
 	"time"
 
@@ -25,12 +24,8 @@ func (a *app) allocate(layout tuning.Layout, budget time.Duration) error {
 		return err
 	}
 	command := slices.Concat(jobs.Salloc(a.config, layout, budget), []string{self}, a.args)
-	path, err := exec.LookPath(command[0])
-	if err != nil {
-		return err
-	}
 	a.log.Infof("asking Slurm for %d node(s) of %s", layout.Nodes(), a.config.Partition)
-	return become(path, command, a.env)
+	return become(command, a.env)
 }
 
 // keep follows the posting of a result. From a job it goes only as far as the inbox.

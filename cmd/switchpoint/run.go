@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os/exec"
 	"path/filepath"
 	"syscall"
 
@@ -32,8 +33,7 @@ that fits them, and become the command. If none fits, it runs with the default.`
 		if err != nil {
 			return err
 		}
-		path, err := request.ReadCommand(command)
-		if err != nil {
+		if err := request.ReadCommand(command); err != nil {
 			return err
 		}
 		if refusal := a.refuseContainer(command); refusal != nil {
@@ -41,25 +41,22 @@ that fits them, and become the command. If none fits, it runs with the default.`
 				return refusal
 			}
 			a.log.Warnf("nothing applied: %v", refusal)
-			return become(path, command, apply.Disabled(a.env))
+			return become(command, apply.Disabled(a.env))
 		}
-		settings, command, err := a.settings(request, command, require)
-		if err == nil {
-			path, err = request.ReadCommand(command)
-		}
+		settings, command, err := a.settings(&request, command, require)
 		if err != nil {
 			return err
 		}
 		if seat && !apply.IsDisabled(a.env) {
 			seated, err := a.seat(cmd, p.source, request, command)
 			if err == nil {
-				return become(path, seated.Command, seated.Environment(settings.Env))
+				return become(seated.Command, seated.Environment(settings.Env))
 			} else if require || usage.Is(err) {
 				return err
 			}
 			a.log.Warnf("the ranks are not placed: %v", err)
 		}
-		return become(path, command, settings.Env)
+		return become(command, settings.Env)
 	})
 	a.fetchFlags(cmd)
 	cmd.Flags().BoolVar(&a.containerFlag, "container", false, "apply the tuning even though the command runs a container")
@@ -97,6 +94,10 @@ func (a *app) refuseContainer(command []string) error {
 	return nil
 }
 
-func become(path string, command, env []string) error {
-	return fmt.Errorf("cannot run %s: %w", path, syscall.Exec(path, command, env))
+func become(command, env []string) error {
+	path, err := exec.LookPath(command[0])
+	if err == nil {
+		err = syscall.Exec(path, command, env)
+	}
+	return fmt.Errorf("cannot run %s: %w", command[0], err)
 }

@@ -33,7 +33,7 @@ func Differences(a, b tuning.Tuning, safety collectives.Safety) []Difference {
 		ours, theirs := a.Result(layout).Level(safety), b.Result(layout).Level(safety)
 		for _, transport := range []protocols.Transport{protocols.SharedMemory, protocols.Network} {
 			differences = append(differences, Difference{
-				Layout: layout, What: string(transport) + " eager limit", A: limitOf(ours, transport), B: limitOf(theirs, transport),
+				Layout: layout, What: transport.LimitName(), A: limitOf(ours, transport), B: limitOf(theirs, transport),
 			})
 		}
 		for _, op := range collectives.All() {

@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"errors"
+	"runtime/debug"
 
 	"github.com/robfig/cron/v3"
 	"github.com/sirupsen/logrus"
@@ -34,6 +35,7 @@ func (d *Daemon) begin(ctx context.Context, partition config.Name, work func(job
 		if _, err := d.desk().Prune(ctx, d.setup.Load().Config); err != nil && ctx.Err() == nil {
 			d.log.Errorf("cannot prune: %v", err)
 		}
+		debug.FreeOSMemory() // the next sweep is a day away
 	})
 	return true
 }

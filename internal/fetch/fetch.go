@@ -203,12 +203,12 @@ func (r Request) LayoutFor(index mpi.Index) (tuning.Layout, error) {
 	return r.LayoutUnder(library), nil
 }
 
-// ReadCommand takes the library and the layout from a launcher's command, and
-// returns the path of any command.
-func (r *Request) ReadCommand(command []string) (string, error) {
+// ReadCommand takes the library and the layout from a launcher's command. Any
+// command must exist.
+func (r *Request) ReadCommand(command []string) error {
 	path, err := exec.LookPath(command[0])
 	if err != nil {
-		return "", usage.Mark(fmt.Errorf("cannot run the command: %w", err))
+		return usage.Mark(fmt.Errorf("cannot run the command: %w", err))
 	}
 	switch name, _, _ := strings.Cut(filepath.Base(path), "."); name {
 	case "mpirun", "mpiexec", "orterun":
@@ -216,7 +216,7 @@ func (r *Request) ReadCommand(command []string) (string, error) {
 	case "srun":
 		r.JobLayout = slurm.StepLayout(command[1:], r.JobLayout)
 	}
-	return path, nil
+	return nil
 }
 
 // LayoutUnder is LayoutFor a library that may have no tuning.

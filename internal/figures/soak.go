@@ -70,9 +70,9 @@ func (b bed) sweepByDaemon(ctx context.Context, url, token string, count int) er
 
 func soak(ctx context.Context, b bed) error {
 	const total, warm = 20, 5
-	fmt.Printf("%d sweeps in a row by the daemon: growth after the first %d\n", total, warm)
+	fmt.Printf("%d full sweeps in a row by the daemon: growth after the first %d\n", total, warm)
 	config, token := filepath.Join(b.folder, "config.toml"), rand.Text()
-	text := "token_file = 'token'\n[partitions.local]\nranks = 2\ncollectives = 'bcast'\nsizes = '8:1KiB'\nbudget = '12s'\n"
+	text := "token_file = 'token'\n[partitions.local]\nranks = 2\ncollectives = 'bcast'\nsizes = '8:1KiB'\nbudget = '12s'\nfull_sweep_days = 0\n"
 	if err := errors.Join(os.WriteFile(config, []byte(text), 0o600), os.WriteFile(filepath.Join(b.folder, "token"), []byte(token), 0o600)); err != nil {
 		return err
 	}

@@ -131,8 +131,8 @@ func (r Race) screen(ctx context.Context, result *Result, holder Trial, challeng
 // entrant runs a choice as "run --app" would, with the tuning for its layout.
 func (r Race) entrant(result Result, c Choice) compare.Entrant {
 	command, request := result.Launcher.command(r.Program.Command, c), r.Request
-	_, _ = request.ReadCommand(command) // its run says if it cannot be found
-	settings, _ := request.Settings()   // without a tuning they are the default's
+	_ = request.ReadCommand(command)  // its run says if it cannot be found
+	settings, _ := request.Settings() // without a tuning they are the default's
 	return compare.Entrant{Command: command, Env: request.Adding(settings, result.ID, result.Launcher.variables(c)).Env}
 }
 

@@ -4,10 +4,8 @@ package mpi
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"switchpoint/bench"
 	"switchpoint/collectives"
@@ -127,17 +125,4 @@ type Library interface {
 	// Layout returns what a launcher's arguments say of the layout. Hosts are
 	// those of the job, used when the arguments name none; nil if unknown.
 	Layout(args []string, hosts []launch.Host) tuning.Layout
-}
-
-// Assigned returns the variables that some "name=value" leave, the last counting, by name.
-func Assigned(assignments []string) (variables []tuning.Variable) {
-	values := map[string]string{}
-	for _, assignment := range assignments {
-		name, value, _ := strings.Cut(assignment, "=")
-		values[name] = value
-	}
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		variables = append(variables, tuning.Variable{Name: name, Value: values[name]})
-	}
-	return variables
 }

@@ -43,7 +43,7 @@ func SummaryOf(result tuning.Result, safety collectives.Safety, evidence Evidenc
 		s.Worst = new(slices.MinFunc(all, tuning.CellGain.Compare))
 	}
 	for _, p := range level.Protocols {
-		what := fmt.Sprintf("%s eager limit (%.2gx memory a message)", p.Transport, p.MemoryFactor())
+		what := fmt.Sprintf("%s (%.2gx memory a message)", p.Transport.LimitName(), p.MemoryFactor())
 		s.Changes = append(s.Changes, Change{what, min(p.DefaultLimit, p.EagerLimit), max(p.DefaultLimit, p.EagerLimit), nil})
 	}
 	for _, rule := range level.Rules {

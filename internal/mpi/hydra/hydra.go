@@ -37,36 +37,16 @@ var valuedOptions = strings.Fields(`n np ppn perhost grr f hostfile machinefile 
 	genvlist envlist genvexcl envexcl outfile-pattern errfile-pattern prepend-pattern demux tune gtool s
 	nameserver order-nodes localhost usize gpus-per-proc gpu-subdevs-per-proc memory-alloc-kinds`)
 
-// options returns the launcher's options, for all programs of a command.
-func options(args []string) []launch.Option {
-	found, _ := parse(args)
-	return found
+func wantsMore(name string, values []string) bool {
+	if name == "genv" || name == "env" {
+		return !strings.Contains(strings.Join(values, "="), "=") // NAME VALUE, or NAME=VALUE
+	}
+	return len(values) == 0 && slices.Contains(valuedOptions, name)
 }
 
-func parse(args []string) (found []launch.Option, program []string) {
-	for i := 0; i < len(args); i++ {
-		first := i
-		name, value, joined := strings.Cut(strings.TrimLeft(args[i], "-"), "=")
-		switch {
-		case !strings.HasPrefix(args[i], "-"):
-			if program == nil {
-				program = args[i:]
-			}
-			for i < len(args) && args[i] != ":" {
-				i++
-			}
-			continue
-		case (name == "genv" || name == "env" || slices.Contains(valuedOptions, name)) && !joined && i+1 < len(args):
-			i++
-			value = args[i]
-		}
-		if (name == "genv" || name == "env") && !strings.Contains(value, "=") && i+1 < len(args) {
-			i++
-			value += "=" + args[i]
-		}
-		found = append(found, launch.Option{Name: name, Value: value, Words: args[first : i+1]})
-	}
-	return found, program
+func options(args []string) []launch.Option {
+	found, _ := launch.Parse(args, wantsMore)
+	return found
 }
 
 // A Launcher gives the libraries their methods that read and write its arguments.
@@ -88,7 +68,7 @@ func (Launcher) Options(layout tuning.Layout, variables []tuning.Variable) (args
 
 // Program implements mpi.Library.
 func (Launcher) Program(args []string) []string {
-	_, program := parse(args)
+	_, program := launch.Parse(args, wantsMore)
 	return program
 }
 

@@ -41,7 +41,7 @@ func Machinefile(seats []launch.Seat) string {
 
 // Seat implements mpi.Library. Hydra has one list of cores for all hosts, so it binds none.
 func (Launcher) Seat(args []string, seats []launch.Seat, _ bool, path string) (seated []string, file string) {
-	found, program := parse(args)
+	found, program := launch.Parse(args, wantsMore)
 	kept := launch.Without(found, slices.Concat(hostFileOptions, hostListOptions, []string{"ppn", "perhost", "grr"})...)
 	return slices.Concat([]string{"-machinefile", path}, kept, program), Machinefile(seats)
 }

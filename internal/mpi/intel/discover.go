@@ -20,6 +20,7 @@ import (
 	"switchpoint/internal/environ"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/hydra"
+	"switchpoint/internal/mpi/ucx"
 	"switchpoint/internal/proc"
 	"switchpoint/internal/tuning"
 )
@@ -132,5 +133,5 @@ func (l Library) Command(placement mpi.Placement, folder string) ([]string, erro
 
 // UserSettings implements mpi.Library.
 func (Library) UserSettings(env, args []string) []tuning.Variable {
-	return hydra.UserSettings(env, args, "I_MPI_", "FI_", "UCX_")
+	return hydra.UserSettings(append(ucx.UserAssignments(env), env...), args, "I_MPI_", "FI_", "UCX_")
 }

@@ -113,7 +113,7 @@ func identify(ctx context.Context, tools mpi.Tools) (mpi.Identity, error) {
 	} else if mpi.Main(objects) == "" {
 		return mpi.Identity{}, tools.Unsupported("a static build of "+version[1], "one with a shared library")
 	}
-	return mpi.Identify(strings.ToLower(version[1]), version[2]+version[3], tools.Launcher, append(objects, siteFile))
+	return mpi.Identify(strings.ToLower(version[1]), version[2]+version[3], tools.Launcher, slices.Concat(objects, []string{siteFile}, ucx.SiteFiles(objects)))
 }
 
 // readVariables builds and runs src/variables.c. It starts no ranks.

@@ -32,7 +32,7 @@ func (l Library) Limits(transport protocols.Transport) []protocols.Limit {
 // cell that is larger than a pack buffer crashes the library.
 func (l Library) sharedMemoryGroup(limit int) tuning.Group {
 	group := tuning.Group{
-		Name: "shared-memory eager limit", Variables: []tuning.Variable{variable(l.cell(), limit)},
+		Name: protocols.SharedMemory.LimitName(), Variables: []tuning.Variable{variable(l.cell(), limit)},
 		Premises: []string{"*_SHM_POSIX_*", "*_CMA_*", "*_PACK_BUFFER_SIZE", "*_NOLOCAL"},
 	}
 	for _, name := range []string{cmaThreshold, packBuffer, "CH4_AM_PACK_BUFFER_SIZE"} {

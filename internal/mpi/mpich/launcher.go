@@ -2,18 +2,18 @@ package mpich
 
 import (
 	"path/filepath"
+	"slices"
 	"strconv"
-	"strings"
 
 	"switchpoint/internal/environ"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/hydra"
-	"switchpoint/internal/textfile"
+	"switchpoint/internal/mpi/ucx"
 	"switchpoint/internal/tuning"
 )
 
 // Later versions read settings from these files too.
-const siteFile, userFile, maxFileBytes = "/etc/mpich.conf", ".mpich.conf", 1 << 20
+const siteFile, userFile = "/etc/mpich.conf", ".mpich.conf"
 
 // Command implements mpi.Library.
 func (l Library) Command(placement mpi.Placement, folder string) ([]string, error) {
@@ -26,14 +26,8 @@ func (l Library) Command(placement mpi.Placement, folder string) ([]string, erro
 
 // UserSettings implements mpi.Library.
 func (Library) UserSettings(env, args []string) []tuning.Variable {
-	var assignments []string
-	text, _ := textfile.Read(filepath.Join(environ.Get(env, "HOME"), userFile), maxFileBytes) // the library skips what it cannot read
-	for line := range strings.Lines(text) {
-		if name, value, ok := strings.Cut(line, "="); ok {
-			assignments = append(assignments, strings.TrimSpace(name)+"="+strings.TrimSpace(value))
-		}
-	}
-	return hydra.UserSettings(append(assignments, env...), args, prefix, "MPIR_PARAM_", "MPICH_", "MVP_", "UCX_", "FI_")
+	own := mpi.Assignments(mpi.ReadSettings(filepath.Join(environ.Get(env, "HOME"), userFile))...)
+	return hydra.UserSettings(slices.Concat(own, ucx.UserAssignments(env), env), args, prefix, "MPIR_PARAM_", "MPICH_", "MVP_", "UCX_", "FI_")
 }
 
 func variable(name string, value int) tuning.Variable {

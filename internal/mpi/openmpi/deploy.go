@@ -117,7 +117,7 @@ func (l Library) addUCX(deployment *tuning.Deployment, settings []protocols.Sett
 func (l Library) protocolGroup(setting protocols.Setting) tuning.Group {
 	btl := l.btl(setting.Transport)
 	group := tuning.Group{
-		Name:      strings.ReplaceAll(string(setting.Transport), "_", "-") + " eager limit",
+		Name:      setting.Transport.LimitName(),
 		Variables: []tuning.Variable{variable(btl+"eager_limit", strconv.Itoa(setting.EagerLimit))},
 	}
 	raise := func(name string, value int) {

@@ -80,7 +80,7 @@ func Discover(ctx context.Context, tools mpi.Tools, banner string) (mpi.Descript
 	}
 	etc := infoValue(info, "path:sysconfdir")
 	siteFiles := []string{filepath.Join(etc, "openmpi-mca-params.conf"), filepath.Join(etc, "openmpi-mca-params-override.conf")}
-	identity, err := mpi.Identify(Family, version, launcher, slices.Concat(objects, plugins, siteFiles))
+	identity, err := mpi.Identify(Family, version, launcher, slices.Concat(objects, plugins, siteFiles, ucx.SiteFiles(objects)))
 	description := parseInfo(info)
 	description.Identity, description.Parameters = identity, append(description.Parameters, ucx.Describe(objects)...)
 	return description, err

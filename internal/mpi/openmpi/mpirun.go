@@ -42,35 +42,13 @@ var valuedOptions = strings.Fields(`n np c N npernode npersocket H host hostfile
 	cf cartofile cpus-per-rank debugger hnp max-restarts max-vm-size ompi-server personality ppr preload-files
 	report-events xml-file xterm tmpdir add-host add-hostfile forward-signals exec-agent pset`)
 
-// options returns the launcher's options, for all programs of a command.
-func options(args []string) []launch.Option {
-	found, _ := parse(args)
-	return found
+func wantsMore(name string, values []string) bool {
+	return len(values) < 2 && strings.HasSuffix(name, "mca") || len(values) == 0 && slices.Contains(valuedOptions, name)
 }
 
-func parse(args []string) (found []launch.Option, program []string) {
-	for i := 0; i < len(args); i++ {
-		first := i
-		name, value, joined := strings.Cut(strings.TrimLeft(args[i], "-"), "=")
-		switch {
-		case !strings.HasPrefix(args[i], "-"):
-			if program == nil {
-				program = args[i:]
-			}
-			for i < len(args) && args[i] != ":" {
-				i++
-			}
-			continue
-		case strings.HasSuffix(name, "mca") && i+2 < len(args):
-			value = args[i+1] + "=" + args[i+2]
-			i += 2
-		case slices.Contains(valuedOptions, name) && !joined && i+1 < len(args):
-			i++
-			value = args[i]
-		}
-		found = append(found, launch.Option{Name: name, Value: value, Words: args[first : i+1]})
-	}
-	return found, program
+func options(args []string) []launch.Option {
+	found, _ := launch.Parse(args, wantsMore)
+	return found
 }
 
 // Layout implements mpi.Library.
@@ -130,6 +108,6 @@ func (Library) Options(layout tuning.Layout, variables []tuning.Variable) (args 
 
 // Program implements mpi.Library.
 func (Library) Program(args []string) []string {
-	_, program := parse(args)
+	_, program := launch.Parse(args, wantsMore)
 	return program
 }

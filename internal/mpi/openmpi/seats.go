@@ -23,7 +23,7 @@ func Rankfile(seats []launch.Seat) string {
 
 // Seat implements mpi.Library. The sequential mapper leaves binding as the site has it.
 func (l Library) Seat(args []string, seats []launch.Seat, bind bool, path string) (seated []string, file string) {
-	found, program := parse(args)
+	found, program := launch.Parse(args, wantsMore)
 	switch {
 	case !bind:
 		kept := launch.Without(found, append(mapping, "hostfile", "machinefile", "H", "host")...)

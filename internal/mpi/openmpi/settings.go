@@ -7,11 +7,9 @@ import (
 
 	"switchpoint/internal/launch"
 	"switchpoint/internal/mpi"
-	"switchpoint/internal/textfile"
+	"switchpoint/internal/mpi/ucx"
 	"switchpoint/internal/tuning"
 )
-
-const maxParameterFileBytes = 1 << 20
 
 // UserSettings implements mpi.Library. Parameter files count as well as
 // variables, because the variables of a tuning would beat them.
@@ -36,7 +34,7 @@ func (l Library) UserSettings(env, args []string) []tuning.Variable {
 		}
 	}
 
-	return mpi.Assigned(slices.Concat(fileAssignments(files), assignments, optionAssignments(given)))
+	return mpi.Assigned(slices.Concat(ucx.UserAssignments(env), fileAssignments(files), assignments, optionAssignments(given)))
 }
 
 func optionAssignments(given []launch.Option) []string {
@@ -53,17 +51,12 @@ func optionAssignments(given []launch.Option) []string {
 }
 
 // fileAssignments reads lines of "name = value", or of a launcher's options.
-func fileAssignments(paths []string) []string {
-	var assignments []string
-	for _, path := range paths {
-		text, _ := textfile.Read(path, maxParameterFileBytes) // the library skips what it cannot read
-		for line := range strings.Lines(text) {
-			line = strings.TrimSpace(line)
-			if strings.HasPrefix(line, "-") {
-				assignments = append(assignments, optionAssignments(options(strings.Fields(line)))...)
-			} else if name, value, ok := strings.Cut(line, "="); ok && !strings.HasPrefix(line, "#") {
-				assignments = append(assignments, envPrefix+strings.TrimSpace(name)+"="+strings.TrimSpace(value))
-			}
+func fileAssignments(paths []string) (assignments []string) {
+	for _, line := range mpi.ReadSettings(paths...) {
+		if strings.HasPrefix(line, "-") {
+			assignments = append(assignments, optionAssignments(options(strings.Fields(line)))...)
+		} else if !strings.HasPrefix(line, "#") {
+			assignments = append(assignments, mpi.Assignments(envPrefix+line)...)
 		}
 	}
 	return assignments

@@ -20,9 +20,11 @@ const Layer = "ucx"
 // thresholds is a description's parameter: how many UCX has, if it is there.
 const thresholds = "ucx thresholds"
 
+func isUCX(object string) bool { return strings.HasPrefix(filepath.Base(object), "libucp.") }
+
 // Describe returns parameters for the UCX among a library's objects, if any.
 func Describe(objects []string) []tuning.Variable {
-	i := slices.IndexFunc(objects, func(path string) bool { return strings.HasPrefix(filepath.Base(path), "libucp.") })
+	i := slices.IndexFunc(objects, isUCX)
 	if i < 0 {
 		return nil
 	}
@@ -62,6 +64,6 @@ func Group(library mpi.Description, settings []protocols.Setting) (tuning.Group,
 	return tuning.Group{
 		Name: "UCX rendezvous threshold", Variables: []tuning.Variable{{Name: "UCX_RNDV_THRESH", Value: value}},
 		// These move the default's limits, which the threshold was chosen to stay above.
-		Premises: []string{"UCX_RNDV_*", "UCX_TLS", "UCX_NET_DEVICES", "UCX_PROTO*", "UCX_CONFIG_DIR"},
+		Premises: []string{"UCX_RNDV_*", "UCX_TLS", "UCX_NET_DEVICES", "UCX_PROTO*"},
 	}, highest > 0
 }
