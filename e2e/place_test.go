@@ -67,6 +67,20 @@ func TestRanksRunWhereTheyArePlaced(t *testing.T) {
 	})
 }
 
+func TestPlacingOnThisMachineAlone(t *testing.T) {
+	testbed.EachLibrary(t, func(t *testing.T, library testbed.Library) {
+		u := newUser(t, library)
+		command := []string{"--", library.Mpirun, "-n", "2", u.build(library.Mpicc, "halo.c"), "3", "1000", "1"}
+		u.expect(0, u.app(append([]string{"profile", "--name", "halo"}, command...)...))
+		for _, flags := range [][]string{nil, {"--node", "local"}} {
+			placed := u.command(slices.Concat([]string{program, "run", "--app", "halo", "--place"}, flags, command)...)
+			if hosts := hostsOf(u.expect(0, placed)); len(hosts) != 2 || !strings.Contains(placed.stderr.String(), "ranks placed") {
+				t.Error(hosts, &placed.stderr)
+			}
+		}
+	})
+}
+
 func TestPlacingUnderHydra(t *testing.T) {
 	u := newUser(t, testbed.MPICH4(t))
 	u.onHosts(2, "none")

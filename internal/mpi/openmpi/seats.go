@@ -1,7 +1,9 @@
 package openmpi
 
 import (
+	"cmp"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,13 +29,25 @@ func (l Library) Seat(args []string, seats []launch.Seat, bind bool, path string
 	switch {
 	case !bind:
 		kept := launch.Without(found, append(mapping, "hostfile", "machinefile", "H", "host")...)
-		return slices.Concat(kept, []string{"--hostfile", path, "--map-by", "seq"}, program), launch.HostLines(seats)
+		return slices.Concat(kept, []string{"--hostfile", path, "--map-by", "seq"}, program), launch.HostLines(byOwnName(seats))
 	case strings.HasPrefix(l.description.Version, "4."):
 		seated = []string{"--rankfile", path}
 	default:
 		seated = []string{"--map-by", "rankfile:file=" + path}
 	}
 	return slices.Concat(launch.Without(found, append(mapping, "bind-to")...), seated, program), Rankfile(seats)
+}
+
+// byOwnName renames this machine, since 4.1's sequential mapper knows it by no other name.
+func byOwnName(seats []launch.Seat) []launch.Seat {
+	seats = slices.Clone(seats)
+	own, _ := os.Hostname() // then mpirun reports the old name
+	for i, seat := range seats {
+		if seat.Host == "localhost" || seat.Host == "127.0.0.1" {
+			seats[i].Host = cmp.Or(own, seat.Host)
+		}
+	}
+	return seats
 }
 
 // Resize implements mpi.Library.
