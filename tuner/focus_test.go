@@ -1,6 +1,7 @@
 package tuner
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -34,5 +35,24 @@ func TestOnlyLimitsThatMoveAProgramsCellsAreTried(t *testing.T) {
 		if len(request.Choices.Protocols) > 0 || len(request.Trials) == 0 {
 			t.Fatalf("a launch of %s had %d trials under %v", request.Phase, len(request.Trials), request.Choices.Protocols)
 		}
+	}
+}
+
+func TestMoreBudgetIsNotAdvisedWhileTimeIsLeft(t *testing.T) {
+	var notes []string
+	for seed := range uint64(60) {
+		m := newSimulated(seed)
+		m.slowdown = func(c call) float64 {
+			if c.isEager() {
+				return 0.93
+			}
+			return 1
+		}
+		plan := focused(seed, Focus{bench.Exchange, 4 << 10, 8 << 10, 0.5})
+		plan.Budget = 10 * time.Minute
+		notes = append(notes, m.sweep(t, plan)[0].Notes...)
+	}
+	if all := strings.Join(notes, "\n"); strings.Contains(all, "--budget") || !strings.Contains(all, "still in doubt") {
+		t.Error(all)
 	}
 }

@@ -179,8 +179,7 @@ func (v *verifier) choose(ctx context.Context) (map[collectives.Safety]*arm, err
 			v.note("No time was left to verify the rules without that limit, so it stays with them. It does no harm.")
 		}
 		if own != safer && !slices.Contains(v.held, own) {
-			v.note("Some of what was selected could not be verified in the time left, and was left out; try --budget %s.",
-				roundUp(2*v.Plan.Budget))
+			v.noteUnverified()
 		}
 		options := []*arm{own}
 		if safer == v.base() {
@@ -202,4 +201,13 @@ func (v *verifier) choose(ctx context.Context) (map[collectives.Safety]*arm, err
 		chosen[safety] = safer
 	}
 	return chosen, nil
+}
+
+// noteUnverified advises a larger budget only where that would buy more launches.
+func (v *verifier) noteUnverified() {
+	if v.rounds >= maxVerifyRounds {
+		v.note("Some of what was selected was still in doubt after %d launches a side, and was left out.", v.rounds)
+		return
+	}
+	v.note("Some of what was selected could not be verified in the time left, and was left out; try --budget %s.", roundUp(2*v.Plan.Budget))
 }
