@@ -9,10 +9,14 @@ import (
 // two, the commonest kind, still fits beside the library's header.
 const headerRoom = 128
 
-// farCopyCost is how many times longer a copy through shared memory is assumed
-// to take per byte between far cores, where only near ones were measured. It
-// was 3 on AMD chiplets. A rendezvous's single copy costs the same at both.
-const farCopyCost = 3
+// What is assumed of far cores, where only near ones were measured.
+const (
+	// farCopyCost is how many times longer a copy through shared memory takes per byte.
+	// It was 3 on AMD chiplets. A rendezvous's single copy costs the same at both.
+	farCopyCost = 3
+	// farHandshakeMicros is what a rendezvous's further cache-line trips add.
+	farHandshakeMicros = 1
+)
 
 // A Search bounds the eager limits that may be tried on a transport.
 type Search struct {
@@ -58,11 +62,12 @@ func (s Search) Promising(crossings []Crossing) []Setting {
 	sawFar := slices.ContainsFunc(crossings, func(c Crossing) bool { return c.Distance == Far })
 	return slices.DeleteFunc(s.Ladder(), func(rung Setting) bool {
 		return rung.EagerLimit > s.DefaultLimit && slices.ContainsFunc(crossings, func(c Crossing) bool {
-			eager := c.Eager
+			eager, rendezvous := c.Eager, c.Rendezvous
 			if s.AssumeFar && !sawFar && c.Distance == Near {
 				eager.Beta *= farCopyCost
+				rendezvous.Alpha += farHandshakeMicros
 			}
-			return c.Rendezvous.Micros(rung.EagerLimit)/eager.Micros(rung.EagerLimit) < 1-s.MaxLoss
+			return rendezvous.Micros(rung.EagerLimit)/eager.Micros(rung.EagerLimit) < 1-s.MaxLoss
 		})
 	})
 }
