@@ -62,11 +62,15 @@ func TestTheReportOfARealSweep(t *testing.T) {
 		t.Error(empty.Text)
 	}
 	flags := []string{"--collectives", "allreduce,alltoall", "--sizes", "8:64KiB"}
-	first := decode[tuning.Tuning](u, u.sweep("15s", flags...))
+	first := decode[tuning.Tuning](u, u.sweep("30s", flags...))
+	verified := first.Results[0].Level(collectives.Strict).Verified
+	if verified == nil {
+		t.Fatalf("the sweep changed nothing: %q", first.Results[0].Notes)
+	}
 	u.expect(0, u.sweep("8s", flags...))
 	compared := decode[tuning.Comparison](u, u.compare("--budget", "8s"))
 	if r := u.report(first.ID); r.Evidence != review.Verified || r.Sweeps[0].Cost.Seconds < 5 || len(r.Nights) != 2 || len(compared.Collectives.Cells) < 10 ||
-		!reflect.DeepEqual(r.Layouts[0].Gain, first.Results[0].Level(collectives.Strict).Verified.Gain) {
+		!reflect.DeepEqual(r.Layouts[0].Gain, verified.Gain) {
 		t.Errorf("sweeps %+v, nights %+v, comparison %+v", r.Sweeps, r.Nights, compared)
 	}
 	want := []string{
