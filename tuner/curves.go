@@ -79,7 +79,7 @@ func (r *run) measureCurves(ctx context.Context, search *protocols.Search, settl
 			return nil, nil
 		}
 		if reached < top-maxHeaderBytes {
-			r.note("The library does not work with a %s eager limit of %s.", search.Transport, units.Bytes(top))
+			r.note("The library does not work with a %s of %s.", search.Transport.LimitName(), units.Bytes(top))
 			search.MaxEager = top / 2
 		} else {
 			eager = append(eager, slices.DeleteFunc(samples, func(s bench.Sample) bool { return s.Bytes > top-maxHeaderBytes/2 })...)

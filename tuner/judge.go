@@ -48,7 +48,7 @@ func (v *verifier) lowerWhatLoses(plain *arm) bool {
 	if i < 0 {
 		i = len(settings) - 1
 	}
-	v.note("A %s eager limit of %s did not hold up: %s.", settings[i].Transport, units.Bytes(settings[i].EagerLimit), objection.text)
+	v.note("A %s of %s did not hold up: %s.", settings[i].Transport.LimitName(), units.Bytes(settings[i].EagerLimit), objection.text)
 	lower := slices.DeleteFunc(v.searches[settings[i].Transport].Ladder(), func(rung protocols.Setting) bool {
 		return rung.EagerLimit < rung.DefaultLimit || rung.EagerLimit >= settings[i].EagerLimit
 	})

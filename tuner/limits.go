@@ -45,11 +45,20 @@ func (r *run) tuneProtocols(ctx context.Context, until, latest time.Duration) ([
 			continue
 		}
 		r.Crossings = append(r.Crossings, crossings...)
-		raced, err := r.raceLimits(ctx, settings, r.relevant(search.Promising(crossings)), crossings, end-portion(share, proofShare))
-		if err == nil && len(raced) > len(settings) {
-			settings, err = r.prove(ctx, raced, min(end+portion(share, proofShare), latest), latest)
+		rungs := r.relevant(search.Promising(crossings))
+		if len(rungs) == 0 {
+			r.note("The %s was left alone: the curves predict that a higher one slows some messages by more than max_loss.", search.Transport.LimitName())
+			continue
 		}
+		raced, err := r.raceLimits(ctx, settings, rungs, crossings, end-portion(share, proofShare))
 		if err != nil {
+			return nil, err
+		}
+		if len(raced) == len(settings) {
+			r.note("The %s was left alone: no other made the collectives faster.", search.Transport.LimitName())
+			continue
+		}
+		if settings, err = r.prove(ctx, raced, min(end+portion(share, proofShare), latest), latest); err != nil {
 			return nil, err
 		}
 	}
@@ -74,9 +83,6 @@ func (r *run) tradeOps() []collectives.Op {
 // raceLimits times the rungs under the collectives, and returns the settled
 // settings with the smallest rung that gets the gain, if any does.
 func (r *run) raceLimits(ctx context.Context, settled, rungs []protocols.Setting, crossings []protocols.Crossing, until time.Duration) ([]protocols.Setting, error) {
-	if len(rungs) == 0 {
-		return settled, nil
-	}
 	// Algorithms split a size among the ranks, so larger sizes feel a limit too.
 	lowest, highest := min(rungs[0].EagerLimit, rungs[0].DefaultLimit), rungs[len(rungs)-1].EagerLimit
 	sizes := slices.DeleteFunc(fineSizes(r.Scope), func(bytes int) bool {

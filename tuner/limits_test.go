@@ -145,3 +145,21 @@ func TestALimitInDoubtDoesNotCostTheRules(t *testing.T) {
 		t.Errorf("no rules; notes: %q", result.Notes)
 	}
 }
+
+func TestALimitThatIsLeftAloneSaysWhy(t *testing.T) {
+	for reason, isSlowed := range map[string]func(call) bool{
+		"the curves predict":            func(call) bool { return true },
+		"no other made the collectives": func(c call) bool { return c.phase != Curves },
+	} {
+		m := newSimulated(25)
+		m.slowdown = func(c call) float64 {
+			if isSlowed(c) && c.isEager() && c.bytes > simulatedLimit {
+				return 3
+			}
+			return 1
+		}
+		if result := m.sweep(t, simulatedPlan(25))[0]; eagerLimit(result) != simulatedLimit || !hasNote(result, reason) {
+			t.Errorf("limit %d; want a note that %s in %q", eagerLimit(result), reason, result.Notes)
+		}
+	}
+}

@@ -47,7 +47,7 @@ func (r *run) probe(ctx context.Context) ([]protocols.Search, error) {
 	}
 	for _, search := range searches {
 		if r.searches[search.Transport] = search; search.Buffered > search.DefaultLimit && !search.AllowLower {
-			r.note("Blocking sends over %s are eager up to %s by default, so no lower %s limit was tried.", search.Transport, units.Bytes(search.Buffered), search.Layer)
+			r.note("Under %s, blocking sends are eager up to %s by default, so no lower %s was tried.", search.Layer, units.Bytes(search.Buffered), search.Transport.LimitName())
 		}
 	}
 	return slices.DeleteFunc(searches, func(s protocols.Search) bool { return len(s.Ladder()) == 0 }), nil
@@ -84,7 +84,7 @@ func (r *run) limitOf(transport protocols.Transport, payload int) (protocols.Lim
 			return limit, true
 		}
 	}
-	r.note("The %s eager limit was left alone: messages switch protocol at %d bytes, which no known parameter explains.", transport, payload)
+	r.note("The %s was left alone: messages switch protocol at %d bytes, which no known parameter explains.", transport.LimitName(), payload)
 	return protocols.Limit{}, false
 }
 

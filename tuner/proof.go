@@ -77,8 +77,8 @@ func (r *run) proves(setting protocols.Setting, gain stats.Estimate) bool {
 func (r *run) isUnlikely(setting protocols.Setting, gain stats.Estimate, promising float64) bool {
 	unlikely := gain.Known() && (gain.PPositive() > promising || gain.Mean < math.Log(minGain))
 	if unlikely {
-		r.note("A %s eager limit of %s was dropped: its speed-up of %.2f on the sizes that it moves is no clear gain.",
-			setting.Transport, units.Bytes(setting.EagerLimit), gain.Gain().Ratio)
+		r.note("A %s of %s showed no clear gain: its speed-up on the sizes that it moves was %.2f.",
+			setting.Transport.LimitName(), units.Bytes(setting.EagerLimit), gain.Gain().Ratio)
 	}
 	return unlikely
 }
