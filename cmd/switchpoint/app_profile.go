@@ -13,6 +13,7 @@ import (
 	"switchpoint/internal/config"
 	"switchpoint/internal/fetch"
 	"switchpoint/internal/profile"
+	"switchpoint/internal/units"
 	"switchpoint/internal/usage"
 )
 
@@ -83,7 +84,7 @@ The command's output and exit code are its own. With --json its output goes to s
 		} else if a.json {
 			return errors.Join(err, show(a, result, nil))
 		}
-		a.log.Infof("profile %s: %.3g s, %.0f%% in MPI; see 'switchpoint app show %s'", result.ID, result.Seconds, 100*result.InMPI()/result.Seconds, shellescape.Quote(result.Name))
+		a.log.Infof("profile %s: %s s, %.0f%% in MPI; see 'switchpoint app show %s'", result.ID, units.Number(result.Seconds, 3), 100*result.InMPI()/result.Seconds, shellescape.Quote(result.Name))
 		return err
 	})
 	a.toolFlags(cmd)

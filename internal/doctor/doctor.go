@@ -11,6 +11,7 @@ import (
 	"switchpoint/internal/fetch"
 	"switchpoint/internal/jobs"
 	"switchpoint/internal/sweeps"
+	"switchpoint/internal/units"
 	"switchpoint/store"
 )
 
@@ -60,7 +61,7 @@ func sweeping(ctx context.Context, job sweeps.Job) (findings []Finding) {
 		if err != nil {
 			return []Finding{{"slurm", Failed, err.Error()}}
 		}
-		return []Finding{{"slurm", OK, fmt.Sprintf("a sweep of %s would take %d node(s), for about %.3g node-hours", e.Partition, e.Nodes, e.NodeHours)}}
+		return []Finding{{"slurm", OK, fmt.Sprintf("a sweep of %s would take %d node(s), for about %s node-hours", e.Partition, e.Nodes, units.Number(e.NodeHours, 3))}}
 	}
 	for _, name := range libraries {
 		p, err := d.Look(ctx, name)

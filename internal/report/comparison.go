@@ -46,5 +46,5 @@ func Side(c tuning.Comparison, s tuning.Side) string {
 	case c.Metric == "":
 		return units.Micros(1e6*stat.GeometricMean(s.Figures, nil)) + " with " + name
 	}
-	return fmt.Sprintf("%.4g with %s", stat.GeometricMean(s.Figures, nil), name)
+	return fmt.Sprintf("%s with %s", units.Number(stat.GeometricMean(s.Figures, nil), 4), name)
 }

@@ -37,9 +37,9 @@ func bandwidth(microsPerByte float64) string {
 
 func parameter(value float64, interval *model.Interval) string {
 	if interval == nil {
-		return fmt.Sprintf("%.3g", value)
+		return units.Number(value, 3)
 	}
-	return fmt.Sprintf("%.3g (%.3g to %.3g)", value, interval[0], interval[1])
+	return fmt.Sprintf("%s (%s to %s)", units.Number(value, 3), units.Number(interval[0], 3), units.Number(interval[1], 3))
 }
 
 // Fits returns the models of a file, with 95% intervals.

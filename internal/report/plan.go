@@ -51,7 +51,7 @@ func (plan Plan) String() string {
 	p := newPage()
 	p.line("Would sweep %s on %s for up to %s.\n", plan.Library, plan.Partition, time.Duration(plan.BudgetSeconds*float64(time.Second)))
 	p.line("Hosts:\t%d, the first with %d cores (%s)", len(plan.Nodes), plan.Nodes[0].Cores, plan.Nodes[0].Processor)
-	p.line("Node-hours:\tabout %.3g", plan.NodeHours)
+	p.line("Node-hours:\tabout %s", units.Number(plan.NodeHours, 3))
 	p.line("Collectives:\t%v", plan.Layouts[0].Scope.Collectives)
 	for _, variable := range plan.Inherited {
 		p.line("Inherited:\t%s", variable)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"switchpoint/internal/scaling"
+	"switchpoint/internal/units"
 )
 
 // A Scaling is a model, and what it says of runs that were not made.
@@ -36,11 +37,11 @@ func (s Scaling) String() string {
 	if w := s.Wall; w != nil {
 		p.line("\nRANKS\tPREDICTED TIME\tSPEED-UP\tEFFICIENCY\tTUNED SPEED-UP")
 		for _, step := range w.Steps {
-			p.line("%d\t%s\t%.3g\t%.0f%%\t%.3g", step.Ranks, estimate(step.Seconds), step.SpeedUp, 100*step.Efficiency, step.Tuned)
+			p.line("%d\t%s\t%s\t%.0f%%\t%s", step.Ranks, estimate(step.Seconds), units.Number(step.SpeedUp, 3), 100*step.Efficiency, units.Number(step.Tuned, 3))
 		}
 		if w.Bounded {
-			p.line("\nThe wall: past %d ranks, doubling them gains under a tenth. The speed-up is bounded, by %.3g.", w.Default.Ranks, w.Default.SpeedUp)
-			p.line("Tuned, those are %d ranks and %.3g.", w.Tuned.Ranks, w.Tuned.SpeedUp)
+			p.line("\nThe wall: past %d ranks, doubling them gains under a tenth. The speed-up is bounded, by %s.", w.Default.Ranks, units.Number(w.Default.SpeedUp, 3))
+			p.line("Tuned, those are %d ranks and %s.", w.Tuned.Ranks, units.Number(w.Tuned.SpeedUp, 3))
 		} else {
 			p.line("\nThese runs show no wall: the speed-up is not bounded. Larger ones may show a cost that they hide.")
 		}

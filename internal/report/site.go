@@ -75,7 +75,7 @@ func Estimate(e jobs.Estimate) string {
 	p := newPage()
 	p.line("Would submit %d job(s) to %s in turn, each for %d node(s) of %d cores, with a budget of %s.\n",
 		len(e.Libraries), e.Partition, e.Nodes, e.Cores, time.Duration(e.BudgetSeconds*float64(time.Second)))
-	p.line("Node-hours:\tabout %.3g, and at most %.3g", e.NodeHours, e.ReservedNodeHours)
+	p.line("Node-hours:\tabout %s, and at most %s", units.Number(e.NodeHours, 3), units.Number(e.ReservedNodeHours, 3))
 	if e.Libraries[0] != "" {
 		p.line("Libraries:\t%s", strings.Join(e.Libraries, ", "))
 	}

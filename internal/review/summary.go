@@ -9,6 +9,7 @@ import (
 	"switchpoint/collectives"
 	"switchpoint/internal/stats"
 	"switchpoint/internal/tuning"
+	"switchpoint/internal/units"
 )
 
 // A Summary is what one safety level gains on a layout. Gains that were not
@@ -43,7 +44,7 @@ func SummaryOf(result tuning.Result, safety collectives.Safety, evidence Evidenc
 		s.Worst = new(slices.MinFunc(all, tuning.CellGain.Compare))
 	}
 	for _, p := range level.Protocols {
-		what := fmt.Sprintf("%s (%.2gx memory a message)", p.Transport.LimitName(), p.MemoryFactor())
+		what := fmt.Sprintf("%s (%sx memory a message)", p.Transport.LimitName(), units.Number(p.MemoryFactor(), 2))
 		s.Changes = append(s.Changes, Change{what, min(p.DefaultLimit, p.EagerLimit), max(p.DefaultLimit, p.EagerLimit), nil})
 	}
 	for _, rule := range level.Rules {

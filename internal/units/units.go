@@ -1,8 +1,9 @@
-// Package units reads and writes message sizes and times.
+// Package units reads and writes message sizes, times and other quantities.
 package units
 
 import (
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -51,15 +52,22 @@ func Range(from, to int) string {
 	return Bytes(from) + " to " + Bytes(to)
 }
 
+// Number writes a quantity to some significant digits, and a larger one whole,
+// where %g would turn to an exponent.
+func Number(value float64, digits int) string {
+	if math.Round(value) >= math.Pow10(digits) {
+		return fmt.Sprintf("%.0f", value)
+	}
+	return fmt.Sprintf("%.*g", digits, value)
+}
+
 // Micros writes a time for people, or a dash for one that is not known.
 func Micros(micros float64) string {
 	switch {
 	case micros == 0:
 		return "-"
-	case micros >= 999_500_000:
-		return fmt.Sprintf("%.0f s", micros/1e6)
 	case micros >= 999_500:
-		return fmt.Sprintf("%.3g s", micros/1e6)
+		return Number(micros/1e6, 3) + " s"
 	case micros >= 999.5:
 		return fmt.Sprintf("%.3g ms", micros/1e3)
 	}
