@@ -24,7 +24,7 @@ func (v *verifier) judge() {
 		if a == plain || !a.isMeasured() {
 			continue
 		}
-		sound := v.soundRules(a, plain)
+		sound := v.soundRules(safety, a, plain)
 		if delete(v.reserve, safety); len(sound) == len(a.choices.Rules) && a.gain(v.base(), isCollective).Known() {
 			v.held, v.reserve[safety] = append(v.held, a), a
 		}
@@ -79,14 +79,14 @@ func coveredBy(rule collectives.Rule) filter {
 
 // soundRules returns an arm's rules less those that do not hold up in its
 // files. Plain is the same files without any rules.
-func (v *verifier) soundRules(a, plain *arm) collectives.Rules {
+func (v *verifier) soundRules(safety collectives.Safety, a, plain *arm) collectives.Rules {
 	sound := slices.DeleteFunc(slices.Clone(a.choices.Rules), func(rule collectives.Rule) bool {
 		if a.fault != nil {
 			return rule.Covers(a.fault.Op, a.fault.Bytes)
 		}
 		return a.gain(plain, coveredBy(rule)).PNegative() < ruleLossAlpha
 	})
-	reason := "slower than the default algorithm when deployed"
+	reason := "it was slower than the default algorithm when deployed"
 	objection, objected := v.object(a, v.base())
 	if objected && (a.fault != nil || len(sound) == len(a.choices.Rules)) {
 		reason = objection.text
@@ -100,7 +100,7 @@ func (v *verifier) soundRules(a, plain *arm) collectives.Rules {
 	sound = v.provable(sound)
 	for _, rule := range a.choices.Rules {
 		if !slices.Contains(sound, rule) {
-			v.note("The rule for %s %s from %s went back to the default: %s.", rule.Op, rule.Candidate, units.Bytes(rule.FromBytes), reason)
+			v.note("At %s, the rule for %s %s from %s was taken out: %s.", safety, rule.Op, rule.Candidate, units.Bytes(rule.FromBytes), reason)
 		}
 	}
 	return sound
