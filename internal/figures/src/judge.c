@@ -44,18 +44,25 @@ static void line_up(void) {
                  MPI_STATUS_IGNORE);
 }
 
+/* The fastest burst counts: one stall would make near cores seem far. */
 static double round_trip_ns(void) {
-  enum { TRIPS = 500 };
+  enum { BURSTS = 5, TRIPS = 100 };
   if (word == NULL)
     return 0;
   line_up();
-  double start = MPI_Wtime();
-  for (int i = 0; i < TRIPS; i++) {
-    while (atomic_load_explicit(word, memory_order_acquire) != rank)
-      ;
-    atomic_store_explicit(word, 1 - rank, memory_order_release);
+  double best = 0;
+  for (int burst = 0; burst < BURSTS; burst++) {
+    double start = MPI_Wtime();
+    for (int i = 0; i < TRIPS; i++) {
+      while (atomic_load_explicit(word, memory_order_acquire) != rank)
+        ;
+      atomic_store_explicit(word, 1 - rank, memory_order_release);
+    }
+    double took = MPI_Wtime() - start;
+    if (burst == 0 || took < best)
+      best = took;
   }
-  return (MPI_Wtime() - start) / TRIPS * 1e9;
+  return best / TRIPS * 1e9;
 }
 
 static int by_value(const void *a, const void *b) {
