@@ -5,7 +5,7 @@ GO_TEST = go test -race -count 1
 # These time real MPI programs, so nothing runs beside them.
 TIMED = ./bench ./e2e
 UNTIMED = $$(go list ./... | grep -vE '^switchpoint/(bench|e2e)$$')
-C_SOURCES = $(wildcard bench/src/*.c internal/figures/src/*.c internal/mpi/*/src/*.c internal/profiler/src/*.c e2e/testdata/*.c)
+C_SOURCES = $(wildcard bench/src/*.c tools/figures/src/*.c internal/mpi/*/src/*.c internal/app/profiler/src/*.c e2e/testdata/*.c)
 
 PREFIX ?= /usr/local
 DIST ?= dist
@@ -52,15 +52,15 @@ lint: tools-lint
 	go vet ./...
 	"$(SWITCHPOINT_TOOLS)/golangci-lint" run
 	for source in $(C_SOURCES); do mpicc -std=gnu11 -O2 -fopenmp -Wall -Wextra -Werror -c -o /dev/null $$source || exit; done
-	smpicc -std=gnu11 -O2 -Wall -Wextra -Werror -c -o /dev/null internal/simgrid/src/collective.c
-	for source in $(wildcard internal/memory/src/*.c); do clang -std=gnu11 -O2 -Wall -Wextra -Werror -fopenmp -c -o /dev/null $$source || exit; done
+	smpicc -std=gnu11 -O2 -Wall -Wextra -Werror -c -o /dev/null internal/place/simgrid/src/collective.c
+	for source in $(wildcard internal/cluster/memory/src/*.c); do clang -std=gnu11 -O2 -Wall -Wextra -Werror -fopenmp -c -o /dev/null $$source || exit; done
 	shellcheck .ci/run scripts/* configs/task-prolog
 
 # PARTS picks some of the figures, as in: make bench PARTS=shm
 # BENCH_DATA names the folder of other machines' measurements.
 bench: tools-bench build
-	go run ./internal/figures $(PARTS)
-	$(if $(PARTS),,go test -count 1 -v -run 'FalseAlarms|FindsABetter|NoisyData|Confidence|KnownLaws' ./tuner ./internal/model ./internal/compare ./internal/scaling | grep -E 'simulated|FAIL')
+	go run ./tools/figures $(PARTS)
+	$(if $(PARTS),,go test -count 1 -v -run 'FalseAlarms|FindsABetter|NoisyData|Confidence|KnownLaws' ./tuner ./internal/fit/model ./internal/sweep/compare ./internal/app/scaling | grep -E 'simulated|FAIL')
 	$(if $(PARTS),,go test -count 1 -v -run KnownRaces ./e2e)
 
 tools-%:

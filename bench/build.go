@@ -4,7 +4,7 @@ import (
 	"context"
 	"embed"
 
-	"switchpoint/internal/cc"
+	"switchpoint/internal/sys/cc"
 )
 
 //go:embed src

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"switchpoint/internal/proc"
+	"switchpoint/internal/sys/proc"
 )
 
 // An outputReader parses the benchmark's output as it arrives.

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"switchpoint/collectives"
-	"switchpoint/internal/proc"
+	"switchpoint/internal/sys/proc"
 )
 
 // exitLimit is how long a launcher may take to leave after the last trial.

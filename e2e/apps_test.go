@@ -9,11 +9,11 @@ import (
 	"strings"
 	"testing"
 
-	"switchpoint/internal/apps"
-	"switchpoint/internal/profile"
-	"switchpoint/internal/report"
+	"switchpoint/internal/app"
+	"switchpoint/internal/report/terminal"
 	"switchpoint/internal/testbed"
 	"switchpoint/internal/tuning"
+	"switchpoint/internal/tuning/profile"
 	"switchpoint/store"
 )
 
@@ -116,7 +116,7 @@ func TestModellingAndArranging(t *testing.T) {
 	command := []string{"--repeat", "1", "--", u.library.Mpirun, "--oversubscribe", "-n", "{ranks}", steps, "{n}", "8"}
 	u.expectError(1, u.app(append([]string{"model", "a", "--ranks", "1", "--param", "n=240"}, command...)...), "add runs with n=480,960,1920, or with ranks=2,4")
 	for _, name := range []string{"a", "b"} {
-		got := decode[report.Scaling](u, u.app(append([]string{"model", name, "--json", "--ranks", "1,2,3", "--param", "n=240", "--at", "ranks=6"}, command...)...))
+		got := decode[terminal.Scaling](u, u.app(append([]string{"model", name, "--json", "--ranks", "1,2,3", "--param", "n=240", "--at", "ranks=6"}, command...)...))
 		if p := got.Predictions[0]; got.Computation.Law[0].Factors[0].Power != -1 || p.Ranks != 6 || p.Seconds.Low > p.Seconds.Value || got.Communications[0].Kind != profile.OneToAll || got.Wall == nil {
 			t.Errorf("%+v: %+v", got.Model, p)
 		}
@@ -126,7 +126,7 @@ func TestModellingAndArranging(t *testing.T) {
 	}
 	u.expectError(2, u.app("model", "a", "--at", "n=999"), "add runs with n=")
 	for _, names := range [][]string{{"a"}, {"a", "b"}} {
-		arranged := decode[apps.Arrangement](u, u.app(append([]string{"layout", "--json", "--cores", "2", "--cores-per-node", "2"}, names...)...))
+		arranged := decode[app.Arrangement](u, u.app(append([]string{"layout", "--json", "--cores", "2", "--cores-per-node", "2"}, names...)...))
 		if u.expect(0, u.command("sh", "-c", arranged.Launch)); strings.Count(arranged.Launch, steps+" 240 8") != len(names) || len(names) == 1 && arranged.Options[0].Ranks != 2 {
 			t.Errorf("%+v", arranged)
 		}
@@ -139,7 +139,7 @@ func TestTuningForAnApplication(t *testing.T) {
 	hostfile := u.onHosts(4, "100mbit")
 	command := []string{u.library.Mpirun, "--hostfile", hostfile, "--map-by", "node", "-n", "4", u.build(u.library.Mpicc, "steps.c"), "20", "50000"}
 	u.expect(0, u.app(append([]string{"profile", "--name", "steps", "--"}, command...)...))
-	tuned := decode[apps.Tuned](u, u.app("tune", "steps", "--json", "--hostfile", hostfile, "--safety", "fast", "--budget", "50s"))
+	tuned := decode[app.Tuned](u, u.app("tune", "steps", "--json", "--hostfile", hostfile, "--safety", "fast", "--budget", "50s"))
 	result := tuned.Tuning.Results[0]
 	if !tuned.Served || tuned.Comparison.Outcome != tuning.Faster || fmt.Sprint(result.Scope) != "{[bcast] 32768 65536}" {
 		t.Fatalf("%s; scope %v, notes %q, comparison %+v", tuned.Reason, result.Scope, result.Notes, tuned.Comparison)

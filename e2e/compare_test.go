@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"switchpoint/internal/review"
-	"switchpoint/internal/state"
+	"switchpoint/internal/report"
+	"switchpoint/internal/site"
 	"switchpoint/internal/testbed"
 	"switchpoint/internal/tuning"
 )
@@ -25,8 +25,8 @@ func (u *user) compare(args ...string) *process {
 	return u.switchpoint("compare", append([]string{"--json"}, args...)...)
 }
 
-func (u *user) report(args ...string) review.Report {
-	return decode[review.Report](u, u.command(append([]string{program, "report", "--json"}, args...)...))
+func (u *user) report(args ...string) report.Report {
+	return decode[report.Report](u, u.command(append([]string{program, "report", "--json"}, args...)...))
 }
 
 const tellsItsSide = `case $SWITCHPOINT_TUNING in chosen) echo 't 2';; earlier) echo 't 8';; *) echo 't 1';; esac`
@@ -95,7 +95,7 @@ func TestComparingGetsAnAllocationAndStaysOutOfTheHistory(t *testing.T) {
 	u, _ := newClusterUser(t, testbed.OpenMPI4(t))
 	u.publishForCluster("chosen", onNodesOf(2, switchingResult(4, "tree")))
 	c := decode[tuning.Comparison](u, u.compare("--partition", "batch", "--safety", "fast", "--collectives", "bcast", "--sizes", "8:64", "--precision", "90%", "--budget", "2m"))
-	if c.Layout != (tuning.Layout{Ranks: 4, PPN: 2}) || len(c.Collectives.Cells) == 0 || u.jobCount() != 1 || state.Home(u.home).HasHistory() {
+	if c.Layout != (tuning.Layout{Ranks: 4, PPN: 2}) || len(c.Collectives.Cells) == 0 || u.jobCount() != 1 || site.Home(u.home).HasHistory() {
 		t.Errorf("%d jobs: %+v", u.jobCount(), c)
 	}
 	if got := u.report("--partition", "batch").Comparisons; len(got) != 1 || got[0].ID != c.ID {

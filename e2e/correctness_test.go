@@ -7,7 +7,7 @@ import (
 
 	"switchpoint/bench"
 	"switchpoint/collectives"
-	"switchpoint/internal/sweeps"
+	"switchpoint/internal/sweep"
 	"switchpoint/internal/testbed"
 	"switchpoint/internal/tuning"
 	"switchpoint/protocols"
@@ -17,7 +17,7 @@ import (
 const largeBytes = 72_008
 
 // try runs trials under some choices, and returns the samples up to a hang or crash.
-func try(t *testing.T, site *sweeps.Site, ranks int, choices tuning.Choices, trials []bench.Trial, limit time.Duration) bench.Launch {
+func try(t *testing.T, site *sweep.Site, ranks int, choices tuning.Choices, trials []bench.Trial, limit time.Duration) bench.Launch {
 	t.Helper()
 	for i := range trials {
 		trials[i].Limit = limit
@@ -41,7 +41,7 @@ func everywhere(op collectives.Op, candidate collectives.Candidate) collectives.
 
 // nthChoices deploys the nth candidate that a level allows for each collective,
 // with a switch to the next between the sizes that are checked.
-func nthChoices(site *sweeps.Site, ranks, n int, safety collectives.Safety) (choices tuning.Choices, fresh bool) {
+func nthChoices(site *sweep.Site, ranks, n int, safety collectives.Safety) (choices tuning.Choices, fresh bool) {
 	for _, op := range collectives.All() {
 		offers := slices.DeleteFunc(site.Library.Offers(op, tuning.Packed(ranks, ranks)), func(o collectives.Offer) bool { return !safety.Allows(o.Safety) })
 		if len(offers) == 0 {
@@ -83,7 +83,7 @@ func TestEveryStrictCandidateOfTheFamilyKeepsThePromise(t *testing.T) {
 	})
 }
 
-func checksOf(site *sweeps.Site, safety collectives.Safety, ranks int) []bench.Trial {
+func checksOf(site *sweep.Site, safety collectives.Safety, ranks int) []bench.Trial {
 	trials := []bench.Trial{{Task: bench.Buffered, Op: bench.PingPong, Bytes: 4000, Peer: 1}}
 	for _, op := range append(collectives.All(), bench.ReduceScatterBlock) {
 		for _, bytes := range []int{8, 1016, largeBytes} {
@@ -93,7 +93,7 @@ func checksOf(site *sweeps.Site, safety collectives.Safety, ranks int) []bench.T
 	return slices.DeleteFunc(trials, func(check bench.Trial) bool { return site.Library.Mishandles(check, ranks) })
 }
 
-func checkPromise(t *testing.T, site *sweeps.Site, safety collectives.Safety, counts ...int) {
+func checkPromise(t *testing.T, site *sweep.Site, safety collectives.Safety, counts ...int) {
 	for _, ranks := range counts {
 		trials := checksOf(site, safety, ranks)
 		for n := 0; ; n++ {

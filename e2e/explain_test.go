@@ -12,7 +12,7 @@ import (
 
 	"switchpoint/bench"
 	"switchpoint/collectives"
-	"switchpoint/internal/choose"
+	"switchpoint/internal/fit/choose"
 	"switchpoint/internal/testbed"
 	"switchpoint/internal/tuning"
 	"switchpoint/protocols"

@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"switchpoint/collectives"
-	"switchpoint/internal/choose"
-	"switchpoint/internal/mpi/known"
-	"switchpoint/internal/sweeps"
+	"switchpoint/internal/fit/choose"
+	"switchpoint/internal/mpi/libraries"
+	"switchpoint/internal/sweep"
 	"switchpoint/internal/testbed"
 	"switchpoint/internal/tuning"
 )
@@ -23,8 +23,8 @@ func (u *user) yielding() *user {
 }
 
 // buildWithSymbols compiles a file of testdata so that a debugger knows the library's functions.
-func (u *user) buildWithSymbols(site *sweeps.Site, source string) string {
-	tools, _ := known.FindTools(u.library.Mpirun, "", u.env)
+func (u *user) buildWithSymbols(site *sweep.Site, source string) string {
+	tools, _ := libraries.FindTools(u.library.Mpirun, "", u.env)
 	compiler, err := site.Library.Compiler(u.Context(), tools)
 	if err != nil {
 		u.Fatal(err)

@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"switchpoint/collectives"
-	"switchpoint/internal/imports"
-	"switchpoint/internal/model"
-	"switchpoint/internal/report"
+	"switchpoint/internal/fit/model"
+	"switchpoint/internal/report/terminal"
+	"switchpoint/internal/sweep/imports"
 	"switchpoint/internal/testbed"
 	"switchpoint/internal/tuning"
 	"switchpoint/protocols"
@@ -74,11 +74,11 @@ func TestAHostWithASlowLinkIsCaught(t *testing.T) {
 	plan := func(flags ...string) *process {
 		return u.switchpoint("sweep", append(flags, "--hostfile", hostfile, "--ppn", "1", "--dry-run", "--json")...)
 	}
-	if healthy := decode[report.Plan](u, plan()); len(healthy.Nodes) != 3 {
+	if healthy := decode[terminal.Plan](u, plan()); len(healthy.Nodes) != 3 {
 		t.Fatalf("of 3 healthy hosts it takes %v", healthy.Nodes)
 	}
 	u.expect(0, u.command(filepath.Join(filepath.Dir(hostfile), "agent"), "h2", "tc qdisc change dev eth0 root tbf rate 20mbit burst 16kb limit 16mb"))
-	if sick := decode[report.Plan](u, plan()); len(sick.Nodes) != 2 || sick.Nodes[1].Host != "h3" {
+	if sick := decode[terminal.Plan](u, plan()); len(sick.Nodes) != 2 || sick.Nodes[1].Host != "h3" {
 		t.Errorf("it takes %v", sick.Nodes)
 	}
 	u.expectError(1, plan("--ranks", "3"), "the network of h2 is")

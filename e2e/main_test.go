@@ -15,12 +15,12 @@ import (
 	"testing"
 	"time"
 
-	"switchpoint/internal/launch"
+	"switchpoint/internal/cluster"
 	"switchpoint/internal/mpi"
-	"switchpoint/internal/proc"
-	"switchpoint/internal/publish"
-	"switchpoint/internal/state"
-	"switchpoint/internal/sweeps"
+	"switchpoint/internal/serve/publish"
+	"switchpoint/internal/site"
+	"switchpoint/internal/sweep"
+	"switchpoint/internal/sys/proc"
 	"switchpoint/internal/testbed"
 	"switchpoint/internal/tuning"
 )
@@ -194,16 +194,16 @@ func decode[T any](u *user, p *process) (value T) {
 }
 
 // site returns the user's library, ready to launch the benchmark on this machine.
-func (u *user) site() *sweeps.Site {
+func (u *user) site() *sweep.Site {
 	u.Helper()
-	site := &sweeps.Site{Hosts: launch.Local(), Env: u.env, Scratch: u.TempDir(), StartLimit: 30 * time.Second}
-	if err := site.Discover(u.Context(), state.Home(u.home), u.library.Mpirun, ""); err != nil {
+	machine := &sweep.Site{Hosts: cluster.Local(), Env: u.env, Scratch: u.TempDir(), StartLimit: 30 * time.Second}
+	if err := machine.Discover(u.Context(), site.Home(u.home), u.library.Mpirun, ""); err != nil {
 		u.Fatal(err)
 	}
-	if _, err := site.Survey(u.Context()); err != nil {
+	if _, err := machine.Survey(u.Context()); err != nil {
 		u.Fatal(err)
 	}
-	return site
+	return machine
 }
 
 // publish makes chosen results current, as a sweep would its own.
@@ -216,7 +216,7 @@ func (u *user) publishAs(id string, results ...tuning.Result) {
 		Inherited: library.UserSettings(u.env, nil), Results: results}
 	index, files := publish.Build(library, t, mpi.Index{}, nil)
 	index.Verified = time.Now()
-	dir := state.Home(u.home).Published()
+	dir := site.Home(u.home).Published()
 	if _, err := dir.WriteTuning(t, files, false); err != nil {
 		u.Fatal(err)
 	}

@@ -6,10 +6,10 @@ import (
 	"testing"
 
 	"switchpoint/collectives"
-	"switchpoint/internal/choose"
-	"switchpoint/internal/imports"
-	"switchpoint/internal/model"
+	"switchpoint/internal/fit/choose"
+	"switchpoint/internal/fit/model"
 	"switchpoint/internal/mpi/openmpi"
+	"switchpoint/internal/sweep/imports"
 	"switchpoint/internal/testbed"
 	"switchpoint/internal/tuning"
 )

@@ -9,14 +9,14 @@ import (
 	"strings"
 	"testing"
 
-	"switchpoint/internal/apps"
-	"switchpoint/internal/model"
+	"switchpoint/internal/app"
+	"switchpoint/internal/fit/model"
+	"switchpoint/internal/fit/p2p"
 	"switchpoint/internal/place"
-	"switchpoint/internal/report"
-	"switchpoint/internal/state"
+	"switchpoint/internal/report/terminal"
+	"switchpoint/internal/site"
 	"switchpoint/internal/testbed"
 	"switchpoint/internal/tuning"
-	"switchpoint/internal/wire"
 	"switchpoint/protocols"
 )
 
@@ -99,7 +99,7 @@ func TestPlacingUnderSlurm(t *testing.T) {
 	if got := u.batch("switchpoint place map --app halo"); !regexp.MustCompile(`n[12] +0 2\n`).MatchString(got) {
 		t.Error(got)
 	}
-	if state.Home(u.home).HasHistory() {
+	if site.Home(u.home).HasHistory() {
 		t.Error("a job opened the history")
 	}
 	u.eventually("the nodes are free", func() bool { return u.expect(0, u.command("squeue", "-h")) == "" })
@@ -118,7 +118,7 @@ func TestPredicting(t *testing.T) {
 	}
 	expect := func(seconds float64, args ...string) {
 		t.Helper()
-		if f := decode[apps.Forecast](u, predict(args...)); f.Basis != "simulated" || math.Abs(f.Runs[0].Seconds/seconds-1) > 0.1 {
+		if f := decode[app.Forecast](u, predict(args...)); f.Basis != "simulated" || math.Abs(f.Runs[0].Seconds/seconds-1) > 0.1 {
 			t.Errorf("%v: got %+v, want %g s", args, f, seconds)
 		}
 	}
@@ -126,7 +126,7 @@ func TestPredicting(t *testing.T) {
 	expect(3, "--ranks", "4", "--ppn", "2", "--record", trace, "--", halo, "3", "500000 1", "2")
 	expect(3, "--trace", trace, "--ppn", "2")
 	expect(1.5, "--trace", trace, "--topology", "torus:4x2", "--placement", "cyclic", "--bandwidth", "2MB")
-	if f := decode[apps.Forecast](u, predict("--ranks", "4", "--ppn", "2", "--placement", "mapped", "--", halo, "3", "500000", "2")); f.Runs[0].Seconds > 0.5 {
+	if f := decode[app.Forecast](u, predict("--ranks", "4", "--ppn", "2", "--placement", "mapped", "--", halo, "3", "500000", "2")); f.Runs[0].Seconds > 0.5 {
 		t.Errorf("mapped: %+v", f)
 	}
 	expect(1, "--ranks", "1024", "--", halo, "10", "100000")
@@ -149,9 +149,9 @@ func TestASimulatedSweepPublishesNothing(t *testing.T) {
 	result := switchingResult(2, "bruck")
 	result.Paths = []tuning.Path{{Transport: protocols.Network, Path: model.Path{LogGP: model.LogGP{Segments: []model.LogGPSegment{{Latency: 2, PerByte: 0.001}}}}}}
 	u.publish(result)
-	s := decode[report.SimulatedSweep](u, simulate())
+	s := decode[terminal.SimulatedSweep](u, simulate())
 	// A tree would send the 4 MiB six times over.
-	if last := s.Advice[len(s.Advice)-1]; s.Costs.Network.Basis != wire.Fitted || last.Basis != "simulated" || last.Micros < 4194 || last.Micros > 3*4194 {
+	if last := s.Advice[len(s.Advice)-1]; s.Costs.Network.Basis != p2p.Fitted || last.Basis != "simulated" || last.Micros < 4194 || last.Micros > 3*4194 {
 		t.Errorf("got %+v", s)
 	}
 	u.expectError(0, u.switchpoint("env", "--ranks", "64", "--ppn", "1"), "nothing applied")

@@ -8,8 +8,8 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
-	"switchpoint/internal/publish"
-	"switchpoint/internal/state"
+	"switchpoint/internal/serve/publish"
+	"switchpoint/internal/site"
 	"switchpoint/internal/testbed"
 	"switchpoint/internal/tuning"
 )
@@ -61,7 +61,7 @@ func TestTheTaskProlog(t *testing.T) {
 	}
 
 	// Another tuning is published after the first task has started, and before the others do.
-	dir := state.Home(u.home).Published()
+	dir := site.Home(u.home).Published()
 	old, err := publish.IndexNamed(dir, "batch", "")
 	if err != nil {
 		t.Fatal(err)

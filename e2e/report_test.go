@@ -15,7 +15,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"switchpoint/collectives"
-	"switchpoint/internal/review"
+	"switchpoint/internal/report"
 	"switchpoint/internal/testbed"
 	"switchpoint/internal/tuning"
 )
@@ -69,7 +69,7 @@ func TestTheReportOfARealSweep(t *testing.T) {
 	}
 	u.expect(0, u.sweep("8s", flags...))
 	compared := decode[tuning.Comparison](u, u.compare("--budget", "8s"))
-	if r := u.report(first.ID); r.Evidence != review.Verified || r.Sweeps[0].Cost.Seconds < 5 || len(r.Nights) != 2 || len(compared.Collectives.Cells) < 10 ||
+	if r := u.report(first.ID); r.Evidence != report.Verified || r.Sweeps[0].Cost.Seconds < 5 || len(r.Nights) != 2 || len(compared.Collectives.Cells) < 10 ||
 		!reflect.DeepEqual(r.Layouts[0].Gain, verified.Gain) {
 		t.Errorf("sweeps %+v, nights %+v, comparison %+v", r.Sweeps, r.Nights, compared)
 	}
@@ -105,7 +105,7 @@ func TestTheReportOfAnImportKeepsNamesAsText(t *testing.T) {
 	u.env = append(u.env, "SWITCHPOINT_PARTITION="+partition, "SWITCHPOINT_SAFETY=fast")
 	u.expect(0, u.command(program, "import", u.write("times.csv", rows)))
 	r := u.report()
-	if last := r.Layouts[1].Cells[30]; r.Evidence != review.SelectedOn || math.Abs(last.Gain.Ratio-2) > 1e-3 || r.Layouts[1].Worst.Gain.Ratio != 1 {
+	if last := r.Layouts[1].Cells[30]; r.Evidence != report.SelectedOn || math.Abs(last.Gain.Ratio-2) > 1e-3 || r.Layouts[1].Worst.Gain.Ratio != 1 {
 		t.Errorf("%s: %+v", r.Evidence, r.Layouts[1].Summary)
 	}
 	s, open := u.serve(), u.browser()

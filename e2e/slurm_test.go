@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"testing"
 
-	"switchpoint/internal/jobs"
-	"switchpoint/internal/state"
+	"switchpoint/internal/site"
+	"switchpoint/internal/sweep/batch"
 	"switchpoint/internal/testbed"
 	"switchpoint/internal/tuning"
 	"switchpoint/store"
@@ -69,7 +69,7 @@ func (u *user) jobCount() int {
 func (u *user) awaitLaunches(more int) {
 	u.Helper()
 	count := func() int {
-		launches, _ := os.ReadDir(filepath.Join(state.Home(u.home).Spool("batch", ""), "launches"))
+		launches, _ := os.ReadDir(filepath.Join(site.Home(u.home).Spool("batch", ""), "launches"))
 		return len(launches)
 	}
 	before := count()
@@ -187,7 +187,7 @@ func TestWhatSlurmWillNotRun(t *testing.T) {
 	u.expectError(2, u.command(program, "sweep", "--partition", "debug", "--ranks", "3", "--ppn", "1"), "need 3 nodes")
 
 	u.configure("max_node_hours = 0.2")
-	e := decode[jobs.Estimate](u, u.command(program, "sweep", "--partition", "batch", "--dry-run", "--json"))
+	e := decode[batch.Estimate](u, u.command(program, "sweep", "--partition", "batch", "--dry-run", "--json"))
 	if e.Nodes != 4 || e.Cores != 4 || e.ReservedNodeHours > 0.2001 || e.BudgetSeconds > 120 || e.NodeHours < 0.1 || u.jobCount() > 0 {
 		t.Errorf("%+v", e)
 	}

@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"switchpoint/collectives"
-	"switchpoint/internal/report"
-	"switchpoint/internal/state"
-	"switchpoint/internal/sweeps"
+	"switchpoint/internal/report/terminal"
+	"switchpoint/internal/site"
+	"switchpoint/internal/sweep"
 	"switchpoint/internal/testbed"
 	"switchpoint/internal/tuning"
 	"switchpoint/store"
@@ -36,7 +36,7 @@ func (u *user) applied(variable string) string {
 
 func (u *user) launches(sweep string) []store.Launch {
 	u.Helper()
-	history, err := state.Home(u.home).Open(u.Context())
+	history, err := site.Home(u.home).Open(u.Context())
 	if err != nil {
 		u.Fatal(err)
 	}
@@ -119,7 +119,7 @@ func TestASweepThatIsStoppedResumes(t *testing.T) {
 				t.Fatal(err)
 			}
 			strays := func() []string {
-				ids, _ := sweeps.Strays()
+				ids, _ := sweep.Strays()
 				return ids
 			}
 			u.eventually("it has measured", func() bool { history := u.history(); return len(history) > 0 && history[0].Seconds > 3 })
@@ -184,8 +184,8 @@ func TestRulesThatWouldHaveNoEffectAreNotTuned(t *testing.T) {
 func TestAnOversubscribedLayoutIsMarked(t *testing.T) {
 	testbed.NeedFull(t)
 	u := newUser(t, testbed.OpenMPI4(t))
-	plan := decode[report.Plan](u, u.switchpoint("sweep", "--dry-run", "--json"))
-	if slices.ContainsFunc(plan.Layouts, func(l report.PlannedLayout) bool { return l.Oversubscribed }) || len(u.history()) > 0 {
+	plan := decode[terminal.Plan](u, u.switchpoint("sweep", "--dry-run", "--json"))
+	if slices.ContainsFunc(plan.Layouts, func(l terminal.PlannedLayout) bool { return l.Oversubscribed }) || len(u.history()) > 0 {
 		t.Errorf("left to itself it plans %+v", plan.Layouts)
 	}
 	ranks := fmt.Sprint(plan.Nodes[0].Cores + 1)

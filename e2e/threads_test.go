@@ -12,12 +12,12 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"switchpoint/internal/hybrid"
-	"switchpoint/internal/node"
-	"switchpoint/internal/proc"
-	"switchpoint/internal/profile"
-	"switchpoint/internal/races"
+	"switchpoint/internal/app/hybrid"
+	"switchpoint/internal/app/races"
+	"switchpoint/internal/sys/proc"
 	"switchpoint/internal/testbed"
+	"switchpoint/internal/tuning/node"
+	"switchpoint/internal/tuning/profile"
 )
 
 var archerFlags = []string{"-g", "-fopenmp", "-fsanitize=thread"}

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"switchpoint/internal/model"
+	"switchpoint/internal/fit/model"
 )
 
 // A Transport carries messages, and has an eager limit of its own.

@@ -3,7 +3,7 @@ package protocols
 import (
 	"testing"
 
-	"switchpoint/internal/model"
+	"switchpoint/internal/fit/model"
 )
 
 // The curves are Open MPI's between near cores of an AMD EPYC, whose far cores lose at 24 kB.

@@ -3,7 +3,7 @@ package store
 import (
 	"context"
 
-	"switchpoint/internal/profile"
+	"switchpoint/internal/tuning/profile"
 )
 
 // AddProfile keeps a profile, unless the history has it already.

@@ -3,7 +3,7 @@ package store
 import (
 	"context"
 
-	"switchpoint/internal/node"
+	"switchpoint/internal/tuning/node"
 )
 
 // AddSurvey keeps a survey of a node, unless the history has it already.

@@ -6,8 +6,8 @@ import (
 	"encoding/json"
 	"time"
 
+	"switchpoint/internal/fit/stats"
 	"switchpoint/internal/mpi"
-	"switchpoint/internal/stats"
 	"switchpoint/internal/tuning"
 )
 

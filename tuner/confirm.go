@@ -9,7 +9,7 @@ import (
 
 	"switchpoint/bench"
 	"switchpoint/collectives"
-	"switchpoint/internal/stats"
+	"switchpoint/internal/fit/stats"
 	"switchpoint/internal/tuning"
 )
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"switchpoint/collectives"
-	"switchpoint/internal/model"
-	"switchpoint/internal/predict"
+	"switchpoint/internal/fit/model"
+	"switchpoint/internal/fit/predict"
 	"switchpoint/internal/tuning"
 )
 

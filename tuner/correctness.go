@@ -7,8 +7,8 @@ import (
 
 	"switchpoint/bench"
 	"switchpoint/collectives"
+	"switchpoint/internal/sys/units"
 	"switchpoint/internal/tuning"
-	"switchpoint/internal/units"
 )
 
 // smallCheckBytes is a prime number of words, which no algorithm splits evenly.

@@ -8,10 +8,10 @@ import (
 
 	"switchpoint/bench"
 	"switchpoint/collectives"
-	"switchpoint/internal/model"
-	"switchpoint/internal/stats"
+	"switchpoint/internal/fit/model"
+	"switchpoint/internal/fit/stats"
+	"switchpoint/internal/sys/units"
 	"switchpoint/internal/tuning"
-	"switchpoint/internal/units"
 	"switchpoint/protocols"
 )
 

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"switchpoint/bench"
-	"switchpoint/internal/stats"
+	"switchpoint/internal/fit/stats"
+	"switchpoint/internal/sys/units"
 	"switchpoint/internal/tuning"
-	"switchpoint/internal/units"
 )
 
 // A Duel times the collectives on two machines that differ only in their settings.

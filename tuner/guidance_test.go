@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"switchpoint/collectives"
-	"switchpoint/internal/model"
+	"switchpoint/internal/fit/model"
 	"switchpoint/internal/mpi/openmpi"
 	"switchpoint/internal/tuning"
 )

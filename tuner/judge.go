@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"switchpoint/collectives"
-	"switchpoint/internal/units"
+	"switchpoint/internal/sys/units"
 	"switchpoint/protocols"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"switchpoint/bench"
 	"switchpoint/collectives"
-	"switchpoint/internal/model"
+	"switchpoint/internal/fit/model"
 	"switchpoint/internal/tuning"
 	"switchpoint/protocols"
 )

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"switchpoint/bench"
+	"switchpoint/internal/sys/units"
 	"switchpoint/internal/tuning"
-	"switchpoint/internal/units"
 )
 
 // pilotShare bounds the pilot. If it needs more, nothing can be verified.

@@ -8,7 +8,7 @@ import (
 
 	"switchpoint/bench"
 	"switchpoint/collectives"
-	"switchpoint/internal/units"
+	"switchpoint/internal/sys/units"
 	"switchpoint/protocols"
 )
 

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"switchpoint/bench"
-	"switchpoint/internal/stats"
+	"switchpoint/internal/fit/stats"
+	"switchpoint/internal/sys/units"
 	"switchpoint/internal/tuning"
-	"switchpoint/internal/units"
 	"switchpoint/protocols"
 )
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"switchpoint/collectives"
-	"switchpoint/internal/choose"
-	"switchpoint/internal/stats"
+	"switchpoint/internal/fit/choose"
+	"switchpoint/internal/fit/stats"
 	"switchpoint/internal/tuning"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"switchpoint/bench"
 	"switchpoint/collectives"
-	"switchpoint/internal/proc"
+	"switchpoint/internal/sys/proc"
+	"switchpoint/internal/sys/units"
 	"switchpoint/internal/tuning"
-	"switchpoint/internal/units"
 	"switchpoint/protocols"
 )
 

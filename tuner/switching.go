@@ -6,8 +6,8 @@ import (
 
 	"switchpoint/bench"
 	"switchpoint/collectives"
-	"switchpoint/internal/choose"
-	"switchpoint/internal/predict"
+	"switchpoint/internal/fit/choose"
+	"switchpoint/internal/fit/predict"
 	"switchpoint/internal/tuning"
 )
 

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"switchpoint/bench"
-	"switchpoint/internal/stats"
-	"switchpoint/internal/units"
+	"switchpoint/internal/fit/stats"
+	"switchpoint/internal/sys/units"
 	"switchpoint/protocols"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"switchpoint/collectives"
-	"switchpoint/internal/stats"
+	"switchpoint/internal/fit/stats"
 	"switchpoint/internal/tuning"
 	"switchpoint/protocols"
 )

@@ -10,16 +10,16 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
-	"switchpoint/internal/config"
-	"switchpoint/internal/control"
-	"switchpoint/internal/fetch"
-	"switchpoint/internal/hybrid"
-	"switchpoint/internal/races"
-	"switchpoint/internal/report"
-	"switchpoint/internal/usage"
+	"switchpoint/internal/app/hybrid"
+	"switchpoint/internal/app/races"
+	"switchpoint/internal/report/terminal"
+	"switchpoint/internal/serve"
+	"switchpoint/internal/site"
+	"switchpoint/internal/site/config"
+	"switchpoint/internal/sys/usage"
 )
 
-func newAppCheckCommand(a *app) *cobra.Command {
+func newAppCheckCommand(a *cli) *cobra.Command {
 	check, timeout := races.Check{Stdout: a.stderr, Stderr: a.stderr}, config.Duration(24*time.Hour)
 	cmd := &cobra.Command{
 		Use:   "check [flags] -- COMMAND...",
@@ -34,7 +34,7 @@ The exit code is 0 only for a run that was watched to its end and had none.`,
 		if check.Threads < 2 || check.Repeats < 1 {
 			return usage.Mark(errors.New("give 2 --threads or more, and a --repeat of 1 or more"))
 		}
-		request := fetch.Request{Env: a.env}
+		request := serve.Request{Env: a.env}
 		if err := request.ReadCommand(command); err != nil {
 			return err
 		}
@@ -43,7 +43,7 @@ The exit code is 0 only for a run that was watched to its end and had none.`,
 			return err
 		}
 		if check.Folder, err = os.MkdirTemp(a.home.Work(), "check-"); err != nil {
-			return control.WithRemedy(err)
+			return site.WithRemedy(err)
 		}
 		defer os.RemoveAll(check.Folder)
 		check.Command, check.Program, check.Env, check.Timeout = command, launcher.Program(command), a.env, time.Duration(timeout)
@@ -53,7 +53,7 @@ The exit code is 0 only for a run that was watched to its end and had none.`,
 		} else if err != nil {
 			return err
 		}
-		return errors.Join(show(a, result, report.Races), err)
+		return errors.Join(show(a, result, terminal.Races), err)
 	})
 	a.jsonFlag(cmd)
 	cmd.Flags().IntVar(&check.Threads, "threads", 4, "threads of each rank")

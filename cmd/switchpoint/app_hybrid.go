@@ -7,20 +7,19 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"switchpoint/internal/apply"
-	"switchpoint/internal/compare"
-	"switchpoint/internal/config"
-	"switchpoint/internal/control"
-	"switchpoint/internal/fetch"
-	"switchpoint/internal/hybrid"
-	"switchpoint/internal/launch"
-	"switchpoint/internal/report"
-	"switchpoint/internal/state"
+	"switchpoint/internal/app/hybrid"
+	"switchpoint/internal/cluster"
+	"switchpoint/internal/report/terminal"
+	"switchpoint/internal/serve"
+	"switchpoint/internal/serve/jobenv"
+	"switchpoint/internal/site"
+	"switchpoint/internal/site/config"
+	"switchpoint/internal/sweep/compare"
+	"switchpoint/internal/sys/usage"
 	"switchpoint/internal/tuning"
-	"switchpoint/internal/usage"
 )
 
-func newAppHybridCommand(a *app) *cobra.Command {
+func newAppHybridCommand(a *cli) *cobra.Command {
 	var race hybrid.Race
 	var metric string
 	budget, precision := config.Duration(10*time.Minute), config.Fraction(0.02)
@@ -34,7 +33,7 @@ runs, 'env --app' and 'run --app' serve it.`,
 		Args:    cobra.MinimumNArgs(1),
 	}
 	cmd.RunE = a.action(func(cmd *cobra.Command, command []string) (err error) {
-		if race.CoresPerNode < 0 || race.CoresPerNode > launch.MaxRanks || race.Program.HigherIsBetter && metric == "" {
+		if race.CoresPerNode < 0 || race.CoresPerNode > cluster.MaxRanks || race.Program.HigherIsBetter && metric == "" {
 			return usage.Mark(errors.New("give a positive --cores-per-node, and --higher-is-better only with --metric"))
 		} else if metric != "" {
 			race.Program.Metric, err = compare.ParseMetric(metric)
@@ -55,7 +54,7 @@ runs, 'env --app' and 'run --app' serve it.`,
 		if err != nil {
 			return err
 		}
-		return errors.Join(show(a, result, report.Hybrid), control.WithRemedy(state.Write(a.home.Hybrid(result.Name, result.Partition), result)))
+		return errors.Join(show(a, result, terminal.Hybrid), site.WithRemedy(site.Write(a.home.Hybrid(result.Name, result.Partition), result)))
 	})
 	a.partitionFlag(cmd)
 	a.jsonFlag(cmd)
@@ -72,8 +71,8 @@ runs, 'env --app' and 'run --app' serve it.`,
 
 // threaded returns what an application's hybrid race adds to its settings, and the
 // command to run. Without a winner that fits, it changes nothing.
-func (a *app) threaded(request fetch.Request, command []string) (served []string, id string, variables []tuning.Variable) {
-	if request.App == "" || apply.IsDisabled(a.env) {
+func (a *cli) threaded(request serve.Request, command []string) (served []string, id string, variables []tuning.Variable) {
+	if request.App == "" || jobenv.IsDisabled(a.env) {
 		return command, "", nil
 	}
 	result, err := hybrid.Load(a.home.Hybrid(request.App, request.Partition))

@@ -9,17 +9,17 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"switchpoint/internal/apps"
-	"switchpoint/internal/arrange"
-	"switchpoint/internal/launch"
-	"switchpoint/internal/profile"
-	"switchpoint/internal/report"
+	"switchpoint/internal/app"
+	"switchpoint/internal/app/arrange"
+	"switchpoint/internal/cluster"
+	"switchpoint/internal/report/terminal"
+	"switchpoint/internal/sys/usage"
 	"switchpoint/internal/tuning"
-	"switchpoint/internal/usage"
+	"switchpoint/internal/tuning/profile"
 )
 
-func newAppLayoutCommand(a *app) *cobra.Command {
-	var hardware apps.Hardware
+func newAppLayoutCommand(a *cli) *cobra.Command {
+	var hardware app.Hardware
 	var at string
 	var groups []string
 	cmd := &cobra.Command{
@@ -30,8 +30,8 @@ func newAppLayoutCommand(a *app) *cobra.Command {
 		Args: cobra.RangeArgs(1, arrange.MostComponents),
 	}
 	cmd.RunE = a.action(func(cmd *cobra.Command, names []string) error {
-		if hardware.Cores < 1 || hardware.Cores > launch.MaxRanks || min(hardware.Nodes, hardware.CoresPerNode) < 0 {
-			return usage.Mark(fmt.Errorf("give --cores from 1 to %d, and no negative count", launch.MaxRanks))
+		if hardware.Cores < 1 || hardware.Cores > cluster.MaxRanks || min(hardware.Nodes, hardware.CoresPerNode) < 0 {
+			return usage.Mark(fmt.Errorf("give --cores from 1 to %d, and no negative count", cluster.MaxRanks))
 		} else if len(slices.Compact(slices.Sorted(slices.Values(names)))) < len(names) {
 			return usage.Mark(errors.New("an application is named twice: profile each component under a name of its own"))
 		}
@@ -40,11 +40,11 @@ func newAppLayoutCommand(a *app) *cobra.Command {
 		if err := cmp.Or(errSetting, errGroups); err != nil {
 			return usage.Mark(err)
 		}
-		components, fullest := make([]apps.Component, len(names)), 0
+		components, fullest := make([]app.Component, len(names)), 0
 		for i, name := range names {
 			m, profiles, err := a.model(cmd, name)
 			if err == nil {
-				components[i], err = apps.NewComponent(m, profiles, setting)
+				components[i], err = app.NewComponent(m, profiles, setting)
 			}
 			if err != nil {
 				return err
@@ -54,13 +54,13 @@ func newAppLayoutCommand(a *app) *cobra.Command {
 			}
 		}
 		for _, p := range setting {
-			if !slices.ContainsFunc(components, func(c apps.Component) bool { return c.At.Value(p.Name) > 0 }) {
+			if !slices.ContainsFunc(components, func(c app.Component) bool { return c.At.Value(p.Name) > 0 }) {
 				return usage.Mark(fmt.Errorf("no run has a parameter %s: see 'switchpoint app model'", p.Name))
 			}
 		}
 		hardware.CoresPerNode = cmp.Or(hardware.CoresPerNode, fullest)
 		hardware.Nodes = cmp.Or(hardware.Nodes, tuning.Packed(hardware.Cores, hardware.CoresPerNode).Nodes())
-		return show(a, apps.Arrange(components, hardware, inTurn), report.Arrangement)
+		return show(a, app.Arrange(components, hardware, inTurn), terminal.Arrangement)
 	})
 	a.partitionFlag(cmd)
 	a.jsonFlag(cmd)

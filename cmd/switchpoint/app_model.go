@@ -6,19 +6,19 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
-	"switchpoint/internal/apps"
-	"switchpoint/internal/config"
-	"switchpoint/internal/proc"
-	"switchpoint/internal/profile"
-	"switchpoint/internal/publish"
-	"switchpoint/internal/report"
-	"switchpoint/internal/scaling"
-	"switchpoint/internal/usage"
+	"switchpoint/internal/app"
+	"switchpoint/internal/app/scaling"
+	"switchpoint/internal/report/terminal"
+	"switchpoint/internal/serve/publish"
+	"switchpoint/internal/site/config"
+	"switchpoint/internal/sys/proc"
+	"switchpoint/internal/sys/usage"
+	"switchpoint/internal/tuning/profile"
 	"switchpoint/store"
 )
 
 // model fits an application's runs, on the machine that was swept for their library.
-func (a *app) model(cmd *cobra.Command, name string) (*scaling.Model, []profile.Profile, error) {
+func (a *cli) model(cmd *cobra.Command, name string) (*scaling.Model, []profile.Profile, error) {
 	const mostRuns = 2000
 	profiles, err := a.profiles(cmd, name, store.Filter{Limit: mostRuns})
 	if err != nil {
@@ -34,7 +34,7 @@ func (a *app) model(cmd *cobra.Command, name string) (*scaling.Model, []profile.
 	return m, profiles, err
 }
 
-func newAppModelCommand(a *app) *cobra.Command {
+func newAppModelCommand(a *cli) *cobra.Command {
 	var p profiling
 	var targets []string
 	var repeats, ppn int
@@ -72,7 +72,7 @@ combination of --ranks and --param, with {ranks} and {NAME} in it replaced.`,
 		if len(settings) == 0 {
 			settings = m.Outlook()
 		}
-		result := report.Scaling{Model: m}
+		result := terminal.Scaling{Model: m}
 		for _, at := range settings {
 			if at, err = m.Complete(at); err != nil {
 				return usage.Mark(err)
@@ -80,7 +80,7 @@ combination of --ranks and --param, with {ranks} and {NAME} in it replaced.`,
 			result.Predictions = append(result.Predictions, m.Predict(at, ppn))
 		}
 		result.Wall = m.Wall(result.Predictions[0].At, ppn)
-		return show(a, result, report.Scaling.String)
+		return show(a, result, terminal.Scaling.String)
 	})
 	a.toolFlags(cmd)
 	a.jsonFlag(cmd)
@@ -93,7 +93,7 @@ combination of --ranks and --param, with {ranks} and {NAME} in it replaced.`,
 	return cmd
 }
 
-func (a *app) profileGrid(cmd *cobra.Command, p profiling, first apps.Run, repeats int) error {
+func (a *cli) profileGrid(cmd *cobra.Command, p profiling, first app.Run, repeats int) error {
 	if err := new(config.Name).Set(first.Name); err != nil {
 		return usage.Mark(err)
 	}

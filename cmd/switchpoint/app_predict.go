@@ -9,19 +9,19 @@ import (
 	"github.com/spf13/cobra"
 
 	"switchpoint/collectives"
-	"switchpoint/internal/apps"
+	"switchpoint/internal/app"
 	"switchpoint/internal/place"
-	"switchpoint/internal/profile"
-	"switchpoint/internal/report"
-	"switchpoint/internal/simgrid"
-	"switchpoint/internal/usage"
+	"switchpoint/internal/place/simgrid"
+	"switchpoint/internal/report/terminal"
+	"switchpoint/internal/sys/usage"
+	"switchpoint/internal/tuning/profile"
 )
 
-func newAppPredictCommand(a *app) *cobra.Command {
+func newAppPredictCommand(a *cli) *cobra.Command {
 	var p placing
 	var trace, record, at string
 	var algorithms []string
-	q := apps.Question{Policy: place.Block}
+	q := app.Question{Policy: place.Block}
 	cmd := &cobra.Command{
 		Use:   "predict [flags] [-- PROGRAM ARGS...]",
 		Short: "Simulate a program on nodes that you cannot spare",
@@ -58,7 +58,7 @@ arguments is replaced. The program's output goes to stderr.`,
 		if len(forecast.Runs) == 0 {
 			return err
 		}
-		return errors.Join(err, show(a, forecast, report.Forecast))
+		return errors.Join(err, show(a, forecast, terminal.Forecast))
 	})
 	p.flags(a, cmd)
 	p.limitFlags(cmd)
@@ -76,7 +76,7 @@ arguments is replaced. The program's output goes to stderr.`,
 }
 
 // inform gives a question its trace and its model, if it is to have them.
-func (a *app) inform(cmd *cobra.Command, q *apps.Question, trace, at string) error {
+func (a *cli) inform(cmd *cobra.Command, q *app.Question, trace, at string) error {
 	if trace != "" {
 		read, err := simgrid.ReadTrace(trace)
 		if q.Trace = &read; err != nil {

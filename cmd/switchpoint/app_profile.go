@@ -9,15 +9,15 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"switchpoint/internal/apps"
-	"switchpoint/internal/config"
-	"switchpoint/internal/fetch"
-	"switchpoint/internal/profile"
-	"switchpoint/internal/units"
-	"switchpoint/internal/usage"
+	"switchpoint/internal/app"
+	"switchpoint/internal/serve"
+	"switchpoint/internal/site/config"
+	"switchpoint/internal/sys/units"
+	"switchpoint/internal/sys/usage"
+	"switchpoint/internal/tuning/profile"
 )
 
-func newAppCommand(a *app) *cobra.Command {
+func newAppCommand(a *cli) *cobra.Command {
 	return group("app", "Profile an application, tune for it, and predict how it scales",
 		newAppProfileCommand(a), newAppShowCommand(a), newAppListCommand(a), newAppTuneCommand(a),
 		newAppModelCommand(a), newAppLayoutCommand(a), newAppPredictCommand(a), newAppHybridCommand(a), newAppCheckCommand(a))
@@ -35,16 +35,16 @@ func (p *profiling) flags(cmd *cobra.Command, usage string) {
 	cmd.Flags().Var(&p.timeout, "timeout", "time for one run")
 }
 
-func (p profiling) run(a *app, name string, command []string) apps.Run {
-	return apps.Run{
+func (p profiling) run(a *cli, name string, command []string) app.Run {
+	return app.Run{
 		Name: name, Partition: string(a.config.Partition), Command: command, Parameters: profile.Setting{},
 		Mpicc: a.config.Mpicc, Home: a.home, Timeout: time.Duration(p.timeout), Stdout: a.stdout, Stderr: a.stderr,
 	}
 }
 
 // profile makes a run and keeps its profile, if it left a whole one.
-func (a *app) profile(cmd *cobra.Command, run apps.Run) (p profile.Profile, err error) {
-	run.Request = fetch.Request{Launcher: a.site.Mpirun, Env: a.env}
+func (a *cli) profile(cmd *cobra.Command, run app.Run) (p profile.Profile, err error) {
+	run.Request = serve.Request{Launcher: a.site.Mpirun, Env: a.env}
 	if err := run.Request.ReadCommand(run.Command); err != nil {
 		return p, err
 	}
@@ -54,7 +54,7 @@ func (a *app) profile(cmd *cobra.Command, run apps.Run) (p profile.Profile, err 
 	return p, errors.Join(err, a.keep(cmd.Context(), a.home.PostProfile(p)))
 }
 
-func newAppProfileCommand(a *app) *cobra.Command {
+func newAppProfileCommand(a *cli) *cobra.Command {
 	var p profiling
 	cmd := &cobra.Command{
 		Use:   "profile --name NAME [flags] -- mpirun ARGS...",

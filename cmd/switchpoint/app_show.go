@@ -7,21 +7,21 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
-	"switchpoint/internal/control"
-	"switchpoint/internal/pages"
-	"switchpoint/internal/profile"
-	"switchpoint/internal/report"
-	"switchpoint/internal/slurm"
+	"switchpoint/internal/cluster/slurm"
+	"switchpoint/internal/report/pages"
+	"switchpoint/internal/report/terminal"
+	"switchpoint/internal/site"
+	"switchpoint/internal/tuning/profile"
 	"switchpoint/store"
 )
 
 // profiles returns an application's, newest first. Unless a partition is named,
 // they are those of the one that it last ran on.
-func (a *app) profiles(cmd *cobra.Command, name string, filter store.Filter) (found []profile.Profile, err error) {
+func (a *cli) profiles(cmd *cobra.Command, name string, filter store.Filter) (found []profile.Profile, err error) {
 	if a.namesPartition(cmd) || slurm.InJob(a.env) {
 		filter.Partition = string(a.config.Partition)
 	}
-	err = a.reading(cmd.Context(), func(desk control.Desk) error {
+	err = a.reading(cmd.Context(), func(desk site.Desk) error {
 		if desk.History != nil {
 			found, err = desk.History.Profiles(cmd.Context(), name, filter)
 		}
@@ -36,7 +36,7 @@ func (a *app) profiles(cmd *cobra.Command, name string, filter store.Filter) (fo
 	return slices.DeleteFunc(found, func(p profile.Profile) bool { return p.Partition != partition }), nil
 }
 
-func newAppShowCommand(a *app) *cobra.Command {
+func newAppShowCommand(a *cli) *cobra.Command {
 	var id string
 	var html bool
 	cmd := &cobra.Command{Use: "show NAME", Short: "Show an application's newest profile", Args: cobra.ExactArgs(1)}
@@ -57,11 +57,11 @@ func newAppShowCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func newAppListCommand(a *app) *cobra.Command {
+func newAppListCommand(a *cli) *cobra.Command {
 	var partition string
 	cmd := &cobra.Command{Use: "list", Short: "List the applications that have been profiled", Args: cobra.NoArgs}
 	cmd.RunE = a.action(func(cmd *cobra.Command, _ []string) error {
-		return a.reading(cmd.Context(), func(desk control.Desk) (err error) {
+		return a.reading(cmd.Context(), func(desk site.Desk) (err error) {
 			var all []store.Application
 			if desk.History != nil {
 				all, err = desk.History.Applications(cmd.Context(), partition)
@@ -72,7 +72,7 @@ func newAppListCommand(a *app) *cobra.Command {
 				a.log.Infof("no profiles in %s: run 'switchpoint app profile'", a.home)
 				return nil
 			}
-			return show(a, append([]store.Application{}, all...), report.Applications)
+			return show(a, append([]store.Application{}, all...), terminal.Applications)
 		})
 	})
 	a.jsonFlag(cmd)

@@ -8,20 +8,20 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"switchpoint/internal/apps"
-	"switchpoint/internal/config"
-	"switchpoint/internal/jobs"
-	"switchpoint/internal/report"
-	"switchpoint/internal/state"
-	"switchpoint/internal/stats"
-	"switchpoint/internal/usage"
+	"switchpoint/internal/app"
+	"switchpoint/internal/fit/stats"
+	"switchpoint/internal/report/terminal"
+	"switchpoint/internal/site"
+	"switchpoint/internal/site/config"
+	"switchpoint/internal/sweep/batch"
+	"switchpoint/internal/sys/usage"
 	"switchpoint/store"
 )
 
 // appBudgetShare of a full sweep's budget is an application's.
 const appBudgetShare = 0.22
 
-func newAppTuneCommand(a *app) *cobra.Command {
+func newAppTuneCommand(a *cli) *cobra.Command {
 	var budget config.Duration
 	var unconfirmed bool
 	cmd := &cobra.Command{
@@ -37,13 +37,13 @@ slower serve the result to 'env --app NAME'.`,
 		if err != nil {
 			return err
 		}
-		t := apps.Tuner{Profile: found[0], Confirm: !unconfirmed}
+		t := app.Tuner{Profile: found[0], Confirm: !unconfirmed}
 		if t.Profile.Partition != string(a.config.Partition) {
 			return usage.Mark(fmt.Errorf("%s was last profiled on %q: give that as --partition", args[0], t.Profile.Partition))
 		}
 		t.Job.Job, t.Precision = a.job(), 0.02
 		t.Budget = cmp.Or(time.Duration(budget), time.Duration(appBudgetShare*float64(a.config.Budget)))
-		if queued, err := jobs.NeedsSlurm(cmd.Context(), a.config, a.env, true); err != nil {
+		if queued, err := batch.NeedsSlurm(cmd.Context(), a.config, a.env, true); err != nil {
 			return err
 		} else if queued {
 			return a.allocate(t.Profile.Layout, t.Budget+time.Duration(4*stats.FewestPairs*t.Profile.Seconds)*time.Second)
@@ -57,7 +57,7 @@ slower serve the result to 'env --app NAME'.`,
 			}
 		}
 		// Users keep theirs in their own homes.
-		if state.Home(a.published).IsAnothers() {
+		if site.Home(a.published).IsAnothers() {
 			t.Published = a.home.Published()
 		}
 		progress := newProgress(a)
@@ -69,7 +69,7 @@ slower serve the result to 'env --app NAME'.`,
 		if result.Comparison != nil {
 			err = a.keep(cmd.Context(), a.home.PostComparison(*result.Comparison))
 		}
-		return errors.Join(err, show(a, result, func(t apps.Tuned) string { return report.Tuned(t, a.safety()) }))
+		return errors.Join(err, show(a, result, func(t app.Tuned) string { return terminal.Tuned(t, a.safety()) }))
 	})
 	a.toolFlags(cmd)
 	a.jsonFlag(cmd)

@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"switchpoint/internal/bundle"
+	"switchpoint/internal/serve/bundle"
 )
 
-func newBundleCommand(a *app) *cobra.Command {
+func newBundleCommand(a *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "bundle FOLDER",
 		Short:   "Pack the tuning that fits into a folder that works without Switchpoint",

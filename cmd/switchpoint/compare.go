@@ -9,12 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"switchpoint/internal/compare"
-	"switchpoint/internal/config"
-	"switchpoint/internal/jobs"
-	"switchpoint/internal/report"
+	"switchpoint/internal/report/terminal"
+	"switchpoint/internal/site/config"
+	"switchpoint/internal/sweep/batch"
+	"switchpoint/internal/sweep/compare"
+	"switchpoint/internal/sys/usage"
 	"switchpoint/internal/tuning"
-	"switchpoint/internal/usage"
 )
 
 // comparing is what the flags of compare say.
@@ -27,7 +27,7 @@ type comparing struct {
 	failOnRegression bool
 }
 
-func newCompareCommand(a *app) *cobra.Command {
+func newCompareCommand(a *cli) *cobra.Command {
 	c := comparing{budget: config.Duration(5 * time.Minute), precision: 0.02}
 	cmd := &cobra.Command{
 		Use:   "compare [flags] [-- COMMAND...]",
@@ -42,7 +42,7 @@ the speed-up is tight or the budget ends. The result is stored for 'report'.`,
 		if err := c.complete(a, cmd, command); err != nil {
 			return err
 		}
-		if queued, err := jobs.NeedsSlurm(cmd.Context(), a.config, a.env, a.namesPartition(cmd)); err != nil {
+		if queued, err := batch.NeedsSlurm(cmd.Context(), a.config, a.env, a.namesPartition(cmd)); err != nil {
 			return err
 		} else if queued {
 			return c.allocate(a)
@@ -53,7 +53,7 @@ the speed-up is tight or the budget ends. The result is stored for 'report'.`,
 		if progress.close(); err != nil {
 			return err
 		}
-		return errors.Join(show(a, result, report.Comparison), a.keep(cmd.Context(), a.home.PostComparison(result)), c.verdict(result))
+		return errors.Join(show(a, result, terminal.Comparison), a.keep(cmd.Context(), a.home.PostComparison(result)), c.verdict(result))
 	})
 	a.selectors(cmd)
 	a.jsonFlag(cmd)
@@ -85,7 +85,7 @@ func programFlags(cmd *cobra.Command, program *compare.Program, metric *string) 
 	cmd.Flags().StringVar(&program.Reset, "reset", "", "shell command to run, untimed, before each run")
 }
 
-func (c *comparing) complete(a *app, cmd *cobra.Command, command []string) (err error) {
+func (c *comparing) complete(a *cli, cmd *cobra.Command, command []string) (err error) {
 	c.Job.Job, c.Budget, c.Precision = a.job(), time.Duration(c.budget), float64(c.precision)
 	c.program.Command, c.program.Timeout = command, time.Duration(cmp.Or(c.timeout, c.budget))
 	unfit, reason := []string{"hostfile", "collectives", "sizes"}, "is for the collectives, not for a command"
@@ -127,7 +127,7 @@ func (c comparing) run(cmd *cobra.Command) (tuning.Comparison, error) {
 	return c.Collectives(cmd.Context(), scope)
 }
 
-func (c comparing) allocate(a *app) error {
+func (c comparing) allocate(a *cli) error {
 	c.Request.InJob = true
 	measured, err := c.Measured()
 	if err != nil {

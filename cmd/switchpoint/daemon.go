@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"switchpoint/internal/daemon"
-	"switchpoint/internal/sweeps"
+	"switchpoint/internal/admin/daemon"
+	"switchpoint/internal/sweep"
 )
 
-func newDaemonCommand(a *app) *cobra.Command {
+func newDaemonCommand(a *cli) *cobra.Command {
 	var once bool
 	cmd := &cobra.Command{
 		Use:   "daemon",
@@ -25,7 +25,7 @@ configuration. Slurm jobs outlast the daemon, which picks them up again.`,
 		reloads := make(chan os.Signal, 1)
 		signal.Notify(reloads, syscall.SIGHUP)
 		defer signal.Stop(reloads)
-		return daemon.Run(cmd.Context(), func() (sweeps.Job, error) {
+		return daemon.Run(cmd.Context(), func() (sweep.Job, error) {
 			err := a.load(cmd.Flags())
 			job := a.job()
 			job.Config = a.site

@@ -5,26 +5,26 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"switchpoint/internal/choose"
-	"switchpoint/internal/control"
-	"switchpoint/internal/report"
+	"switchpoint/internal/fit/choose"
+	"switchpoint/internal/report/terminal"
+	"switchpoint/internal/site"
 )
 
-func newDiffCommand(a *app) *cobra.Command {
+func newDiffCommand(a *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff A B",
 		Short: "List what two tunings do differently",
 		Args:  cobra.ExactArgs(2),
 	}
 	cmd.RunE = a.action(func(cmd *cobra.Command, ids []string) error {
-		return a.reading(cmd.Context(), func(desk control.Desk) error {
+		return a.reading(cmd.Context(), func(desk site.Desk) error {
 			first, errFirst := desk.Tuning(cmd.Context(), ids[0])
 			second, errSecond := desk.Tuning(cmd.Context(), ids[1])
 			if err := cmp.Or(errFirst, errSecond); err != nil {
 				return err
 			}
 			return show(a, choose.Differences(first, second, a.safety()), func(all []choose.Difference) string {
-				return report.Differences(ids[0], ids[1], all)
+				return terminal.Differences(ids[0], ids[1], all)
 			})
 		})
 	})

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"switchpoint/internal/doctor"
+	"switchpoint/internal/admin/doctor"
 )
 
-func newDoctorCommand(a *app) *cobra.Command {
+func newDoctorCommand(a *cli) *cobra.Command {
 	var repair bool
 	cmd := &cobra.Command{
 		Use:   "doctor",

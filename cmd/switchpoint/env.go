@@ -6,14 +6,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"switchpoint/internal/apply"
-	"switchpoint/internal/config"
-	"switchpoint/internal/fetch"
-	"switchpoint/internal/prolog"
-	"switchpoint/internal/usage"
+	"switchpoint/internal/serve"
+	"switchpoint/internal/serve/jobenv"
+	"switchpoint/internal/serve/prolog"
+	"switchpoint/internal/site/config"
+	"switchpoint/internal/sys/usage"
 )
 
-func newEnvCommand(a *app) *cobra.Command {
+func newEnvCommand(a *cli) *cobra.Command {
 	var name string
 	var require, unset bool
 	cmd := &cobra.Command{
@@ -27,10 +27,10 @@ settings are never overridden.`,
   eval "$(switchpoint env --unset)"`,
 		Args: cobra.NoArgs,
 	}
-	var format apply.Format
+	var format jobenv.Format
 	cmd.PreRunE = func(*cobra.Command, []string) (err error) {
 		if a.json = a.json || name == "json"; !a.json {
-			format, err = apply.ParseFormat(name)
+			format, err = jobenv.ParseFormat(name)
 		}
 		if require {
 			a.failure = format.Failure
@@ -45,7 +45,7 @@ settings are never overridden.`,
 		settings := request.Untuned(nil)
 		switch {
 		case unset:
-		case format.Name == apply.Prolog.Name:
+		case format.Name == jobenv.Prolog.Name:
 			settings.Change, err = prolog.Change(request, filepath.Join(config.Cache(a.getenv), "steps"))
 		default:
 			settings, _, err = a.settings(&request, nil, require)
@@ -73,11 +73,11 @@ settings are never overridden.`,
 // settings fetches a tuning, and an application's threads, for which any command, and
 // the request with it, may have to change. Unless one is required, the lack of it is
 // only a note: no fault of ours may stop a job.
-func (a *app) settings(request *fetch.Request, command []string, required bool) (fetch.Settings, []string, error) {
+func (a *cli) settings(request *serve.Request, command []string, required bool) (serve.Settings, []string, error) {
 	command, race, threads := a.threaded(*request, command)
 	if threads != nil && command != nil {
 		if err := request.ReadCommand(command); err != nil {
-			return fetch.Settings{}, nil, err
+			return serve.Settings{}, nil, err
 		}
 	}
 	settings, err := request.Settings()

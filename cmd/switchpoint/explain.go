@@ -9,17 +9,17 @@ import (
 	"github.com/spf13/cobra"
 
 	"switchpoint/collectives"
-	"switchpoint/internal/choose"
-	"switchpoint/internal/config"
-	"switchpoint/internal/fetch"
-	"switchpoint/internal/imports"
-	"switchpoint/internal/report"
-	"switchpoint/internal/units"
-	"switchpoint/internal/usage"
+	"switchpoint/internal/fit/choose"
+	"switchpoint/internal/report/terminal"
+	"switchpoint/internal/serve"
+	"switchpoint/internal/site/config"
+	"switchpoint/internal/sweep/imports"
+	"switchpoint/internal/sys/units"
+	"switchpoint/internal/sys/usage"
 	"switchpoint/store"
 )
 
-func newExplainCommand(a *app) *cobra.Command {
+func newExplainCommand(a *cli) *cobra.Command {
 	var sizeList, importID string
 	cmd := &cobra.Command{
 		Use:     "explain COLLECTIVE --size BYTES[,BYTES...]",
@@ -48,7 +48,7 @@ func newExplainCommand(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return show(a, explanations, report.Explanations)
+		return show(a, explanations, terminal.Explanations)
 	})
 	a.selectors(cmd)
 	a.jsonFlag(cmd)
@@ -59,7 +59,7 @@ func newExplainCommand(a *app) *cobra.Command {
 
 // explain answers from the published tuning if there is one, or else from the
 // partition's newest import that has the collective.
-func (a *app) explain(ctx context.Context, request fetch.Request, importID string, op collectives.Op, sizes []int) ([]choose.Explanation, error) {
+func (a *cli) explain(ctx context.Context, request serve.Request, importID string, op collectives.Op, sizes []int) ([]choose.Explanation, error) {
 	filter, unanswered := store.Filter{ID: importID}, usage.Mark(fmt.Errorf("there is no import %q with times of %s: see 'switchpoint history'", importID, op))
 	if importID == "" {
 		explanations, err := request.Explain(op, sizes)

@@ -7,14 +7,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"switchpoint/internal/formats"
-	"switchpoint/internal/imports"
+	"switchpoint/internal/sweep/formats"
+	"switchpoint/internal/sweep/imports"
+	"switchpoint/internal/sys/usage"
 	"switchpoint/internal/tuning"
-	"switchpoint/internal/usage"
 	"switchpoint/store"
 )
 
-func newExportCommand(a *app) *cobra.Command {
+func newExportCommand(a *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "export [ID]",
 		Short:   "Print a sweep's measurements as the CSV that import and fit read",

@@ -3,11 +3,11 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"switchpoint/internal/imports"
-	"switchpoint/internal/report"
+	"switchpoint/internal/report/terminal"
+	"switchpoint/internal/sweep/imports"
 )
 
-func newFitCommand(a *app) *cobra.Command {
+func newFitCommand(a *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "fit FILE",
 		Short: "Fit communication models to an OSU, IMB or CSV file",
@@ -21,7 +21,7 @@ export also has what LogP and LogGP need.`,
 		if err != nil {
 			return err
 		}
-		return show(a, fits, report.Fits)
+		return show(a, fits, terminal.Fits)
 	})
 	a.jsonFlag(cmd)
 	return cmd

@@ -3,12 +3,12 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"switchpoint/internal/publish"
-	"switchpoint/internal/report"
+	"switchpoint/internal/report/terminal"
+	"switchpoint/internal/serve/publish"
 	"switchpoint/store"
 )
 
-func newHistoryCommand(a *app) *cobra.Command {
+func newHistoryCommand(a *cli) *cobra.Command {
 	var filter store.Filter
 	cmd := &cobra.Command{
 		Use:   "history",
@@ -31,7 +31,7 @@ func newHistoryCommand(a *app) *cobra.Command {
 			a.log.Infof("no sweeps in %s: run 'switchpoint sweep'", a.home)
 			return nil
 		}
-		return show(a, append([]store.Sweep{}, sweeps...), report.History)
+		return show(a, append([]store.Sweep{}, sweeps...), terminal.History)
 	})
 	a.jsonFlag(cmd)
 	cmd.Flags().StringVar(&filter.Partition, "partition", "", "list only this partition's")

@@ -3,13 +3,13 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"switchpoint/internal/config"
-	"switchpoint/internal/formats"
-	"switchpoint/internal/imports"
-	"switchpoint/internal/report"
+	"switchpoint/internal/report/terminal"
+	"switchpoint/internal/site/config"
+	"switchpoint/internal/sweep/formats"
+	"switchpoint/internal/sweep/imports"
 )
 
-func newImportCommand(a *app) *cobra.Command {
+func newImportCommand(a *cli) *cobra.Command {
 	var algorithm config.Name
 	cmd := &cobra.Command{
 		Use:   "import PATH...",
@@ -35,7 +35,7 @@ explain can advise from them. No MPI is needed, and nothing is published.`,
 		if err != nil {
 			return err
 		}
-		return show(a, summary, report.Import)
+		return show(a, summary, terminal.Import)
 	})
 	a.jsonFlag(cmd)
 	flags := cmd.Flags()

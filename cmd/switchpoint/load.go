@@ -8,17 +8,17 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"switchpoint/internal/config"
-	"switchpoint/internal/publish"
-	"switchpoint/internal/state"
-	"switchpoint/internal/usage"
+	"switchpoint/internal/serve/publish"
+	"switchpoint/internal/site"
+	"switchpoint/internal/site/config"
+	"switchpoint/internal/sys/usage"
 )
 
 // A givenFlag is a flag as the user gave it, before loading overwrote its value.
 type givenFlag struct{ name, value string }
 
 // action makes a command's body run with the configuration loaded.
-func (a *app) action(body func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
+func (a *cli) action(body func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		a.started = true
 		cmd.Flags().Visit(func(flag *pflag.Flag) {
@@ -35,7 +35,7 @@ func (a *app) action(body func(*cobra.Command, []string) error) func(*cobra.Comm
 }
 
 // load reads the files, and lays the environment and then the flags over them.
-func (a *app) load(flags *pflag.FlagSet) (err error) {
+func (a *cli) load(flags *pflag.FlagSet) (err error) {
 	if a.config, a.configFiles, err = config.Load(cmp.Or(a.configFlag, a.getenv("SWITCHPOINT_CONFIG")), a.getenv); err != nil {
 		return err
 	}
@@ -52,21 +52,21 @@ func (a *app) load(flags *pflag.FlagSet) (err error) {
 
 // locate finds the home and the published directory. A site's home is for those
 // who can write to it, and its users keep their own imports and comparisons.
-func (a *app) locate() error {
+func (a *cli) locate() error {
 	named, own := cmp.Or(a.homeFlag, a.getenv("SWITCHPOINT_HOME")), config.DefaultHome(a.getenv)
 	home, err := filepath.Abs(cmp.Or(named, string(a.config.Home), own))
 	if err != nil {
 		return err
 	}
-	published, err := filepath.Abs(cmp.Or(string(a.config.PublishDir), string(state.Home(home).Published())))
-	if named == "" && a.config.Home != "" && state.Home(home).IsAnothers() {
+	published, err := filepath.Abs(cmp.Or(string(a.config.PublishDir), string(site.Home(home).Published())))
+	if named == "" && a.config.Home != "" && site.Home(home).IsAnothers() {
 		home = own
 	}
-	a.home, a.published = state.Home(home), publish.Dir(published)
+	a.home, a.published = site.Home(home), publish.Dir(published)
 	return err
 }
 
-func (a *app) override(flags *pflag.FlagSet) error {
+func (a *cli) override(flags *pflag.FlagSet) error {
 	for _, setting := range []struct {
 		variable string
 		value    pflag.Value

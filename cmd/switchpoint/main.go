@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"switchpoint/internal/apps"
-	"switchpoint/internal/usage"
+	"switchpoint/internal/app"
+	"switchpoint/internal/sys/usage"
 )
 
 func main() {
@@ -26,7 +26,7 @@ func main() {
 // run is the whole program. It returns 0 when done, 1 after a failure, and 2
 // for bad usage or input. A profiled command that fails gives its own code.
 func run(ctx context.Context, args, env []string, stdout, stderr io.Writer) int {
-	a := newApp(args, env, stdout, stderr)
+	a := newCLI(args, env, stdout, stderr)
 	root := newRootCommand(a)
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
@@ -40,7 +40,7 @@ func run(ctx context.Context, args, env []string, stdout, stderr io.Writer) int 
 	if !a.started {
 		fmt.Fprintf(stderr, "See '%s --help'.\n", cmd.CommandPath())
 	}
-	if exit, ok := errors.AsType[apps.ExitError](err); ok {
+	if exit, ok := errors.AsType[app.ExitError](err); ok {
 		return exit.Code
 	} else if !a.started || usage.Is(err) {
 		return 2
@@ -48,7 +48,7 @@ func run(ctx context.Context, args, env []string, stdout, stderr io.Writer) int 
 	return 1
 }
 
-func newRootCommand(a *app) *cobra.Command {
+func newRootCommand(a *cli) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "switchpoint",
 		Short: "Tune MPI's collective algorithms and eager limits for your machines",

@@ -13,7 +13,7 @@ import (
 // Built with this tag, the program only writes its man pages into a folder. The
 // libraries for that would slow every other command's start.
 func init() {
-	root := newRootCommand(newApp(nil, nil, io.Discard, io.Discard))
+	root := newRootCommand(newCLI(nil, nil, io.Discard, io.Discard))
 	root.DisableAutoGenTag = true
 	if err := doc.GenManTree(root, &doc.GenManHeader{Section: "1", Source: "Switchpoint " + release, Manual: "Switchpoint"}, os.Args[1]); err != nil {
 		log.Fatal(err)

@@ -8,15 +8,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"switchpoint/internal/memory"
-	"switchpoint/internal/node"
-	"switchpoint/internal/pages"
+	"switchpoint/internal/cluster/memory"
+	"switchpoint/internal/report/pages"
+	"switchpoint/internal/sys/units"
+	"switchpoint/internal/sys/usage"
 	"switchpoint/internal/tuning"
-	"switchpoint/internal/units"
-	"switchpoint/internal/usage"
+	"switchpoint/internal/tuning/node"
 )
 
-func newMemoryCommand(a *app) *cobra.Command {
+func newMemoryCommand(a *cli) *cobra.Command {
 	var meter memory.Meter
 	var size string
 	cmd := &cobra.Command{

@@ -7,29 +7,29 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"switchpoint/internal/control"
 	"switchpoint/internal/mpi"
-	"switchpoint/internal/publish"
-	"switchpoint/internal/report"
-	"switchpoint/internal/usage"
+	"switchpoint/internal/report/terminal"
+	"switchpoint/internal/serve/publish"
+	"switchpoint/internal/site"
+	"switchpoint/internal/sys/usage"
 )
 
 // newPinCommands returns the commands that change what is served.
-func newPinCommands(a *app) []*cobra.Command {
+func newPinCommands(a *cli) []*cobra.Command {
 	pin := &cobra.Command{Use: "pin ID", Short: "Serve a tuning, and keep sweeps from replacing it", Args: cobra.ExactArgs(1)}
 	pin.RunE = a.action(func(cmd *cobra.Command, args []string) error {
-		return a.amend(cmd.Context(), func(desk control.Desk) (control.Serving, error) { return desk.Pin(cmd.Context(), args[0]) })
+		return a.amend(cmd.Context(), func(desk site.Desk) (site.Serving, error) { return desk.Pin(cmd.Context(), args[0]) })
 	})
 	a.jsonFlag(pin)
 	return []*cobra.Command{
 		pin,
-		newAmendCommand(a, "unpin", "Let sweeps replace what is served again", control.Desk.Unpin),
-		newAmendCommand(a, "rollback", "Serve what was served before, and pin it", control.Desk.RollBack),
-		newAmendCommand(a, "promote", "Serve the tuning that is staged", control.Desk.Promote),
+		newAmendCommand(a, "unpin", "Let sweeps replace what is served again", site.Desk.Unpin),
+		newAmendCommand(a, "rollback", "Serve what was served before, and pin it", site.Desk.RollBack),
+		newAmendCommand(a, "promote", "Serve the tuning that is staged", site.Desk.Promote),
 	}
 }
 
-func newAmendCommand(a *app, use, short string, change func(control.Desk, context.Context, string, string) (control.Serving, error)) *cobra.Command {
+func newAmendCommand(a *cli, use, short string, change func(site.Desk, context.Context, string, string) (site.Serving, error)) *cobra.Command {
 	var library string
 	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs}
 	cmd.RunE = a.action(func(cmd *cobra.Command, _ []string) error {
@@ -37,7 +37,7 @@ func newAmendCommand(a *app, use, short string, change func(control.Desk, contex
 		if err != nil {
 			return err
 		}
-		return a.amend(cmd.Context(), func(desk control.Desk) (control.Serving, error) {
+		return a.amend(cmd.Context(), func(desk site.Desk) (site.Serving, error) {
 			return change(desk, cmd.Context(), index.Partition, index.Library.ID)
 		})
 	})
@@ -46,18 +46,18 @@ func newAmendCommand(a *app, use, short string, change func(control.Desk, contex
 	return cmd
 }
 
-func (a *app) amend(ctx context.Context, change func(control.Desk) (control.Serving, error)) error {
-	return a.writing(ctx, func(desk control.Desk) error {
+func (a *cli) amend(ctx context.Context, change func(site.Desk) (site.Serving, error)) error {
+	return a.writing(ctx, func(desk site.Desk) error {
 		serving, err := change(desk)
 		if err != nil {
 			return err
 		}
-		return show(a, serving, report.Serving)
+		return show(a, serving, terminal.Serving)
 	})
 }
 
 // libraryFlags adds the flags that index reads.
-func (a *app) libraryFlags(cmd *cobra.Command, library *string) {
+func (a *cli) libraryFlags(cmd *cobra.Command, library *string) {
 	a.partitionFlag(cmd)
 	cmd.Flags().StringVar(library, "library", "", "name or fingerprint of the library (default: the partition's only one)")
 	cmd.Flags().StringVar(&a.config.Mpirun, "mpirun", "", "launcher of the library, instead of --library")
@@ -65,7 +65,7 @@ func (a *app) libraryFlags(cmd *cobra.Command, library *string) {
 }
 
 // index returns what is published for the library that the flags name.
-func (a *app) index(cmd *cobra.Command, library string) (mpi.Index, error) {
+func (a *cli) index(cmd *cobra.Command, library string) (mpi.Index, error) {
 	if cmd.Flags().Changed("mpirun") {
 		return publish.IndexFor(a.published, string(a.config.Partition), a.config.Mpirun)
 	}

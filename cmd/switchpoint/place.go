@@ -10,19 +10,19 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"switchpoint/internal/config"
-	"switchpoint/internal/formats"
-	"switchpoint/internal/launch"
+	"switchpoint/internal/cluster"
+	"switchpoint/internal/fit/p2p"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/place"
-	"switchpoint/internal/publish"
-	"switchpoint/internal/simgrid"
+	"switchpoint/internal/place/simgrid"
+	"switchpoint/internal/serve/publish"
+	"switchpoint/internal/site/config"
+	"switchpoint/internal/sweep/formats"
+	"switchpoint/internal/sys/usage"
 	"switchpoint/internal/tuning"
-	"switchpoint/internal/usage"
-	"switchpoint/internal/wire"
 )
 
-func newPlaceCommand(a *app) *cobra.Command {
+func newPlaceCommand(a *cli) *cobra.Command {
 	return group("place", "Map ranks onto a topology, divide nodes among jobs, and order messages",
 		newPlaceMapCommand(a), newPlaceJobsCommand(a), newPlaceOrderCommand(a))
 }
@@ -37,12 +37,12 @@ type placing struct {
 }
 
 // topologyFlags adds those that say how the nodes are wired.
-func (p *placing) topologyFlags(a *app, cmd *cobra.Command) {
+func (p *placing) topologyFlags(a *cli, cmd *cobra.Command) {
 	cmd.Flags().StringVar(&a.config.Topology, "topology", "", place.Forms)
 	cmd.Flags().StringVar(&p.source.Node, "node", "", `hwloc's XML for a node's caches and sockets, or "local" for this machine's`)
 }
 
-func (p *placing) flags(a *app, cmd *cobra.Command) {
+func (p *placing) flags(a *cli, cmd *cobra.Command) {
 	p.topologyFlags(a, cmd)
 	a.partitionFlag(cmd)
 	a.jsonFlag(cmd)
@@ -65,7 +65,7 @@ func (p *placing) limitFlags(cmd *cobra.Command) {
 }
 
 // swept returns what is published for the partition and library, which may be nothing.
-func (a *app) swept() (mpi.Index, []tuning.Result, error) {
+func (a *cli) swept() (mpi.Index, []tuning.Result, error) {
 	index, err := publish.IndexNamed(a.published, string(a.config.Partition), "")
 	if _, several := errors.AsType[publish.AmbiguousError](err); several {
 		index, err = publish.IndexFor(a.published, string(a.config.Partition), cmp.Or(a.config.Mpirun, "mpirun"))
@@ -78,18 +78,18 @@ func (a *app) swept() (mpi.Index, []tuning.Result, error) {
 }
 
 // placer loads the machine and its costs, and returns a simulation of both.
-func (p placing) placer(a *app, cmd *cobra.Command) (placer place.Placer, s simgrid.Simulation, err error) {
+func (p placing) placer(a *cli, cmd *cobra.Command) (placer place.Placer, s simgrid.Simulation, err error) {
 	index, results, err := a.swept()
 	if err != nil {
 		return placer, s, err
 	}
-	placer.Seed, placer.Costs = p.seed, wire.Of(results, a.safety())
+	placer.Seed, placer.Costs = p.seed, p2p.Of(results, a.safety())
 	if err := placer.Costs.Override(p.latency, p.bandwidth, p.eagerLimit); err != nil {
 		return placer, s, usage.Mark(err)
 	}
 	memory, err := humanize.ParseBytes(cmp.Or(p.memory, simgrid.DefaultMemory))
-	if err != nil || p.source.Cores < 0 || p.source.Cores > launch.MaxRanks {
-		return placer, s, usage.Mark(fmt.Errorf("give --memory like 8GiB, and --cores-per-node up to %d", launch.MaxRanks))
+	if err != nil || p.source.Cores < 0 || p.source.Cores > cluster.MaxRanks {
+		return placer, s, usage.Mark(fmt.Errorf("give --memory like 8GiB, and --cores-per-node up to %d", cluster.MaxRanks))
 	}
 	if p.source.Topology, p.source.Env = a.config.Topology, a.env; a.namesPartition(cmd) {
 		p.source.Partition = string(a.config.Partition)
@@ -102,9 +102,9 @@ func (p placing) placer(a *app, cmd *cobra.Command) (placer place.Placer, s simg
 }
 
 // traffic reads a CSV, or else an application's newest profile on some ranks, or on any for 0.
-func (a *app) traffic(file, name string, ranks int) (place.Traffic, error) {
-	if ranks < 0 || ranks > launch.MaxRanks {
-		return place.Traffic{}, usage.Mark(fmt.Errorf("bad rank count %d: give one up to %d", ranks, launch.MaxRanks))
+func (a *cli) traffic(file, name string, ranks int) (place.Traffic, error) {
+	if ranks < 0 || ranks > cluster.MaxRanks {
+		return place.Traffic{}, usage.Mark(fmt.Errorf("bad rank count %d: give one up to %d", ranks, cluster.MaxRanks))
 	} else if file != "" {
 		flows, err := formats.ReadTraffic(file)
 		if err != nil {

@@ -9,13 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"switchpoint/internal/launch"
+	"switchpoint/internal/cluster"
 	"switchpoint/internal/place"
-	"switchpoint/internal/report"
-	"switchpoint/internal/usage"
+	"switchpoint/internal/report/terminal"
+	"switchpoint/internal/sys/usage"
 )
 
-func newPlaceJobsCommand(a *app) *cobra.Command {
+func newPlaceJobsCommand(a *cli) *cobra.Command {
 	var p placing
 	var simulate bool
 	cmd := &cobra.Command{
@@ -42,7 +42,7 @@ rank count, a file of traffic, or the name of a profiled application.`,
 		if err != nil {
 			return err
 		}
-		return show(a, division, report.Division)
+		return show(a, division, terminal.Division)
 	})
 	p.flags(a, cmd)
 	p.limitFlags(cmd)
@@ -50,10 +50,10 @@ rank count, a file of traffic, or the name of a profiled application.`,
 	return cmd
 }
 
-func (a *app) readJob(name string) (job place.Job, err error) {
+func (a *cli) readJob(name string) (job place.Job, err error) {
 	job.Name = name
-	if ranks, err := strconv.Atoi(name); err == nil && (ranks < 1 || ranks > launch.MaxRanks) {
-		return job, usage.Mark(fmt.Errorf("bad rank count %d: give one from 1 to %d", ranks, launch.MaxRanks))
+	if ranks, err := strconv.Atoi(name); err == nil && (ranks < 1 || ranks > cluster.MaxRanks) {
+		return job, usage.Mark(fmt.Errorf("bad rank count %d: give one from 1 to %d", ranks, cluster.MaxRanks))
 	} else if job.Ranks = ranks; err == nil {
 		return job, nil
 	}

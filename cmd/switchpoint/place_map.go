@@ -4,13 +4,13 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
-	"switchpoint/internal/launch"
+	"switchpoint/internal/cluster"
 	"switchpoint/internal/mpi/hydra"
 	"switchpoint/internal/mpi/openmpi"
-	"switchpoint/internal/report"
+	"switchpoint/internal/report/terminal"
 )
 
-func newPlaceMapCommand(a *app) *cobra.Command {
+func newPlaceMapCommand(a *cli) *cobra.Command {
 	var p placing
 	var file, rankfile, machinefile, slurmHostfile string
 	var ranks int
@@ -33,8 +33,8 @@ func newPlaceMapCommand(a *app) *cobra.Command {
 		m, err := placer.Map(traffic)
 		for _, output := range []struct {
 			path  string
-			write func([]launch.Seat) string
-		}{{rankfile, openmpi.Rankfile}, {machinefile, hydra.Machinefile}, {slurmHostfile, launch.HostLines}} {
+			write func([]cluster.Seat) string
+		}{{rankfile, openmpi.Rankfile}, {machinefile, hydra.Machinefile}, {slurmHostfile, cluster.HostLines}} {
 			if output.path != "" && err == nil {
 				err = renameio.WriteFile(output.path, []byte(output.write(m.Placement)), 0o644)
 			}
@@ -42,7 +42,7 @@ func newPlaceMapCommand(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return show(a, m, report.Mapping)
+		return show(a, m, terminal.Mapping)
 	})
 	p.flags(a, cmd)
 	flags := cmd.Flags()

@@ -6,10 +6,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"switchpoint/internal/place"
-	"switchpoint/internal/report"
+	"switchpoint/internal/report/terminal"
 )
 
-func newPlaceOrderCommand(a *app) *cobra.Command {
+func newPlaceOrderCommand(a *cli) *cobra.Command {
 	var p placing
 	var file string
 	var compute time.Duration
@@ -42,7 +42,7 @@ does the round's share of the computation, waits, and goes through a barrier.`,
 		if err != nil {
 			return err
 		}
-		return show(a, order, report.Order)
+		return show(a, order, terminal.Order)
 	})
 	p.flags(a, cmd)
 	p.limitFlags(cmd)

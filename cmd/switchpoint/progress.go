@@ -5,7 +5,7 @@ import (
 	"os"
 	"time"
 
-	"switchpoint/internal/sweeps"
+	"switchpoint/internal/sweep"
 
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
@@ -13,14 +13,14 @@ import (
 
 // progress shows a bar on a terminal, and elsewhere logs a line for each phase.
 type progress struct {
-	app   *app
+	app   *cli
 	bar   *progressbar.ProgressBar
 	phase string
 }
 
 const progressSteps = 1000
 
-func newProgress(a *app) *progress {
+func newProgress(a *cli) *progress {
 	p := &progress{app: a}
 	if file, ok := a.stderr.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 		p.bar = progressbar.NewOptions(progressSteps, progressbar.OptionSetWriter(file), progressbar.OptionSetWidth(15),
@@ -29,7 +29,7 @@ func newProgress(a *app) *progress {
 	return p
 }
 
-func (p *progress) update(step sweeps.Step) {
+func (p *progress) update(step sweep.Step) {
 	spent, budget := step.Spent, step.Budget
 	phase := fmt.Sprintf("%s: %s", step.Layout, step.Phase)
 	text := fmt.Sprintf("%s, up to %s left", phase, max(budget-spent, 0).Round(time.Second))

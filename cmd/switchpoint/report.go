@@ -10,14 +10,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"switchpoint/internal/control"
 	"switchpoint/internal/mpi"
-	"switchpoint/internal/pages"
-	"switchpoint/internal/review"
-	"switchpoint/internal/usage"
+	"switchpoint/internal/report"
+	"switchpoint/internal/report/pages"
+	"switchpoint/internal/site"
+	"switchpoint/internal/sys/usage"
 )
 
-func newReportCommand(a *app) *cobra.Command {
+func newReportCommand(a *cli) *cobra.Command {
 	var library, name, output string
 	cmd := &cobra.Command{
 		Use:   "report [ID]",
@@ -36,12 +36,12 @@ with an id from 'switchpoint history'. It measures nothing.`,
 		if err != nil {
 			return usage.Mark(fmt.Errorf("%w with --format", err))
 		}
-		query := review.Query{
+		query := report.Query{
 			ID: strings.Join(args, ""), Partition: string(a.config.Partition), Safety: a.safety(), Config: a.site,
 			Index: func() (mpi.Index, error) { return a.index(cmd, library) },
 		}
-		return a.reading(cmd.Context(), func(desk control.Desk) error {
-			gathered, err := review.Gather(cmd.Context(), desk, query)
+		return a.reading(cmd.Context(), func(desk site.Desk) error {
+			gathered, err := report.Gather(cmd.Context(), desk, query)
 			if err != nil {
 				return err
 			}
@@ -52,7 +52,7 @@ with an id from 'switchpoint history'. It measures nothing.`,
 				_, err := page.WriteTo(a.stdout)
 				return err
 			}
-			return control.WithRemedy(os.WriteFile(output, page.Bytes(), 0o644))
+			return site.WithRemedy(os.WriteFile(output, page.Bytes(), 0o644))
 		})
 	})
 	a.libraryFlags(cmd, &library)

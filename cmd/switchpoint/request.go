@@ -7,26 +7,26 @@ import (
 	"github.com/spf13/cobra"
 
 	"switchpoint/collectives"
-	"switchpoint/internal/config"
-	"switchpoint/internal/fetch"
-	"switchpoint/internal/remote"
-	"switchpoint/internal/slurm"
-	"switchpoint/internal/usage"
+	"switchpoint/internal/cluster/slurm"
+	"switchpoint/internal/serve"
+	"switchpoint/internal/serve/remote"
+	"switchpoint/internal/site/config"
+	"switchpoint/internal/sys/usage"
 )
 
-func (a *app) partitionFlag(cmd *cobra.Command) {
+func (a *cli) partitionFlag(cmd *cobra.Command) {
 	cmd.Flags().Var(&a.config.Partition, "partition", "set of like nodes; within a Slurm job, the job's")
 }
 
 // toolFlags adds the flags that say where, and with which library.
-func (a *app) toolFlags(cmd *cobra.Command) {
+func (a *cli) toolFlags(cmd *cobra.Command) {
 	a.partitionFlag(cmd)
 	cmd.Flags().StringVar(&a.config.Mpirun, "mpirun", "", "launcher of the MPI library (default: mpirun on PATH)")
 	cmd.Flags().StringVar(&a.config.Mpicc, "mpicc", "", "compiler of the MPI library (default: beside --mpirun, or on PATH)")
 }
 
 // selectors adds the flags that say which tuning a command is about.
-func (a *app) selectors(cmd *cobra.Command) {
+func (a *cli) selectors(cmd *cobra.Command) {
 	a.toolFlags(cmd)
 	flags := cmd.Flags()
 	flags.Var(&a.config.Ranks, "ranks", "number of ranks; sweep takes a list")
@@ -35,7 +35,7 @@ func (a *app) selectors(cmd *cobra.Command) {
 }
 
 // fetchFlags adds the selectors, and what else the commands that apply a tuning share.
-func (a *app) fetchFlags(cmd *cobra.Command) {
+func (a *cli) fetchFlags(cmd *cobra.Command) {
 	a.selectors(cmd)
 	cmd.Flags().Var(&a.appFlag, "app", "prefer this application's own tuning")
 	cmd.Flags().StringVar(&a.config.Server, "server", "", "URL of a daemon to ask, instead of the published directory")
@@ -45,8 +45,8 @@ func (a *app) fetchFlags(cmd *cobra.Command) {
 
 // request returns the question that the selectors put. The configuration's ranks
 // and ppn, and a partition's own launcher, are for sweeping and say nothing of this job.
-func (a *app) request(cmd *cobra.Command) (r fetch.Request, err error) {
-	r = fetch.Request{
+func (a *cli) request(cmd *cobra.Command) (r serve.Request, err error) {
+	r = serve.Request{
 		Published: a.published, Partition: string(a.config.Partition), Launcher: a.site.Mpirun, Safety: a.safety(),
 		JobLayout: slurm.JobLayout(a.getenv), InJob: slurm.InJob(a.env), Env: a.env,
 		App: string(a.appFlag), Apps: a.home.Published(), Tuning: a.tuningFlag, Only: a.onlyFlag, Deny: collectives.Denials(a.config.Deny),

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"switchpoint/internal/mpi"
-	"switchpoint/internal/mpi/known"
-	"switchpoint/internal/textfile"
-	"switchpoint/internal/usage"
+	"switchpoint/internal/mpi/libraries"
+	"switchpoint/internal/sys/textfile"
+	"switchpoint/internal/sys/usage"
 )
 
 const maxRulesBytes = 4 << 20
@@ -23,7 +23,7 @@ type rulesResult struct {
 	Findings []mpi.Finding `json:"findings"`
 }
 
-func newRulesCommand(a *app) *cobra.Command {
+func newRulesCommand(a *cli) *cobra.Command {
 	check := &cobra.Command{
 		Use:   "check FILE",
 		Short: "Check that the library will read a rules file as its writer meant",
@@ -62,13 +62,13 @@ names a level that forbids them.`,
 }
 
 // rulesLibrary returns the library that was named, or the usual one, or none in particular.
-func (a *app) rulesLibrary(ctx context.Context) (library mpi.Library, err error) {
-	tools, err := known.FindTools(a.config.Mpirun, a.config.Mpicc, a.env)
+func (a *cli) rulesLibrary(ctx context.Context) (library mpi.Library, err error) {
+	tools, err := libraries.FindTools(a.config.Mpirun, a.config.Mpicc, a.env)
 	if err == nil {
-		library, err = known.Discover(ctx, tools)
+		library, err = libraries.Discover(ctx, tools)
 	}
 	if err != nil && a.config.Mpirun == "" {
-		library, err = known.ForRules(), nil
+		library, err = libraries.ForRules(), nil
 	}
 	return library, err
 }

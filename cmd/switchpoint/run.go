@@ -9,15 +9,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"switchpoint/internal/apply"
-	"switchpoint/internal/fetch"
-	"switchpoint/internal/launch"
+	"switchpoint/internal/cluster"
+	"switchpoint/internal/fit/p2p"
 	"switchpoint/internal/place"
-	"switchpoint/internal/usage"
-	"switchpoint/internal/wire"
+	"switchpoint/internal/serve"
+	"switchpoint/internal/serve/jobenv"
+	"switchpoint/internal/sys/usage"
 )
 
-func newRunCommand(a *app) *cobra.Command {
+func newRunCommand(a *cli) *cobra.Command {
 	var require, seat bool
 	var p placing
 	cmd := &cobra.Command{
@@ -41,13 +41,13 @@ that fits them, and become the command. If none fits, it runs with the default.`
 				return refusal
 			}
 			a.log.Warnf("nothing applied: %v", refusal)
-			return become(command, apply.Disabled(a.env))
+			return become(command, jobenv.Disabled(a.env))
 		}
 		settings, command, err := a.settings(&request, command, require)
 		if err != nil {
 			return err
 		}
-		if seat && !apply.IsDisabled(a.env) {
+		if seat && !jobenv.IsDisabled(a.env) {
 			seated, err := a.seat(cmd, p.source, request, command)
 			if err == nil {
 				return become(seated.Command, seated.Environment(settings.Env))
@@ -67,7 +67,7 @@ that fits them, and become the command. If none fits, it runs with the default.`
 	return cmd
 }
 
-func (a *app) seat(cmd *cobra.Command, source place.Source, request fetch.Request, command []string) (seated place.Seated, err error) {
+func (a *cli) seat(cmd *cobra.Command, source place.Source, request serve.Request, command []string) (seated place.Seated, err error) {
 	if request.App == "" {
 		return seated, usage.Mark(errors.New("--place needs the --app whose profile has the traffic"))
 	}
@@ -77,7 +77,7 @@ func (a *app) seat(cmd *cobra.Command, source place.Source, request fetch.Reques
 		return seated, err
 	}
 	seated, err = place.Launch{
-		Request: request, Command: command, Source: source, Costs: wire.Of(results, a.safety()), Home: a.home,
+		Request: request, Command: command, Source: source, Costs: p2p.Of(results, a.safety()), Home: a.home,
 		Folder: filepath.Join(a.home.Cache(), "placements"),
 	}.Seat(cmd.Context())
 	if err == nil {
@@ -86,8 +86,8 @@ func (a *app) seat(cmd *cobra.Command, source place.Source, request fetch.Reques
 	return seated, err
 }
 
-func (a *app) refuseContainer(command []string) error {
-	if word := launch.Container(command); word != "" && !a.containerFlag {
+func (a *cli) refuseContainer(command []string) error {
+	if word := cluster.Container(command); word != "" && !a.containerFlag {
 		return fmt.Errorf("%s starts a container, which may have another MPI and not see the tuning's files; "+
 			"if it has the same and sees them, give --container", word)
 	}

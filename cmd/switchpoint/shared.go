@@ -10,18 +10,17 @@ import (
 	"github.com/spf13/cobra"
 
 	"switchpoint/collectives"
-	"switchpoint/internal/config"
-	"switchpoint/internal/control"
-	"switchpoint/internal/environ"
-	"switchpoint/internal/fetch"
-	"switchpoint/internal/pages"
-	"switchpoint/internal/publish"
-	"switchpoint/internal/state"
-	"switchpoint/internal/sweeps"
+	"switchpoint/internal/report/pages"
+	"switchpoint/internal/serve"
+	"switchpoint/internal/serve/publish"
+	"switchpoint/internal/site"
+	"switchpoint/internal/site/config"
+	"switchpoint/internal/sweep"
+	"switchpoint/internal/sys/environ"
 )
 
-// An app is what the commands share.
-type app struct {
+// A cli is what the commands share.
+type cli struct {
 	args, env      []string
 	stdout, stderr io.Writer
 	log            *logrus.Logger
@@ -29,7 +28,7 @@ type app struct {
 	homeFlag, configFlag string
 	tuningFlag           string
 	appFlag              config.Name
-	onlyFlag             fetch.Only
+	onlyFlag             serve.Only
 	json, containerFlag  bool
 	// started says that the command line was understood.
 	started bool
@@ -41,15 +40,15 @@ type app struct {
 	// partition's, and site what is common to all.
 	config, site config.Config
 	configFiles  []string
-	home         state.Home
+	home         site.Home
 	published    publish.Dir
 }
 
-func newApp(args, env []string, stdout, stderr io.Writer) *app {
+func newCLI(args, env []string, stdout, stderr io.Writer) *cli {
 	log := logrus.New()
 	log.SetOutput(stderr)
 	log.SetFormatter(lineFormatter{})
-	return &app{args: args, env: env, stdout: stdout, stderr: stderr, log: log, config: config.Default()}
+	return &cli{args: args, env: env, stdout: stdout, stderr: stderr, log: log, config: config.Default()}
 }
 
 // lineFormatter writes log entries as a command's ordinary messages.
@@ -59,24 +58,24 @@ func (lineFormatter) Format(entry *logrus.Entry) ([]byte, error) {
 	return []byte("switchpoint: " + entry.Message + "\n"), nil
 }
 
-func (a *app) getenv(name string) string { return environ.Get(a.env, name) }
+func (a *cli) getenv(name string) string { return environ.Get(a.env, name) }
 
-func (a *app) jsonFlag(cmd *cobra.Command) {
+func (a *cli) jsonFlag(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&a.json, "json", false, "print JSON")
 }
 
-func (a *app) safety() collectives.Safety { return collectives.Safety(a.config.Safety) }
+func (a *cli) safety() collectives.Safety { return collectives.Safety(a.config.Safety) }
 
-func (a *app) namesPartition(cmd *cobra.Command) bool {
+func (a *cli) namesPartition(cmd *cobra.Command) bool {
 	return cmd.Flags().Changed("partition") || a.getenv("SWITCHPOINT_PARTITION") != ""
 }
 
-func (a *app) job() sweeps.Job {
-	return sweeps.Job{Config: a.config, Home: a.home, Published: a.published, Env: a.env, Log: a.log}
+func (a *cli) job() sweep.Job {
+	return sweep.Job{Config: a.config, Home: a.home, Published: a.published, Env: a.env, Log: a.log}
 }
 
 // writing does some work on the history.
-func (a *app) writing(ctx context.Context, work func(control.Desk) error) error {
+func (a *cli) writing(ctx context.Context, work func(site.Desk) error) error {
 	if !a.home.HasHistory() && !a.home.HasMail() {
 		return fmt.Errorf("there is no history in %s: run 'switchpoint sweep', or name another --home", a.home)
 	}
@@ -88,20 +87,20 @@ func (a *app) writing(ctx context.Context, work func(control.Desk) error) error 
 	if err := a.home.Collect(ctx, history); err != nil {
 		return err
 	}
-	return work(control.Desk{History: history, Home: a.home, Published: a.published})
+	return work(site.Desk{History: history, Home: a.home, Published: a.published})
 }
 
 // reading does some work that the published directory is enough for, with the
 // history too if it is this user's.
-func (a *app) reading(ctx context.Context, work func(control.Desk) error) error {
+func (a *cli) reading(ctx context.Context, work func(site.Desk) error) error {
 	if a.home.OwnsHistory() || a.home.HasMail() && !a.home.HasHistory() {
 		return a.writing(ctx, work)
 	}
-	return work(control.Desk{Home: a.home, Published: a.published})
+	return work(site.Desk{Home: a.home, Published: a.published})
 }
 
 // show prints a result, as JSON if that was asked for.
-func show[T any](a *app, result T, text func(T) string) error {
+func show[T any](a *cli, result T, text func(T) string) error {
 	if !a.json {
 		_, err := io.WriteString(a.stdout, text(result))
 		return err
@@ -113,7 +112,7 @@ func show[T any](a *app, result T, text func(T) string) error {
 }
 
 // showPage is show for a result that is laid out as a page.
-func showPage[T any](a *app, result T, layOut func(T) pages.Document) error {
+func showPage[T any](a *cli, result T, layOut func(T) pages.Document) error {
 	if a.json {
 		return show(a, result, nil)
 	}

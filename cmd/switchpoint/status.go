@@ -7,13 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"switchpoint/internal/config"
-	"switchpoint/internal/control"
-	"switchpoint/internal/daemon"
-	"switchpoint/internal/report"
+	"switchpoint/internal/admin/daemon"
+	"switchpoint/internal/report/terminal"
+	"switchpoint/internal/site"
+	"switchpoint/internal/site/config"
 )
 
-func newStatusCommand(a *app) *cobra.Command {
+func newStatusCommand(a *cli) *cobra.Command {
 	var partition config.Name
 	var textfile string
 	cmd := &cobra.Command{
@@ -23,7 +23,7 @@ func newStatusCommand(a *app) *cobra.Command {
 		Args:  cobra.NoArgs,
 	}
 	cmd.RunE = a.action(func(cmd *cobra.Command, _ []string) error {
-		return a.reading(cmd.Context(), func(desk control.Desk) error {
+		return a.reading(cmd.Context(), func(desk site.Desk) error {
 			statuses, err := desk.Statuses(cmd.Context(), a.site, partition)
 			if err == nil && textfile != "" {
 				err = daemon.WriteTextfile(textfile, statuses)
@@ -31,10 +31,10 @@ func newStatusCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if slices.ContainsFunc(statuses, func(s control.Status) bool { return s.State != control.Current }) {
+			if slices.ContainsFunc(statuses, func(s site.Status) bool { return s.State != site.Current }) {
 				err = errors.New("not everything has a current tuning: see 'switchpoint history', or run 'switchpoint sweep'")
 			}
-			return cmp.Or(show(a, statuses, report.Statuses), err)
+			return cmp.Or(show(a, statuses, terminal.Statuses), err)
 		})
 	})
 	a.jsonFlag(cmd)

@@ -7,14 +7,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"switchpoint/internal/jobs"
-	"switchpoint/internal/report"
-	"switchpoint/internal/simgrid"
+	"switchpoint/internal/place/simgrid"
+	"switchpoint/internal/report/terminal"
+	"switchpoint/internal/sweep/batch"
+	"switchpoint/internal/sys/usage"
 	"switchpoint/internal/tuning"
-	"switchpoint/internal/usage"
 )
 
-func newSweepCommand(a *app) *cobra.Command {
+func newSweepCommand(a *cli) *cobra.Command {
 	var dryRun, resume, exhaustive, simulate bool
 	var p placing
 	var from, library string
@@ -34,7 +34,7 @@ verify the result in fresh launches, and publish it at all three safety levels.
 			return a.simulateSweep(cmd, p)
 		}
 		ctx, given := cmd.Context(), cmd.Flags().Changed
-		d := jobs.Dispatcher{Job: a.job()}
+		d := batch.Dispatcher{Job: a.job()}
 		d.Exhaustive = exhaustive
 		if given("mpirun") {
 			d.Config.Libraries = nil
@@ -51,7 +51,7 @@ verify the result in fresh launches, and publish it at all three safety levels.
 				return err
 			}
 		}
-		if d.Submit, err = jobs.NeedsSlurm(ctx, d.Config, a.env, a.namesPartition(cmd)); err != nil {
+		if d.Submit, err = batch.NeedsSlurm(ctx, d.Config, a.env, a.namesPartition(cmd)); err != nil {
 			return err
 		}
 		switch {
@@ -95,30 +95,30 @@ verify the result in fresh launches, and publish it at all three safety levels.
 }
 
 // sweep shows a sweep's progress, and then its result.
-func (a *app) sweep(d *jobs.Dispatcher, run func() (tuning.Tuning, error)) error {
+func (a *cli) sweep(d *batch.Dispatcher, run func() (tuning.Tuning, error)) error {
 	progress := newProgress(a)
 	d.Progress = progress.update
 	t, err := run()
 	if progress.close(); err != nil {
 		return err
 	}
-	return show(a, t, func(t tuning.Tuning) string { return report.Tuning(t, a.safety()) })
+	return show(a, t, func(t tuning.Tuning) string { return terminal.Tuning(t, a.safety()) })
 }
 
-func (a *app) showPlan(ctx context.Context, d jobs.Dispatcher, libraries []string) error {
+func (a *cli) showPlan(ctx context.Context, d batch.Dispatcher, libraries []string) error {
 	if d.Submit {
 		estimate, err := d.Estimate(ctx, libraries)
 		if err != nil {
 			return err
 		}
-		return show(a, estimate, report.Estimate)
+		return show(a, estimate, terminal.Estimate)
 	}
 	for _, name := range libraries {
 		p, err := d.Look(ctx, name)
 		if err != nil {
 			return err
 		}
-		if err := show(a, report.PlanOf(string(a.config.Partition), p.Plan, p.Site.Library, p.Nodes, p.Inherited), report.Plan.String); err != nil {
+		if err := show(a, terminal.PlanOf(string(a.config.Partition), p.Plan, p.Site.Library, p.Nodes, p.Inherited), terminal.Plan.String); err != nil {
 			return err
 		}
 	}

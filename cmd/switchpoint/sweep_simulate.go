@@ -9,15 +9,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"switchpoint/collectives"
-	"switchpoint/internal/mpi/known"
+	"switchpoint/internal/mpi/libraries"
 	"switchpoint/internal/place"
-	"switchpoint/internal/report"
-	"switchpoint/internal/simgrid"
-	"switchpoint/internal/usage"
+	"switchpoint/internal/place/simgrid"
+	"switchpoint/internal/report/terminal"
+	"switchpoint/internal/sys/usage"
 )
 
 // simulateSweep races the library's algorithms in SimGrid. Nothing is stored or published.
-func (a *app) simulateSweep(cmd *cobra.Command, p placing) error {
+func (a *cli) simulateSweep(cmd *cobra.Command, p placing) error {
 	index, results, err := a.swept()
 	if err != nil {
 		return err
@@ -33,12 +33,12 @@ func (a *app) simulateSweep(cmd *cobra.Command, p placing) error {
 	if a.config.Topology == "" {
 		a.config.Topology = place.OneSwitch(slices.Max(a.config.Ranks), cmp.Or(p.source.Cores, results[len(results)-1].PPN))
 	}
-	library, errLibrary := known.Open(index.Library)
+	library, errLibrary := libraries.Open(index.Library)
 	placer, simulation, errMachine := p.placer(a, cmd)
 	if err := cmp.Or(errLibrary, errMachine, a.home.Create()); err != nil {
 		return err
 	}
-	result := report.SimulatedSweep{Topology: a.config.Topology, Costs: placer.Costs}
+	result := terminal.SimulatedSweep{Topology: a.config.Topology, Costs: placer.Costs}
 	for _, ranks := range a.config.Ranks {
 		race := simgrid.Race{Simulation: simulation, MinBytes: a.config.Sizes.Min, MaxBytes: a.config.Sizes.Max, Cache: a.home.Cache()}
 		if race.Seats, err = placer.Block(ranks); err != nil {
@@ -52,5 +52,5 @@ func (a *app) simulateSweep(cmd *cobra.Command, p placing) error {
 			return err
 		}
 	}
-	return show(a, result, report.SimulatedSweep.String)
+	return show(a, result, terminal.SimulatedSweep.String)
 }

@@ -5,22 +5,22 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"switchpoint/internal/control"
+	"switchpoint/internal/site"
 )
 
-func newPruneCommand(a *app) *cobra.Command {
+func newPruneCommand(a *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "prune",
 		Short: "Remove what keep_samples_days and keep_tunings_days no longer keep",
 		Args:  cobra.NoArgs,
 	}
 	cmd.RunE = a.action(func(cmd *cobra.Command, _ []string) error {
-		return a.writing(cmd.Context(), func(desk control.Desk) error {
+		return a.writing(cmd.Context(), func(desk site.Desk) error {
 			pruned, err := desk.Prune(cmd.Context(), a.site)
 			if err != nil {
 				return err
 			}
-			return show(a, pruned, func(p control.Pruned) string {
+			return show(a, pruned, func(p site.Pruned) string {
 				return fmt.Sprintf("Removed the samples of %d launch(es), and the files of %d tuning(s).\n", p.Launches, len(p.Tunings))
 			})
 		})
@@ -29,7 +29,7 @@ func newPruneCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func newBackupCommand(a *app) *cobra.Command {
+func newBackupCommand(a *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "backup FILE",
 		Short: "Copy the history to a new file, even during a sweep",
@@ -37,7 +37,7 @@ func newBackupCommand(a *app) *cobra.Command {
 		Args:  cobra.ExactArgs(1),
 	}
 	cmd.RunE = a.action(func(cmd *cobra.Command, args []string) error {
-		return a.writing(cmd.Context(), func(desk control.Desk) error { return desk.Backup(cmd.Context(), args[0]) })
+		return a.writing(cmd.Context(), func(desk site.Desk) error { return desk.Backup(cmd.Context(), args[0]) })
 	})
 	return cmd
 }

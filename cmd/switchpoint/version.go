@@ -34,7 +34,7 @@ func (v version) String() string {
 	return strings.TrimSpace(fmt.Sprintf("%s %.12s", v.Version, v.Commit))
 }
 
-func newVersionCommand(a *app) *cobra.Command {
+func newVersionCommand(a *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		// It loads no configuration, so that it works where that is broken.

@@ -5,18 +5,18 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"switchpoint/internal/doctor"
-	"switchpoint/internal/jobs"
+	"switchpoint/internal/admin/doctor"
+	"switchpoint/internal/sweep/batch"
 )
 
 // newNodeCommands returns what other commands run on compute nodes. They are no
 // part of the interface, and read no configuration.
-func newNodeCommands(a *app) []*cobra.Command {
+func newNodeCommands(a *cli) []*cobra.Command {
 	return []*cobra.Command{{
 		Use: "work SPOOL", Hidden: true, Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			a.started = true
-			return jobs.Work(cmd.Context(), args[0], a.env, a.log)
+			return batch.Work(cmd.Context(), args[0], a.env, a.log)
 		},
 	}, {
 		Use: "look", Hidden: true, Args: cobra.NoArgs,

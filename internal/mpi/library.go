@@ -9,7 +9,7 @@ import (
 
 	"switchpoint/bench"
 	"switchpoint/collectives"
-	"switchpoint/internal/launch"
+	"switchpoint/internal/cluster"
 	"switchpoint/internal/tuning"
 	"switchpoint/protocols"
 )
@@ -56,7 +56,7 @@ type Algorithm struct {
 // A Placement is where one launch's ranks go.
 type Placement struct {
 	// Hosts have exactly as many slots as they get ranks.
-	Hosts []launch.Host
+	Hosts []cluster.Host
 	// Unbound ranks may use every core of their host.
 	Unbound        bool
 	Oversubscribed bool
@@ -113,10 +113,10 @@ type Library interface {
 	// variables that all ranks are to have. Ranks without a count per node are not bound.
 	Options(tuning.Layout, []tuning.Variable) []string
 	// Hosts returns those that a launcher's arguments name, or nil.
-	Hosts(args []string) []launch.Host
+	Hosts(args []string) []cluster.Host
 	// Seat returns the arguments for one program with their mapping replaced by a
 	// file's, and the file's text. With bind it holds ranks to their cores, if it can.
-	Seat(args []string, seats []launch.Seat, bind bool, path string) (seated []string, file string)
+	Seat(args []string, seats []cluster.Seat, bind bool, path string) (seated []string, file string)
 	// Resize returns a launcher's options with their counts, mapping and binding replaced
 	// by those of a layout whose ranks have a core for each of some threads.
 	Resize(options []string, layout tuning.Layout, threads int) []string
@@ -124,5 +124,5 @@ type Library interface {
 	Program(args []string) []string
 	// Layout returns what a launcher's arguments say of the layout. Hosts are
 	// those of the job, used when the arguments name none; nil if unknown.
-	Layout(args []string, hosts []launch.Host) tuning.Layout
+	Layout(args []string, hosts []cluster.Host) tuning.Layout
 }

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"slices"
 
-	"switchpoint/internal/proc"
+	"switchpoint/internal/sys/proc"
 )
 
 // stackObject matches the lines of ldd's output for MPI, UCX and libfabric.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"switchpoint/internal/textfile"
+	"switchpoint/internal/sys/textfile"
 	"switchpoint/internal/tuning"
 )
 

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"switchpoint/internal/environ"
-	"switchpoint/internal/usage"
+	"switchpoint/internal/sys/environ"
+	"switchpoint/internal/sys/usage"
 )
 
 // Tools are the programs by which a library is reached.

@@ -11,29 +11,29 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"switchpoint/internal/digest"
-	"switchpoint/internal/environ"
-	"switchpoint/internal/fetch"
-	"switchpoint/internal/launch"
+	"switchpoint/internal/cluster"
+	"switchpoint/internal/cluster/slurm"
+	"switchpoint/internal/cluster/topology"
+	"switchpoint/internal/fit/p2p"
 	"switchpoint/internal/mpi"
-	"switchpoint/internal/mpi/known"
-	"switchpoint/internal/slurm"
-	"switchpoint/internal/state"
-	"switchpoint/internal/topology"
+	"switchpoint/internal/mpi/libraries"
+	"switchpoint/internal/serve"
+	"switchpoint/internal/site"
+	"switchpoint/internal/sys/digest"
+	"switchpoint/internal/sys/environ"
 	"switchpoint/internal/tuning"
-	"switchpoint/internal/wire"
 )
 
 // A Launch is a command whose ranks are to be seated.
 type Launch struct {
 	// Request has read the command.
-	Request fetch.Request
+	Request serve.Request
 	Command []string
 	// Source's topology may be empty, for the job's or one switch.
 	Source Source
-	Costs  wire.Costs
+	Costs  p2p.Costs
 	// Home has the traffic of the request's application.
-	Home state.Home
+	Home site.Home
 	// Folder keeps the files. Their names follow their contents, so none changes.
 	Folder string
 }
@@ -64,14 +64,14 @@ func (l Launch) Seat(ctx context.Context) (s Seated, err error) {
 	if err != nil {
 		return s, err
 	}
-	machine, err := l.machine(ctx, launch.Assign(hosts, layout))
+	machine, err := l.machine(ctx, cluster.Assign(hosts, layout))
 	if err == nil {
 		s.Mapping, err = Placer{Machine: machine, Costs: l.Costs}.Map(Traffic{run.Ranks, run.Traffic})
 	}
 	if err != nil {
 		return s, err
 	}
-	bind, text := machine.Interior != nil, launch.HostLines(s.Placement)
+	bind, text := machine.Interior != nil, cluster.HostLines(s.Placement)
 	if s.File = filepath.Join(l.Folder, digest.Of([]string{l.Command[0], fmt.Sprint(bind, s.Placement)})); library != nil {
 		s.Command, text = library.Seat(l.Request.Args, s.Placement, bind, s.File)
 	} else {
@@ -85,19 +85,19 @@ func (l Launch) Seat(ctx context.Context) (s Seated, err error) {
 }
 
 // read returns no library for srun.
-func (l Launch) read(ctx context.Context) (library mpi.Library, hosts []launch.Host, layout tuning.Layout, err error) {
+func (l Launch) read(ctx context.Context) (library mpi.Library, hosts []cluster.Host, layout tuning.Layout, err error) {
 	r := l.Request
 	isStep := filepath.Base(l.Command[0]) == "srun" && r.InJob
 	if r.Args == nil && !isStep || slices.Contains(l.Command, ":") {
 		return nil, nil, layout, errors.New("the command must be an mpirun, or an srun within a job, of one program")
 	}
-	if hosts = launch.Local(); r.InJob {
+	if hosts = cluster.Local(); r.InJob {
 		hosts, err = slurm.Hosts(ctx, r.Env)
 	}
 	if layout = r.JobLayout; !isStep && err == nil {
 		var tools mpi.Tools
-		if tools, err = known.FindTools(r.Launcher, "", r.Env); err == nil {
-			library, err = known.Discover(ctx, tools)
+		if tools, err = libraries.FindTools(r.Launcher, "", r.Env); err == nil {
+			library, err = libraries.Discover(ctx, tools)
 		}
 	}
 	if err != nil {
@@ -110,13 +110,13 @@ func (l Launch) read(ctx context.Context) (library mpi.Library, hosts []launch.H
 		own := library.Layout(r.Args, hosts)
 		layout = tuning.Layout{Ranks: cmp.Or(own.Ranks, layout.Ranks), PPN: own.PPN}
 	}
-	if layout = launch.Complete(layout, hosts, false); layout.Ranks < 1 || layout.PPN < 1 || layout.Nodes() > len(hosts) {
+	if layout = cluster.Complete(layout, hosts, false); layout.Ranks < 1 || layout.PPN < 1 || layout.Nodes() > len(hosts) {
 		return nil, nil, layout, errors.New("the command's layout is not clear: give the launcher its rank count, and its hosts with their slots")
 	}
 	return library, hosts, layout, nil
 }
 
-func (l Launch) machine(ctx context.Context, hosts []launch.Host) (m topology.Machine, err error) {
+func (l Launch) machine(ctx context.Context, hosts []cluster.Host) (m topology.Machine, err error) {
 	switch named := l.Source.Topology; {
 	case named != "" && named != "slurm" && named != "allocation":
 		if m, err = l.Source.wiring(ctx); err == nil {

@@ -8,9 +8,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"switchpoint/internal/launch"
-	"switchpoint/internal/topology"
-	"switchpoint/internal/usage"
+	"switchpoint/internal/cluster"
+	"switchpoint/internal/cluster/topology"
+	"switchpoint/internal/sys/usage"
 )
 
 // MostJobs can be placed at once.
@@ -30,7 +30,7 @@ type Part struct {
 	Nodelist string `json:"nodelist"`
 	Nodes    []int  `json:"nodes"`
 	Shape
-	Placement []launch.Seat `json:"placement"`
+	Placement []cluster.Seat `json:"placement"`
 }
 
 // A Shape describes the routes between a part's nodes.
@@ -192,7 +192,7 @@ func (p Placer) parts(jobs []Job, nodes [][]int) (parts []Part, err error) {
 		if err != nil {
 			return nil, err
 		}
-		parts = append(parts, Part{job.Name, job.Ranks, launch.Compress(names), nodes[i], p.shape(nodes[i]), m.Placement})
+		parts = append(parts, Part{job.Name, job.Ranks, cluster.Compress(names), nodes[i], p.shape(nodes[i]), m.Placement})
 	}
 	p.relieve(jobs, parts)
 	return parts, nil

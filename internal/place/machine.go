@@ -9,13 +9,13 @@ import (
 	"slices"
 	"strings"
 
-	"switchpoint/internal/hwloc"
-	"switchpoint/internal/launch"
-	"switchpoint/internal/slurm"
-	"switchpoint/internal/textfile"
-	"switchpoint/internal/topology"
+	"switchpoint/internal/cluster"
+	"switchpoint/internal/cluster/hwloc"
+	"switchpoint/internal/cluster/slurm"
+	"switchpoint/internal/cluster/topology"
+	"switchpoint/internal/sys/textfile"
+	"switchpoint/internal/sys/usage"
 	"switchpoint/internal/tuning"
-	"switchpoint/internal/usage"
 )
 
 // Forms are the ways to write a topology.
@@ -49,7 +49,7 @@ func (s Source) Load(ctx context.Context) (m topology.Machine, err error) {
 		return m, err
 	}
 	if s.Nodelist != "" {
-		names, err := launch.Expand(s.Nodelist)
+		names, err := cluster.Expand(s.Nodelist)
 		if err == nil {
 			m, err = m.Only(topology.Named(names))
 		}
@@ -68,12 +68,12 @@ func (s Source) wiring(ctx context.Context) (m topology.Machine, err error) {
 	if bare := map[string]string{".conf": "slurm", ".xml": "hwloc"}[filepath.Ext(kind)]; bare != "" {
 		kind, rest = bare, s.Topology
 	}
-	var hosts []launch.Host
+	var hosts []cluster.Host
 	switch {
 	case kind == "hwloc":
-		m, s.Node = topology.Switched(launch.Local()), cmp.Or(rest, "local")
+		m, s.Node = topology.Switched(cluster.Local()), cmp.Or(rest, "local")
 	case kind == "hosts":
-		hosts, err = launch.ReadHostfile(rest)
+		hosts, err = cluster.ReadHostfile(rest)
 		m, err = topology.Switched(hosts), usage.Mark(err)
 	case kind == "slurm" && rest != "":
 		m, err = parseFile(rest, topology.ParseSlurm)
@@ -136,10 +136,10 @@ func generated(kind, rest string) (topology.Machine, error) {
 	}
 	shape, list, _ := strings.Cut(rest, "@")
 	m, errShape := topology.Generate(kind, shape)
-	names, errNames := launch.Expand(list)
+	names, errNames := cluster.Expand(list)
 	if err := cmp.Or(errShape, errNames); err != nil {
 		return m, usage.Mark(fmt.Errorf("bad topology %s:%.60s: %w; write it like %s", kind, rest, err, Forms))
-	} else if list != "" && (len(names) != m.Nodes() || len(launch.Merge(topology.Named(names))) != m.Nodes()) {
+	} else if list != "" && (len(names) != m.Nodes() || len(cluster.Merge(topology.Named(names))) != m.Nodes()) {
 		return m, usage.Mark(fmt.Errorf("%s:%s has %d nodes: give as many different names after the @", kind, shape, m.Nodes()))
 	}
 	for node, name := range names {
@@ -148,7 +148,7 @@ func generated(kind, rest string) (topology.Machine, error) {
 	return m, nil
 }
 
-func wiredBySlurm(ctx context.Context, env []string, hosts []launch.Host) (topology.Machine, error) {
+func wiredBySlurm(ctx context.Context, env []string, hosts []cluster.Host) (topology.Machine, error) {
 	if len(hosts) == 0 {
 		return topology.Machine{}, errors.New("no node is idle: try later, or give --topology slurm:FILE and a --nodelist")
 	}

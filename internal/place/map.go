@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"slices"
 
-	"switchpoint/internal/launch"
-	"switchpoint/internal/mapping"
-	"switchpoint/internal/profile"
-	"switchpoint/internal/topology"
-	"switchpoint/internal/usage"
-	"switchpoint/internal/wire"
+	"switchpoint/internal/cluster"
+	"switchpoint/internal/cluster/topology"
+	"switchpoint/internal/fit/p2p"
+	"switchpoint/internal/place/mapping"
+	"switchpoint/internal/sys/usage"
+	"switchpoint/internal/tuning/profile"
 )
 
 // Traffic is what some ranks send each other.
@@ -35,7 +35,7 @@ func NewTraffic(flows []profile.Flow, ranks int) (Traffic, error) {
 // A Placer knows a machine, and what its messages cost.
 type Placer struct {
 	topology.Machine
-	wire.Costs
+	p2p.Costs
 	Seed uint64
 }
 
@@ -47,10 +47,10 @@ type Mapping struct {
 	Block  Score `json:"block"`
 	Cyclic Score `json:"cyclic"`
 	// The gains are ratios of costs.
-	GainOverBlock  float64       `json:"estimated_gain_over_block"`
-	GainOverCyclic float64       `json:"estimated_gain_over_cyclic"`
-	Costs          wire.Costs    `json:"costs"`
-	Placement      []launch.Seat `json:"placement"`
+	GainOverBlock  float64        `json:"estimated_gain_over_block"`
+	GainOverCyclic float64        `json:"estimated_gain_over_cyclic"`
+	Costs          p2p.Costs      `json:"costs"`
+	Placement      []cluster.Seat `json:"placement"`
 }
 
 // A Score is what a placement comes to.
@@ -73,7 +73,7 @@ func (p Placer) mapWith(t Traffic, effort float64) (Mapping, error) {
 	cyclic, _ := p.Cyclic(t.Ranks) // it fits as the block does
 	m := Mapping{Method: Block, Block: p.Score(t, block), Cyclic: p.Score(t, cyclic), Costs: p.Costs, Placement: block}
 	m.Score = m.Block
-	offer := func(method Policy, seats []launch.Seat) {
+	offer := func(method Policy, seats []cluster.Seat) {
 		if score := p.Score(t, seats); score.Cost < m.Cost*(1-1e-9) {
 			m.Method, m.Score, m.Placement = method, score, seats
 		}
@@ -94,7 +94,7 @@ func (p Placer) mapWith(t Traffic, effort float64) (Mapping, error) {
 }
 
 // arrangeCores maps each node's ranks onto its caches and sockets.
-func (p Placer) arrangeCores(t Traffic, seats []launch.Seat, effort float64) []launch.Seat {
+func (p Placer) arrangeCores(t Traffic, seats []cluster.Seat, effort float64) []cluster.Seat {
 	if p.Interior == nil || p.Interior.IsFlat() {
 		return seats
 	}
@@ -125,7 +125,7 @@ func (p Placer) within(f profile.Flow) float64 {
 }
 
 // Score prices a placement.
-func (p Placer) Score(t Traffic, seats []launch.Seat) (s Score) {
+func (p Placer) Score(t Traffic, seats []cluster.Seat) (s Score) {
 	var cut []int64
 	for _, f := range t.Flows {
 		switch from, to := seats[f.Src], seats[f.Dst]; {

@@ -10,11 +10,11 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"switchpoint/internal/launch"
-	"switchpoint/internal/profile"
-	"switchpoint/internal/topology"
-	"switchpoint/internal/usage"
-	"switchpoint/internal/wire"
+	"switchpoint/internal/cluster"
+	"switchpoint/internal/cluster/topology"
+	"switchpoint/internal/fit/p2p"
+	"switchpoint/internal/sys/usage"
+	"switchpoint/internal/tuning/profile"
 )
 
 // mostMessages make one phase.
@@ -27,8 +27,8 @@ type Order struct {
 	Local     []profile.Flow `json:"local"`
 	Predicted Times          `json:"predicted"`
 	// Simulated is nil unless SimGrid was asked.
-	Simulated *Times     `json:"simulated,omitempty"`
-	Costs     wire.Costs `json:"costs"`
+	Simulated *Times    `json:"simulated,omitempty"`
+	Costs     p2p.Costs `json:"costs"`
 	compute   float64
 }
 
@@ -66,7 +66,7 @@ type transfer struct {
 }
 
 // Order groups a phase's messages, which overlap some microseconds of computation.
-func (p Placer) Order(t Traffic, seats []launch.Seat, compute float64) (Order, error) {
+func (p Placer) Order(t Traffic, seats []cluster.Seat, compute float64) (Order, error) {
 	if compute < 0 {
 		return Order{}, usage.Mark(errors.New("the computation's time is negative: give one like 2ms"))
 	} else if len(t.Flows) > mostMessages {

@@ -8,12 +8,12 @@ import (
 	"testing"
 
 	"switchpoint/collectives"
-	"switchpoint/internal/launch"
-	"switchpoint/internal/profile"
+	"switchpoint/internal/cluster"
+	"switchpoint/internal/cluster/topology"
+	"switchpoint/internal/fit/p2p"
+	"switchpoint/internal/sys/usage"
 	"switchpoint/internal/testbed"
-	"switchpoint/internal/topology"
-	"switchpoint/internal/usage"
-	"switchpoint/internal/wire"
+	"switchpoint/internal/tuning/profile"
 
 	"pgregory.net/rapid"
 )
@@ -28,7 +28,7 @@ func placer(t rapid.TB, source Source) Placer {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Placer{m, wire.Of(nil, collectives.Strict), 1}
+	return Placer{m, p2p.Of(nil, collectives.Strict), 1}
 }
 
 // grid returns a shuffled stencil of edge^3 ranks.
@@ -59,7 +59,7 @@ func drawCase(t *rapid.T) (Placer, Traffic) {
 	return p, traffic
 }
 
-func checkSeats(t rapid.TB, p Placer, seats []launch.Seat, taken map[[2]int]bool) {
+func checkSeats(t rapid.TB, p Placer, seats []cluster.Seat, taken map[[2]int]bool) {
 	for rank, seat := range seats {
 		core := [2]int{seat.Node, seat.Core}
 		if seat.Rank != rank || seat.Core >= p.Hosts[seat.Node].Slots || taken[core] {

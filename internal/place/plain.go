@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"switchpoint/internal/launch"
-	"switchpoint/internal/usage"
+	"switchpoint/internal/cluster"
+	"switchpoint/internal/sys/usage"
 )
 
 // A Policy is a way to place ranks.
@@ -33,7 +33,7 @@ func (p *Policy) String() string { return string(*p) }
 func (*Policy) Type() string { return "policy" }
 
 // Seat places ranks by a policy.
-func (p Placer) Seat(policy Policy, t Traffic) ([]launch.Seat, error) {
+func (p Placer) Seat(policy Policy, t Traffic) ([]cluster.Seat, error) {
 	switch policy {
 	case Block:
 		return p.Block(t.Ranks)
@@ -45,7 +45,7 @@ func (p Placer) Seat(policy Policy, t Traffic) ([]launch.Seat, error) {
 }
 
 // Block fills the nodes one by one.
-func (p Placer) Block(ranks int) ([]launch.Seat, error) {
+func (p Placer) Block(ranks int) ([]cluster.Seat, error) {
 	var nodes []int
 	for node, host := range p.Hosts {
 		nodes = append(nodes, slices.Repeat([]int{node}, min(host.Slots, ranks-len(nodes)))...)
@@ -54,7 +54,7 @@ func (p Placer) Block(ranks int) ([]launch.Seat, error) {
 }
 
 // Cyclic deals the ranks out to all nodes in turn.
-func (p Placer) Cyclic(ranks int) ([]launch.Seat, error) {
+func (p Placer) Cyclic(ranks int) ([]cluster.Seat, error) {
 	var nodes []int
 	for round, open := 1, p.Usable(); len(nodes) < ranks && len(open) > 0; round++ {
 		nodes = append(nodes, open[:min(len(open), ranks-len(nodes))]...)
@@ -71,10 +71,10 @@ func (p Placer) fits(ranks int) error {
 }
 
 // seats gives each rank the next core of its node.
-func (p Placer) seats(nodes []int) []launch.Seat {
-	seats, taken := make([]launch.Seat, len(nodes)), make([]int, p.Nodes())
+func (p Placer) seats(nodes []int) []cluster.Seat {
+	seats, taken := make([]cluster.Seat, len(nodes)), make([]int, p.Nodes())
 	for rank, node := range nodes {
-		seats[rank] = launch.Seat{Rank: rank, Node: node, Core: taken[node], Host: p.Hosts[node].Name}
+		seats[rank] = cluster.Seat{Rank: rank, Node: node, Core: taken[node], Host: p.Hosts[node].Name}
 		taken[node]++
 	}
 	return seats

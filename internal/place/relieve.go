@@ -5,9 +5,9 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"switchpoint/internal/launch"
-	"switchpoint/internal/profile"
-	"switchpoint/internal/topology"
+	"switchpoint/internal/cluster"
+	"switchpoint/internal/cluster/topology"
+	"switchpoint/internal/tuning/profile"
 )
 
 // A stream is all that one node's ranks send to another's. Its ends are crews.
@@ -75,7 +75,7 @@ func (p Placer) relieve(jobs []Job, parts []Part) {
 // mostRelieved nodes in a job keep the table of routes small.
 const mostRelieved = 512
 
-func (p Placer) streams(flows []profile.Flow, seats []launch.Seat) (streams []stream) {
+func (p Placer) streams(flows []profile.Flow, seats []cluster.Seat) (streams []stream) {
 	place := map[[2]int]int{}
 	for _, f := range flows {
 		ends := [2]int{seats[f.Src].Node, seats[f.Dst].Node}

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"slices"
 
-	"switchpoint/internal/launch"
-	"switchpoint/internal/profile"
-	"switchpoint/internal/simgrid"
-	"switchpoint/internal/topology"
-	"switchpoint/internal/usage"
+	"switchpoint/internal/cluster"
+	"switchpoint/internal/cluster/topology"
+	"switchpoint/internal/place/simgrid"
+	"switchpoint/internal/sys/usage"
+	"switchpoint/internal/tuning/profile"
 )
 
 // Simulate has SimGrid time a phase in its rounds, and in the two other ways.
@@ -85,8 +85,8 @@ func simulateJobs(ctx context.Context, s simgrid.Simulation, jobs []Job, parts [
 	return s.Replay(ctx, script.Trace(len(s.Seats)))
 }
 
-func allToAll(seats []launch.Seat) (flows []profile.Flow) {
-	leaders := slices.DeleteFunc(slices.Clone(seats), func(s launch.Seat) bool { return s.Core > 0 })
+func allToAll(seats []cluster.Seat) (flows []profile.Flow) {
+	leaders := slices.DeleteFunc(slices.Clone(seats), func(s cluster.Seat) bool { return s.Core > 0 })
 	for _, from := range leaders {
 		for _, to := range leaders {
 			if from != to {

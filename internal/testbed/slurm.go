@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"switchpoint/internal/proc"
+	"switchpoint/internal/sys/proc"
 )
 
 // A Cluster is a Slurm of its own, with the partitions batch (n1 to n4) and debug (n1, n2).

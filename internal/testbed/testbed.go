@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"switchpoint/internal/proc"
+	"switchpoint/internal/sys/proc"
 )
 
 // missing skips a test that cannot run here. Under CI it fails it.

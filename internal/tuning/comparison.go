@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"switchpoint/collectives"
-	"switchpoint/internal/stats"
+	"switchpoint/internal/fit/stats"
 )
 
 // ComparisonFormat is the version of a Comparison's JSON.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"switchpoint/collectives"
-	"switchpoint/internal/model"
+	"switchpoint/internal/fit/model"
 	"switchpoint/protocols"
 )
 

@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"switchpoint/collectives"
-	"switchpoint/internal/stats"
+	"switchpoint/internal/fit/stats"
 	"switchpoint/protocols"
 )
 

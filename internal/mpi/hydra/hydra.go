@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"switchpoint/internal/launch"
+	"switchpoint/internal/cluster"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/tuning"
 )
@@ -44,8 +44,8 @@ func wantsMore(name string, values []string) bool {
 	return len(values) == 0 && slices.Contains(valuedOptions, name)
 }
 
-func options(args []string) []launch.Option {
-	found, _ := launch.Parse(args, wantsMore)
+func options(args []string) []cluster.Option {
+	found, _ := cluster.Parse(args, wantsMore)
 	return found
 }
 
@@ -68,12 +68,12 @@ func (Launcher) Options(layout tuning.Layout, variables []tuning.Variable) (args
 
 // Program implements mpi.Library.
 func (Launcher) Program(args []string) []string {
-	_, program := launch.Parse(args, wantsMore)
+	_, program := cluster.Parse(args, wantsMore)
 	return program
 }
 
 // Layout implements mpi.Library.
-func (l Launcher) Layout(args []string, hosts []launch.Host) (layout tuning.Layout) {
+func (l Launcher) Layout(args []string, hosts []cluster.Host) (layout tuning.Layout) {
 	for _, o := range options(args) {
 		count, _ := strconv.Atoi(o.Value) // the launcher reports a bad one
 		switch o.Name {
@@ -87,7 +87,7 @@ func (l Launcher) Layout(args []string, hosts []launch.Host) (layout tuning.Layo
 		hosts = named
 	}
 	// Without slots, ranks are dealt out to the hosts in turn.
-	return launch.Complete(layout, hosts, len(hosts) > 0 && hosts[0].Slots <= 1)
+	return cluster.Complete(layout, hosts, len(hosts) > 0 && hosts[0].Slots <= 1)
 }
 
 // UserSettings returns the variables with some prefixes that an environment, or

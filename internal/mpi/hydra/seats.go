@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"switchpoint/internal/launch"
+	"switchpoint/internal/cluster"
 	"switchpoint/internal/tuning"
 )
 
@@ -15,19 +15,19 @@ var (
 )
 
 // Hosts implements mpi.Library.
-func (Launcher) Hosts(args []string) (hosts []launch.Host) {
+func (Launcher) Hosts(args []string) (hosts []cluster.Host) {
 	for _, o := range options(args) {
 		if slices.Contains(hostFileOptions, o.Name) {
-			hosts, _ = launch.ReadHostfile(o.Value) // the launcher reports a bad one
+			hosts, _ = cluster.ReadHostfile(o.Value) // the launcher reports a bad one
 		} else if slices.Contains(hostListOptions, o.Name) {
-			hosts = launch.Merge(launch.ParseHosts(o.Value))
+			hosts = cluster.Merge(cluster.ParseHosts(o.Value))
 		}
 	}
 	return hosts
 }
 
 // Machinefile has a line for each run of ranks on one host.
-func Machinefile(seats []launch.Seat) string {
+func Machinefile(seats []cluster.Seat) string {
 	var text strings.Builder
 	first := 0
 	for i, seat := range seats {
@@ -40,14 +40,14 @@ func Machinefile(seats []launch.Seat) string {
 }
 
 // Seat implements mpi.Library. Hydra has one list of cores for all hosts, so it binds none.
-func (Launcher) Seat(args []string, seats []launch.Seat, _ bool, path string) (seated []string, file string) {
-	found, program := launch.Parse(args, wantsMore)
-	kept := launch.Without(found, slices.Concat(hostFileOptions, hostListOptions, []string{"ppn", "perhost", "grr"})...)
+func (Launcher) Seat(args []string, seats []cluster.Seat, _ bool, path string) (seated []string, file string) {
+	found, program := cluster.Parse(args, wantsMore)
+	kept := cluster.Without(found, slices.Concat(hostFileOptions, hostListOptions, []string{"ppn", "perhost", "grr"})...)
 	return slices.Concat([]string{"-machinefile", path}, kept, program), Machinefile(seats)
 }
 
 // Resize implements mpi.Library.
 func (l Launcher) Resize(given []string, layout tuning.Layout, threads int) []string {
-	kept := launch.Without(options(given), "n", "np", "ppn", "perhost", "grr", "bind-to", "binding", "map-by")
+	kept := cluster.Without(options(given), "n", "np", "ppn", "perhost", "grr", "bind-to", "binding", "map-by")
 	return slices.Concat(kept, l.Options(layout, nil), []string{"-bind-to", fmt.Sprint("core:", threads)})
 }

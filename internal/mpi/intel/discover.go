@@ -17,11 +17,11 @@ import (
 
 	"switchpoint/bench"
 	"switchpoint/collectives"
-	"switchpoint/internal/environ"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/hydra"
 	"switchpoint/internal/mpi/ucx"
-	"switchpoint/internal/proc"
+	"switchpoint/internal/sys/environ"
+	"switchpoint/internal/sys/proc"
 	"switchpoint/internal/tuning"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"switchpoint/collectives"
 	"switchpoint/internal/mpi"
-	"switchpoint/internal/units"
+	"switchpoint/internal/sys/units"
 )
 
 var (

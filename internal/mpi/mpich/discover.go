@@ -19,7 +19,7 @@ import (
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/hydra"
 	"switchpoint/internal/mpi/ucx"
-	"switchpoint/internal/proc"
+	"switchpoint/internal/sys/proc"
 	"switchpoint/internal/tuning"
 )
 

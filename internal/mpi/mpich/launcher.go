@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strconv"
 
-	"switchpoint/internal/environ"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/hydra"
 	"switchpoint/internal/mpi/ucx"
+	"switchpoint/internal/sys/environ"
 	"switchpoint/internal/tuning"
 )
 

@@ -16,9 +16,9 @@ import (
 	"switchpoint/collectives"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/ucx"
-	"switchpoint/internal/proc"
+	"switchpoint/internal/sys/proc"
+	"switchpoint/internal/sys/usage"
 	"switchpoint/internal/tuning"
-	"switchpoint/internal/usage"
 )
 
 // Family names Open MPI in descriptions and fingerprints.

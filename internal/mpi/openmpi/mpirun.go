@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"switchpoint/internal/launch"
+	"switchpoint/internal/cluster"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/tuning"
 )
@@ -46,13 +46,13 @@ func wantsMore(name string, values []string) bool {
 	return len(values) < 2 && strings.HasSuffix(name, "mca") || len(values) == 0 && slices.Contains(valuedOptions, name)
 }
 
-func options(args []string) []launch.Option {
-	found, _ := launch.Parse(args, wantsMore)
+func options(args []string) []cluster.Option {
+	found, _ := cluster.Parse(args, wantsMore)
 	return found
 }
 
 // Layout implements mpi.Library.
-func (l Library) Layout(args []string, hosts []launch.Host) tuning.Layout {
+func (l Library) Layout(args []string, hosts []cluster.Host) tuning.Layout {
 	var layout tuning.Layout
 	byNode := false
 	for _, o := range options(args) {
@@ -75,19 +75,19 @@ func (l Library) Layout(args []string, hosts []launch.Host) tuning.Layout {
 	if named := l.Hosts(args); named != nil {
 		hosts = named
 	}
-	return launch.Complete(layout, hosts, byNode)
+	return cluster.Complete(layout, hosts, byNode)
 }
 
 // Hosts implements mpi.Library.
-func (Library) Hosts(args []string) (hosts []launch.Host) {
-	var listed []launch.Host
+func (Library) Hosts(args []string) (hosts []cluster.Host) {
+	var listed []cluster.Host
 	for _, o := range options(args) {
 		switch o.Name {
 		case "hostfile", "machinefile":
-			hosts, _ = launch.ReadHostfile(o.Value) // the launcher reports a bad one
+			hosts, _ = cluster.ReadHostfile(o.Value) // the launcher reports a bad one
 		case "H", "host":
-			listed = append(listed, launch.ParseHosts(o.Value)...)
-			hosts = launch.Merge(listed)
+			listed = append(listed, cluster.ParseHosts(o.Value)...)
+			hosts = cluster.Merge(listed)
 		}
 	}
 	return hosts
@@ -108,6 +108,6 @@ func (Library) Options(layout tuning.Layout, variables []tuning.Variable) (args 
 
 // Program implements mpi.Library.
 func (Library) Program(args []string) []string {
-	_, program := launch.Parse(args, wantsMore)
+	_, program := cluster.Parse(args, wantsMore)
 	return program
 }

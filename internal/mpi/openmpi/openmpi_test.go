@@ -13,7 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"switchpoint/collectives"
-	"switchpoint/internal/launch"
+	"switchpoint/internal/cluster"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/testbed"
 	"switchpoint/internal/tuning"
@@ -130,7 +130,7 @@ func TestLayoutOfACommand(t *testing.T) {
 		"-H a,b,c --map-by ppr:2:node -n 6 ./app":          {6, 2},
 		"--host a:2,b:2 -n 4 ./app":                        {4, 2},
 	} {
-		if got := (Library{}).Layout(strings.Fields(args), launch.Local()); [2]int{got.Ranks, got.PPN} != want {
+		if got := (Library{}).Layout(strings.Fields(args), cluster.Local()); [2]int{got.Ranks, got.PPN} != want {
 			t.Errorf("%s: got %v", args, got)
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"switchpoint/internal/launch"
+	"switchpoint/internal/cluster"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/ucx"
 	"switchpoint/internal/tuning"
@@ -37,7 +37,7 @@ func (l Library) UserSettings(env, args []string) []tuning.Variable {
 	return mpi.Assigned(slices.Concat(ucx.UserAssignments(env), fileAssignments(files), assignments, optionAssignments(given)))
 }
 
-func optionAssignments(given []launch.Option) []string {
+func optionAssignments(given []cluster.Option) []string {
 	var assignments []string
 	for _, o := range given {
 		switch {

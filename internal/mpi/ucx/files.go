@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"switchpoint/internal/environ"
 	"switchpoint/internal/mpi"
+	"switchpoint/internal/sys/environ"
 )
 
 const settingsFile = "ucx.conf"

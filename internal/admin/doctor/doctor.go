@@ -1,0 +1,115 @@
+// Package doctor checks that sweeping and fetching settings will work here.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"switchpoint/internal/serve"
+	"switchpoint/internal/site"
+	"switchpoint/internal/sweep"
+	"switchpoint/internal/sweep/batch"
+	"switchpoint/internal/sys/units"
+	"switchpoint/store"
+)
+
+// A Status is how a check came out.
+type Status string
+
+// The statuses. Only Failed keeps something from working.
+const (
+	OK      Status = "ok"
+	Warning Status = "warning"
+	Failed  Status = "failed"
+)
+
+// A Finding is the outcome of one check.
+type Finding struct {
+	Check  string `json:"check"`
+	Status Status `json:"status"`
+	Detail string `json:"detail"`
+}
+
+// Examine runs all checks. With repair it restores published files from the history.
+// Inside a job it looks at the job's nodes, and leaves the history alone.
+func Examine(ctx context.Context, job sweep.Job, request serve.Request, repair bool) []Finding {
+	if request.InJob && !repair {
+		return []Finding{served(request), nodes(ctx, request)}
+	}
+	return slices.Concat([]Finding{strays()}, sweeping(ctx, job), history(ctx, job, repair), []Finding{served(request)})
+}
+
+func strays() Finding {
+	switch ids, err := sweep.Strays(); {
+	case err != nil:
+		return Finding{"strays", Failed, err.Error()}
+	case len(ids) > 0:
+		return Finding{"strays", Warning, "benchmark ranks are running; unless a sweep is, end these processes: " + strings.Join(ids, " ")}
+	}
+	return Finding{"strays", OK, "no benchmark rank is running on this machine"}
+}
+
+func sweeping(ctx context.Context, job sweep.Job) (findings []Finding) {
+	d := batch.Dispatcher{Job: job}
+	libraries := job.Config.LibraryNames()
+	if submit, err := batch.NeedsSlurm(ctx, job.Config, job.Env, true); err != nil {
+		return []Finding{{"slurm", Failed, err.Error()}}
+	} else if submit {
+		e, err := d.Estimate(ctx, libraries)
+		if err != nil {
+			return []Finding{{"slurm", Failed, err.Error()}}
+		}
+		return []Finding{{"slurm", OK, fmt.Sprintf("a sweep of %s would take %d node(s), for about %s node-hours", e.Partition, e.Nodes, units.Number(e.NodeHours, 3))}}
+	}
+	for _, name := range libraries {
+		p, err := d.Look(ctx, name)
+		if err != nil {
+			findings = append(findings, Finding{"mpi", Failed, err.Error()})
+			continue
+		}
+		findings = append(findings, Finding{"mpi", OK,
+			fmt.Sprintf("%s (%s) builds the benchmark and starts it on %d host(s)", p.Site.Library.Describe().ID, p.Mpirun, len(p.Nodes))})
+	}
+	return findings
+}
+
+func history(ctx context.Context, job sweep.Job, repair bool) []Finding {
+	if !job.Home.HasHistory() {
+		return []Finding{{"history", OK, fmt.Sprintf("none yet in %s", job.Home)}}
+	}
+	if !job.Home.OwnsHistory() && !repair {
+		return []Finding{{"history", OK, fmt.Sprintf("%s is another user's, and was not checked", job.Home)}}
+	}
+	db, err := job.Home.Open(ctx)
+	if err == nil {
+		defer db.Close()
+		err = db.Check(ctx)
+	}
+	if err != nil {
+		return []Finding{{"history", Failed, err.Error()}}
+	}
+	published := Finding{"published", OK, fmt.Sprintf("%s agrees with the history", job.Published)}
+	desk := site.Desk{History: db, Home: job.Home, Published: job.Published}
+	switch differed, err := desk.Republish(ctx, store.Filter{}, !repair); {
+	case err != nil:
+		published.Status, published.Detail = Failed, err.Error()
+	case differed && repair:
+		published.Detail = fmt.Sprintf("%s was restored from the history", job.Published)
+	case differed:
+		published.Status, published.Detail = Failed, fmt.Sprintf("%s differs from the history: run 'switchpoint doctor --repair'", job.Published)
+	}
+	return []Finding{{"history", OK, fmt.Sprintf("the database in %s is sound", job.Home)}, published}
+}
+
+func served(request serve.Request) Finding {
+	switch settings, err := request.Settings(); {
+	case err != nil:
+		return Finding{"tuning", Warning, err.Error()}
+	case len(settings.Dropped) > 0:
+		return Finding{"tuning", Warning, settings.Dropped[0].String()}
+	default:
+		return Finding{"tuning", OK, "env serves " + settings.Tuning}
+	}
+}

@@ -1,0 +1,65 @@
+package hybrid
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"switchpoint/internal/mpi"
+	"switchpoint/internal/serve"
+	"switchpoint/internal/serve/jobenv"
+	"switchpoint/internal/sys/textfile"
+	"switchpoint/internal/tuning"
+)
+
+const maxResultBytes = 16 << 20
+
+// Load reads a stored result, or returns nil if there is none.
+func Load(path string) (*Result, error) {
+	text, err := textfile.Read(path, maxResultBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var result Result
+	if err := cmp.Or(err, json.Unmarshal([]byte(text), &result)); err != nil || result.Format > Format {
+		return nil, fmt.Errorf("cannot read %s (%w): run 'switchpoint app hybrid' again", path, cmp.Or(err, errors.New("it is from a later version")))
+	}
+	return &result, nil
+}
+
+func (l Launcher) path(r serve.Request) string {
+	if l.library() == nil {
+		return ""
+	}
+	launcher, _ := mpi.FindLauncher(cmp.Or(r.Launcher, "mpirun")) // a missing one differs from any
+	return launcher.Program
+}
+
+// Serve returns the winner's variables, and a command made to run as it did. Without
+// a command the ranks cannot be changed, so a known layout must be the winner's.
+func (r Result) Serve(request serve.Request, command []string) (served []string, variables []tuning.Variable, err error) {
+	layout, winner := r.Launcher.layout(request), *r.Winner
+	fits := func(l tuning.Layout) bool {
+		return cmp.Or(layout.Ranks, l.Ranks) == l.Ranks && cmp.Or(layout.PPN, l.PPN) == l.PPN
+	}
+	variables = r.Launcher.variables(winner)
+	_, dropped := jobenv.Reconcile([]tuning.Group{{Variables: variables, Premises: premises}}, userSettings(request.Env), r.Inherited)
+	switch {
+	case len(dropped) > 0:
+		return command, nil, fmt.Errorf("you set %s", dropped[0].Setting)
+	case r.Launcher.path(request) != r.Path || command != nil && (request.Args != nil) != (r.Path != "") ||
+		command != nil && (filepath.Base(command[0]) == string(srun)) != (r.Launcher == srun) || slices.Contains(command, ":"):
+		return command, nil, fmt.Errorf("it was raced under another launcher, as in %s", shellescape.QuoteCommand(r.Command))
+	case command != nil && (fits(r.Given) || fits(winner.Layout)):
+		return r.Launcher.command(command, winner), variables, nil
+	case command == nil && fits(winner.Layout):
+		return nil, variables, nil
+	}
+	return command, nil, fmt.Errorf("it is %s, and this is %s: race again, or ask env with --ranks %d --ppn %d", winner, layout, winner.Ranks, winner.PPN)
+}

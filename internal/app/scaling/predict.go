@@ -1,0 +1,164 @@
+package scaling
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"switchpoint/internal/tuning"
+	"switchpoint/internal/tuning/profile"
+)
+
+// A Prediction is a run that was not made.
+type Prediction struct {
+	At profile.Setting `json:"at"`
+	tuning.Layout
+	Seconds       Estimate `json:"seconds"`
+	Communication float64  `json:"communication_seconds"`
+	// Tuned takes each collective to gain what was verified on the nearest cell.
+	Tuned float64 `json:"tuned_seconds"`
+	// Parts are functions and communications, the costliest first.
+	Parts []profile.Function `json:"parts"`
+}
+
+// Complete returns a setting with the largest run's values for what it leaves
+// out, or says which runs it would take.
+func (m *Model) Complete(at profile.Setting) (profile.Setting, error) {
+	for _, p := range at {
+		switch base := m.Base.Value(p.Name); {
+		case base == 0:
+			return nil, fmt.Errorf("the runs of %s have no parameter %s, only %s", m.Name, p.Name, m.Base)
+		case base != p.Value && !slices.Contains(m.Parameters, p.Name):
+			return nil, fmt.Errorf("too few runs of %s differ in %s: add runs with %s", m.Name, p.Name, toAdd(p.Name, []float64{base}))
+		case p.Name == profile.Ranks && (p.Value != math.Round(p.Value) || p.Value > math.MaxInt32):
+			return nil, fmt.Errorf("bad rank count %s: give a whole number up to %d", p.Text(), math.MaxInt32)
+		}
+	}
+	return m.Base.With(at...), nil
+}
+
+// Outlook returns settings to predict when none are asked for: the largest run,
+// then each parameter at twice and at eight times its value.
+func (m *Model) Outlook() []profile.Setting {
+	settings := []profile.Setting{m.Base}
+	for _, name := range m.Parameters {
+		for _, factor := range []float64{2, 8} {
+			settings = append(settings, m.Base.With(profile.Parameter{Name: name, Value: factor * m.Base.Value(name)}))
+		}
+	}
+	return settings
+}
+
+// WithRanks returns a setting on another rank count.
+func WithRanks(at profile.Setting, ranks int) profile.Setting {
+	return at.With(profile.Parameter{Name: profile.Ranks, Value: float64(ranks)})
+}
+
+// Predict predicts a complete setting. With a ppn of 0, nodes are as full as the largest run's.
+func (m *Model) Predict(at profile.Setting, ppn int) Prediction {
+	p := Prediction{At: at, Layout: tuning.Packed(int(at.Value(profile.Ranks)), cmp.Or(ppn, m.largest.PPN))}
+	computation := m.Computation.At(at)
+	p.Seconds = computation
+	// The functions' own laws only share the computation out, in the proportion
+	// that they had of it in the largest run.
+	var here, there float64
+	for _, f := range m.Functions {
+		here, there = here+f.Law.At(at), there+f.Law.At(m.Base)
+	}
+	for _, f := range m.Functions {
+		if here > 0 {
+			p.Parts = append(p.Parts, profile.Function{Name: f.Name, Seconds: f.Law.At(at) / here * computation.Value * min(there/m.Computation.Law.At(m.Base), 1)})
+		}
+	}
+	for _, c := range m.Communications {
+		seconds, saved := m.communicating(c, at, p.Layout, computation)
+		p.Seconds, p.Communication, p.Tuned = p.Seconds.plus(seconds), p.Communication+seconds.Value, p.Tuned-saved
+		p.Parts = append(p.Parts, profile.Function{Name: c.Name, Seconds: seconds.Value})
+	}
+	if p.Tuned += p.Seconds.Value; m.largest.Tuning != "" {
+		p.Tuned = p.Seconds.Value // the runs had the gain already
+	}
+	slices.SortStableFunc(p.Parts, func(a, b profile.Function) int { return cmp.Compare(b.Seconds, a.Seconds) })
+	return p
+}
+
+// Seconds is Predict's time alone, quick enough to search layouts with.
+func (m *Model) Seconds(at profile.Setting, ppn int) float64 {
+	layout, computation := tuning.Packed(int(at.Value(profile.Ranks)), ppn), m.Computation.Law.At(at)
+	seconds := computation
+	for _, c := range m.Communications {
+		if latency, transfer := m.costs(c.op, layout, c.AlphaScale*c.Calls.Law.At(at), c.BetaScale*c.Bytes.Law.At(at)); layout.Ranks > 1 {
+			seconds += latency + transfer + c.Waiting*computation
+		}
+	}
+	return seconds
+}
+
+// A Wall is where more ranks stop paying, for one problem.
+type Wall struct {
+	At profile.Setting `json:"at"`
+	// Steps double the ranks from the fewest that were run, which speed-ups are over.
+	Steps []Step `json:"steps"`
+	// Bounded says that the speed-up stops growing within 2^30 ranks.
+	Bounded bool  `json:"bounded"`
+	Default Bound `json:"default"`
+	Tuned   Bound `json:"tuned"`
+}
+
+// A Step is one rank count.
+type Step struct {
+	Ranks      int      `json:"ranks"`
+	Seconds    Estimate `json:"seconds"`
+	SpeedUp    float64  `json:"speed_up"`
+	Efficiency float64  `json:"efficiency"`
+	Tuned      float64  `json:"tuned_speed_up"`
+}
+
+// A Bound is the count past which doubling gains under a tenth, and the best speed-up on any.
+type Bound struct {
+	Ranks   int     `json:"ranks"`
+	SpeedUp float64 `json:"speed_up"`
+}
+
+// Wall returns nil unless the model has the rank count.
+func (m *Model) Wall(at profile.Setting, ppn int) *Wall {
+	const mostRanks, stepsPastTheWall = 1 << 30, 2
+	if !slices.Contains(m.Parameters, profile.Ranks) {
+		return nil
+	}
+	w, fewest := &Wall{At: at}, int(valuesOf(m.runs, profile.Ranks)[0])
+	first := m.Predict(WithRanks(at, fewest), ppn).Seconds.Value
+	for ranks := fewest; ranks <= mostRanks; ranks *= 2 {
+		p := m.Predict(WithRanks(at, ranks), ppn)
+		speedUp := first / p.Seconds.Value
+		w.Steps = append(w.Steps, Step{ranks, p.Seconds, speedUp, speedUp * float64(fewest) / float64(ranks), first / p.Tuned})
+	}
+	bound := func(speedUp func(Step) float64) (b Bound, last int) {
+		var times []float64
+		for _, step := range w.Steps {
+			times, b.SpeedUp = append(times, 1/speedUp(step)), max(b.SpeedUp, speedUp(step))
+		}
+		last = LastWorthwhile(times)
+		b.Ranks = w.Steps[last].Ranks
+		return b, last
+	}
+	var last, lastTuned int
+	w.Default, last = bound(func(s Step) float64 { return s.SpeedUp })
+	w.Tuned, lastTuned = bound(func(s Step) float64 { return s.Tuned })
+	w.Bounded = last < len(w.Steps)-1
+	w.Steps = w.Steps[:min(max(last, lastTuned)+1+stepsPastTheWall, len(w.Steps))]
+	return w
+}
+
+// LastWorthwhile returns the place of the last time that is well below all before
+// it. The first is not enough, since a step off one node may lose before later ones gain.
+func LastWorthwhile(times []float64) (last int) {
+	const worthwhile = 1.1
+	for i := 1; i < len(times); i++ {
+		if worthwhile*times[i] <= slices.Min(times[:i]) {
+			last = i
+		}
+	}
+	return last
+}

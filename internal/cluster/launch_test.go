@@ -1,0 +1,84 @@
+package cluster
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"switchpoint/internal/tuning"
+)
+
+func read(t *testing.T, text string) ([]Host, error) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "hosts")
+	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return ReadHostfile(path)
+}
+
+func TestHostfilesAsPeopleSaveThem(t *testing.T) {
+	for _, text := range []string{
+		"a slots=2\nb slots=2\n",
+		"\ufeff# nodes\r\n\r\n  a\tslots = 2 max_slots=8 # first\r\nb:2",
+		"a\na\nb\nb\n",
+		"a max_slots=2\nb cpu=2\n",
+		"\xff\xfea\x00:\x002\x00\n\x00b\x00:\x002\x00",
+	} {
+		if got, err := read(t, text); err != nil || !slices.Equal(got, []Host{{"a", 2}, {"b", 2}}) {
+			t.Errorf("%q: got %v, %v", text, got, err)
+		}
+	}
+}
+
+func TestBadHostfiles(t *testing.T) {
+	for text, want := range map[string]string{
+		"# none\n":        "names no host",
+		"a\nb slots=0":    `hosts:2: bad "slots=0"`,
+		"a b":             `hosts:1: cannot read "b"`,
+		"node[1-4]":       "not a host name",
+		"-oProxy":         "not a host name",
+		"a;reboot":        "not a host name",
+		"a slots=9999999": "from 1 to 1048576",
+	} {
+		if _, err := read(t, text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %s", text, err, want)
+		}
+	}
+}
+
+func TestLayouts(t *testing.T) {
+	for _, test := range []struct {
+		shape       Shape
+		ranks, ppns []int
+		want        string
+	}{
+		{Shape{1, 2}, nil, nil, "2x2"},
+		{Shape{1, 8}, nil, nil, "8x8 7x7 4x4 2x2"},
+		{Shape{4, 4}, nil, nil, "16x4 15x4 8x4 4x4 2x2"},
+		{Shape{4, 2}, nil, []int{1}, "4x1 3x1 2x1"},
+		{Shape{2, 2}, []int{2, 3, 8}, nil, "2x2 3x2 8x4"},
+		{Shape{4, 2}, []int{4, 8}, []int{1, 2}, "4x1 4x2 8x2"},
+		{Shape{1, 1}, nil, nil, ""},
+		{Shape{2, 2}, []int{3}, []int{1}, ""},
+	} {
+		layouts, err := test.shape.Layouts(test.ranks, test.ppns)
+		var got []string
+		for _, l := range layouts {
+			got = append(got, fmt.Sprintf("%dx%d", l.Ranks, l.PPN))
+		}
+		if strings.Join(got, " ") != test.want || (err != nil) != (test.want == "") {
+			t.Errorf("%+v: got %v, %v", test, got, err)
+		}
+	}
+}
+
+func TestTheLastHostTakesWhatIsLeft(t *testing.T) {
+	got := Assign([]Host{{"a", 4}, {"b", 4}, {"c", 4}}, tuning.Layout{Ranks: 7, PPN: 4})
+	if !slices.Equal(got, []Host{{"a", 4}, {"b", 3}}) {
+		t.Error(got)
+	}
+}

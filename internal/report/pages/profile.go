@@ -1,0 +1,112 @@
+package pages
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"switchpoint/internal/report/plot"
+	"switchpoint/internal/sys/units"
+	"switchpoint/internal/tuning/profile"
+)
+
+const mostRows = 10
+
+// OfProfile lays out one profile.
+func OfProfile(p profile.Profile) Document {
+	return Document{Title: p.Name + " on " + p.Partition, Subtitle: fmt.Sprintf("%s, profile %s", p.Library, p.ID), Sections: []Section{profileSection(p)}}
+}
+
+func seconds(s float64) string { return units.Micros(1e6 * s) }
+
+func profileSection(p profile.Profile) Section {
+	s, ranks := section("Profile of "+p.Name), float64(p.Ranks)
+	layout := p.Layout.String()
+	if p.Oversubscribed {
+		layout += ", oversubscribed"
+	}
+	fast := Headline{"Within fast's assumptions", "yes", "in this run"}
+	if len(p.BeyondFast) > 0 {
+		fast.Value, fast.Detail = "no", strings.Join(p.BeyondFast, "; ")
+	}
+	s.Blocks = []Block{{Headlines: []Headline{
+		{"Run time", seconds(p.Seconds), strings.TrimSuffix(layout+", "+p.Parameters.String(), ", ")},
+		{"In MPI", percent(p.InMPI() / p.Seconds), "with " + cmp.Or(p.Tuning, "the default")},
+		fast,
+	}}, {Code: shellescape.QuoteCommand(p.Command)}}
+
+	calls := Table{Title: "MPI calls", Head: []string{"MPI function", "Calls", "Bytes", "Time a rank", "Share", "Communicator sizes", "Most time at"}}
+	for _, name := range p.ByTime() {
+		call := p.Calls[name]
+		var sizes []string
+		var costliest profile.SizeBucket
+		for _, on := range call.Communicators {
+			sizes = append(sizes, strconv.Itoa(on.Ranks))
+			costliest = slices.MaxFunc(append(slices.Clone(on.Sizes), costliest), func(a, b profile.SizeBucket) int { return cmp.Compare(a.Seconds, b.Seconds) })
+		}
+		calls.add(name, strconv.FormatInt(call.Count, 10), units.Bytes(int(call.Bytes)), seconds(call.Seconds/ranks), percent(call.Seconds/ranks/p.Seconds),
+			cmp.Or(strings.TrimPrefix(strings.Join(sizes, ", "), "0"), "-"), units.Range(int(costliest.FromBytes), 2*int(costliest.FromBytes)))
+	}
+	s.table(calls)
+	functions := Table{Head: []string{"Own function, sampled", "Time a rank", "Share"}}
+	for _, f := range p.Functions[:min(len(p.Functions), mostRows)] {
+		functions.add(f.Name, seconds(f.Seconds/ranks), percent(f.Seconds/ranks/p.Seconds))
+	}
+	s.table(functions)
+	s.threads(p)
+	s.figures(sizeFigure(p))
+	s.table(trafficMap(p))
+	s.say("Reduction ops: %s. Datatypes: %s.", cmp.Or(strings.Join(p.Ops, "; "), "none"), cmp.Or(strings.Join(p.Datatypes, "; "), "none"))
+	return s
+}
+
+func sizeFigure(p profile.Profile) []Figure {
+	f := Figure{Caption: "Time by size", Chart: plot.Chart{X: sizeAxis, Y: plot.Axis{Label: "time a rank", Scale: plot.Micros}}}
+	for _, name := range p.ByTime() {
+		for _, on := range p.Calls[name].Communicators {
+			series := plot.Series{Name: fmt.Sprintf("%s on %d", name, on.Ranks), Style: plot.Nth(len(f.Series))}
+			for _, b := range on.Sizes {
+				if perRank := b.Seconds / float64(p.Ranks); b.Bytes > 0 && perRank > 0 {
+					hover := fmt.Sprintf("%s, from %s: %d calls, %s a rank", series.Name, units.Bytes(int(b.FromBytes)), b.Count, seconds(perRank))
+					series.Points = append(series.Points, plot.Point{X: float64(b.FromBytes), Y: 1e6 * perRank, Hover: hover})
+				}
+			}
+			if len(series.Points) > 0 && len(f.Series) < len(plot.Palette) {
+				f.Series = append(f.Series, series)
+			}
+		}
+	}
+	if len(f.Series) == 0 {
+		return nil
+	}
+	return []Figure{f}
+}
+
+// trafficMap gathers ranks into as many groups as fit.
+func trafficMap(p profile.Profile) Table {
+	const mostGroups = 16
+	width := (p.Ranks + mostGroups - 1) / mostGroups
+	groups := (p.Ranks + width - 1) / width
+	bytes, table := make([]int64, groups*groups), Table{Head: []string{"Sent from, to rank"}, Map: true}
+	for _, flow := range p.Traffic {
+		bytes[flow.Src/width*groups+flow.Dst/width] += flow.Bytes
+	}
+	most := slices.Max(bytes)
+	for from := 0; from < groups && most > 0; from++ {
+		label := strconv.Itoa(from * width)
+		if width > 1 {
+			label += "+"
+		}
+		table.Head = append(table.Head, label)
+		row := []Cell{{Text: label}}
+		for _, sent := range bytes[from*groups:][:groups] {
+			row = append(row, Cell{Text: units.Bytes(int(sent)), Fill: new(plot.Blue.Tint(0.6 * float64(sent) / float64(most))), Faint: sent == 0})
+		}
+		table.Rows = append(table.Rows, row)
+	}
+	return table
+}

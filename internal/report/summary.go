@@ -1,0 +1,91 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"switchpoint/collectives"
+	"switchpoint/internal/fit/stats"
+	"switchpoint/internal/sys/units"
+	"switchpoint/internal/tuning"
+)
+
+// A Summary is what one safety level gains on a layout. Gains that were not
+// verified have no interval: their ends are their ratio.
+type Summary struct {
+	// Gain is nil where the default stays, or is not known.
+	Gain    *stats.Gain       `json:"gain"`
+	Worst   *tuning.CellGain  `json:"worst_cell"`
+	Changes []Change          `json:"changes"`
+	Cells   []tuning.CellGain `json:"cells"`
+}
+
+// A Change is a rule or a protocol setting, with its gain where it applies.
+type Change struct {
+	What      string      `json:"what"`
+	FromBytes int         `json:"from_bytes"`
+	ToBytes   int         `json:"to_bytes"`
+	Gain      *stats.Gain `json:"gain"`
+}
+
+// SummaryOf sums up a level's verdict, or else the curves that it was selected on.
+func SummaryOf(result tuning.Result, safety collectives.Safety, evidence Evidence) Summary {
+	level := result.Level(safety)
+	var verdict tuning.Verdict
+	if evidence == SelectedOn {
+		verdict = selectedOn(result, level.Rules)
+	} else if level.Verified != nil {
+		verdict = *level.Verified
+	}
+	s := Summary{Gain: verdict.Gain, Cells: append([]tuning.CellGain{}, verdict.Cells...), Changes: []Change{}}
+	if all := slices.Concat(verdict.Losses, verdict.Cells); len(all) > 0 {
+		s.Worst = new(slices.MinFunc(all, tuning.CellGain.Compare))
+	}
+	for _, p := range level.Protocols {
+		what := fmt.Sprintf("%s (%sx memory a message)", p.Transport.LimitName(), units.Number(p.MemoryFactor(), 2))
+		s.Changes = append(s.Changes, Change{what, min(p.DefaultLimit, p.EagerLimit), max(p.DefaultLimit, p.EagerLimit), nil})
+	}
+	for _, rule := range level.Rules {
+		s.Changes = append(s.Changes, Change{fmt.Sprintf("%s: %s", rule.Op, rule.Candidate), rule.FromBytes, rule.ToBytes, nil})
+	}
+	for i, gain := range verdict.Changes {
+		s.Changes[i].Gain = gain
+	}
+	return s
+}
+
+// selectedOn reads off the curves what some rules gain where the default was timed.
+func selectedOn(result tuning.Result, rules collectives.Rules) (verdict tuning.Verdict) {
+	for _, base := range result.Curves {
+		if !base.IsDefault() {
+			continue
+		}
+		for _, p := range base.Points {
+			if chosen, known := result.Curve(base.Op, rules.Choice(base.Op, p.Bytes)).At(p.Bytes); known {
+				verdict.Cells = append(verdict.Cells, tuning.CellGain{Op: base.Op, Bytes: p.Bytes, Gain: bare(chosen.Gain)})
+			}
+		}
+	}
+	verdict.Gain = meanOf(verdict.Cells, func(collectives.Op, int) bool { return true })
+	for _, rule := range rules {
+		verdict.Changes = append(verdict.Changes, meanOf(verdict.Cells, rule.Covers))
+	}
+	return verdict
+}
+
+func bare(ratio float64) stats.Gain { return stats.Gain{Ratio: ratio, Low: ratio, High: ratio} }
+
+func meanOf(cells []tuning.CellGain, keep func(collectives.Op, int) bool) *stats.Gain {
+	var ratios []float64
+	for _, c := range cells {
+		if keep(c.Op, c.Bytes) {
+			ratios = append(ratios, c.Gain.Ratio)
+		}
+	}
+	if len(ratios) == 0 {
+		return nil
+	}
+	return new(bare(stat.GeometricMean(ratios, nil)))
+}

@@ -1,0 +1,67 @@
+package terminal
+
+import (
+	"time"
+
+	"switchpoint/internal/mpi"
+	"switchpoint/internal/sys/units"
+	"switchpoint/internal/tuning"
+	"switchpoint/store"
+	"switchpoint/tuner"
+)
+
+// A Plan is what a sweep would measure.
+type Plan struct {
+	Partition     string            `json:"partition"`
+	Library       string            `json:"library"`
+	BudgetSeconds float64           `json:"budget_seconds"`
+	NodeHours     float64           `json:"node_hours"`
+	Nodes         []store.Node      `json:"nodes"`
+	Inherited     []tuning.Variable `json:"inherited"`
+	// Flexible says that later layouts are measured only as the budget allows.
+	Flexible bool            `json:"flexible"`
+	Layouts  []PlannedLayout `json:"layouts"`
+}
+
+// A PlannedLayout is one layout of a plan.
+type PlannedLayout struct {
+	tuning.Layout
+	Scope          tuning.Scope `json:"scope"`
+	Candidates     int          `json:"candidates"`
+	Oversubscribed bool         `json:"oversubscribed"`
+}
+
+// PlanOf describes a tuner's plan.
+func PlanOf(partition string, plan tuner.Plan, library mpi.Library, nodes []store.Node, inherited []tuning.Variable) Plan {
+	described := Plan{partition, library.Describe().ID, plan.Budget.Seconds(), plan.Budget.Hours() * float64(len(nodes)), nodes, inherited, plan.Flexible, nil}
+	for _, layout := range plan.Layouts {
+		planned := PlannedLayout{Layout: layout, Scope: plan.ScopeOf(layout)}
+		for _, op := range planned.Scope.Collectives {
+			planned.Candidates += len(library.Offers(op, layout))
+		}
+		for _, node := range nodes[:layout.Nodes()] {
+			planned.Oversubscribed = planned.Oversubscribed || layout.PPN > node.Cores
+		}
+		described.Layouts = append(described.Layouts, planned)
+	}
+	return described
+}
+
+func (plan Plan) String() string {
+	p := newPage()
+	p.line("Would sweep %s on %s for up to %s.\n", plan.Library, plan.Partition, time.Duration(plan.BudgetSeconds*float64(time.Second)))
+	p.line("Hosts:\t%d, the first with %d cores (%s)", len(plan.Nodes), plan.Nodes[0].Cores, plan.Nodes[0].Processor)
+	p.line("Node-hours:\tabout %s", units.Number(plan.NodeHours, 3))
+	p.line("Collectives:\t%v", plan.Layouts[0].Scope.Collectives)
+	for _, variable := range plan.Inherited {
+		p.line("Inherited:\t%s", variable)
+	}
+	p.line("\nLAYOUT\tSIZES\tCANDIDATES")
+	for _, l := range plan.Layouts {
+		p.line("%s%s\t%s\t%d", l.Layout, oversubscribed(l.Oversubscribed), units.Range(l.Scope.MinBytes, l.Scope.MaxBytes), l.Candidates)
+	}
+	if plan.Flexible && len(plan.Layouts) > 1 {
+		p.line("\nLayouts after the first are measured as far as the budget goes.")
+	}
+	return p.String()
+}

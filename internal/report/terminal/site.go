@@ -1,0 +1,90 @@
+package terminal
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"switchpoint/internal/fit/choose"
+	"switchpoint/internal/site"
+	"switchpoint/internal/sweep/batch"
+	"switchpoint/internal/sys/units"
+)
+
+// Statuses returns a table of partitions and libraries.
+func Statuses(statuses []site.Status) string {
+	p := newPage()
+	p.line("PARTITION\tLIBRARY\tSTATE\tTUNING\tVERIFIED\tLAST SWEEP\tNOTE")
+	for _, s := range statuses {
+		verified, last := "-", "-"
+		if !s.Verified.IsZero() {
+			verified = s.Verified.Format(time.DateOnly)
+		}
+		if s.LastSweep != nil {
+			last = string(s.LastSweep.Status)
+		}
+		p.line("%s\t%s\t%s\t%s\t%s\t%s\t%s", s.Partition, cmp.Or(s.Label(), "-"), s.State, cmp.Or(strings.Join(s.Tunings, " "), "-"),
+			verified, last, cmp.Or(strings.Join(remarks(s), "; "), "-"))
+	}
+	return p.String()
+}
+
+func remarks(s site.Status) (all []string) {
+	if s.Reason != "" {
+		all = append(all, s.Reason)
+	}
+	if s.Pinned {
+		all = append(all, "pinned")
+	}
+	if s.Staged != "" {
+		all = append(all, s.Staged+" is staged")
+	}
+	if s.LastSweep != nil && trouble(*s.LastSweep) != "" {
+		all = append(all, trouble(*s.LastSweep))
+	}
+	return all
+}
+
+// Serving says what jobs get after a change.
+func Serving(s site.Serving) string {
+	text := fmt.Sprintf("%s on %s now gets %s.", s.Label(), s.Partition, cmp.Or(strings.Join(s.Tunings, " and "), "the default"))
+	if s.Pinned {
+		text += " Sweeps will not replace it until 'switchpoint unpin'."
+	}
+	return text + "\n"
+}
+
+// Differences returns a table of what two tunings do differently.
+func Differences(a, b string, differences []choose.Difference) string {
+	if len(differences) == 0 {
+		return "No difference at this safety level.\n"
+	}
+	p := newPage()
+	p.line("LAYOUT\tWHAT\tSIZES\t%s\t%s", a, b)
+	for _, d := range differences {
+		p.line("%s\t%s\t%s\t%s\t%s", d.Layout, d.What, units.Range(d.FromBytes, d.ToBytes), d.A, d.B)
+	}
+	return p.String()
+}
+
+// Estimate says what would be submitted.
+func Estimate(e batch.Estimate) string {
+	p := newPage()
+	p.line("Would submit %d job(s) to %s in turn, each for %d node(s) of %d cores, with a budget of %s.\n",
+		len(e.Libraries), e.Partition, e.Nodes, e.Cores, time.Duration(e.BudgetSeconds*float64(time.Second)))
+	p.line("Node-hours:\tabout %s, and at most %s", units.Number(e.NodeHours, 3), units.Number(e.ReservedNodeHours, 3))
+	if e.Libraries[0] != "" {
+		p.line("Libraries:\t%s", strings.Join(e.Libraries, ", "))
+	}
+	for _, layout := range e.Layouts {
+		p.line("Layout:\t%s", layout)
+	}
+	p.line("Command:\tsbatch %s", shellescape.QuoteCommand(e.Sbatch))
+	for _, note := range e.Notes {
+		p.line("\n%s", note)
+	}
+	return p.String()
+}

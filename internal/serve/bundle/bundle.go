@@ -1,0 +1,118 @@
+// Package bundle packs one tuning into a folder that works without Switchpoint.
+package bundle
+
+import (
+	"cmp"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"text/template"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"switchpoint/collectives"
+	"switchpoint/internal/serve"
+	"switchpoint/internal/serve/publish"
+	"switchpoint/internal/sys/usage"
+	"switchpoint/internal/tuning"
+)
+
+// format is the version of bundle.json.
+const format = 1
+
+//go:embed run.tmpl
+var runText string
+
+// A Manifest says what a bundle holds.
+type Manifest struct {
+	Format          int                `json:"format"`
+	Tuning          string             `json:"tuning"`
+	Partition       string             `json:"partition"`
+	Library         string             `json:"library"`
+	Family          string             `json:"family"`
+	Version         string             `json:"version"`
+	LauncherVersion string             `json:"launcher_version"`
+	Safety          collectives.Safety `json:"safety"`
+	MinRanks        int                `json:"min_ranks"`
+	MaxRanks        int                `json:"max_ranks"`
+	PPN             int                `json:"ppn"`
+	Inherited       []tuning.Variable  `json:"inherited"`
+	Groups          []tuning.Group     `json:"groups"`
+}
+
+// Write makes a new folder from the tuning that fits a request.
+func Write(r serve.Request, folder string) (Manifest, error) {
+	if _, err := os.Lstat(folder); !errors.Is(err, fs.ErrNotExist) {
+		return Manifest{}, usage.Mark(fmt.Errorf("%s exists: give a new folder's name", folder))
+	}
+	r, _ = r.Resolved()
+	index, err := r.Index()
+	if err != nil {
+		return Manifest{}, err
+	}
+	s, err := r.Select(index)
+	if err != nil {
+		return Manifest{}, err
+	}
+	evidence, err := publish.Tuning(r.Published, index.Partition, index.Library.ID, s.Tuning)
+	if err != nil {
+		return Manifest{}, err
+	}
+	library := index.Library
+	m := Manifest{format, s.Tuning, index.Partition, library.ID, library.Family, library.Version, cmp.Or(library.LauncherVersion, library.Version), r.Safety, s.MinRanks, s.MaxRanks, s.PPN, s.Inherited, s.Groups}
+	if err := os.MkdirAll(folder, 0o755); err != nil {
+		return m, err
+	}
+	if err := fill(folder, m, evidence); err != nil {
+		return m, errors.Join(err, os.RemoveAll(folder))
+	}
+	return m, nil
+}
+
+// fill copies the files that the manifest's variables name, and points them there.
+func fill(folder string, m Manifest, evidence tuning.Tuning) error {
+	for _, group := range m.Groups {
+		for i, variable := range group.Variables {
+			if !filepath.IsAbs(variable.Value) {
+				continue
+			}
+			path := tuning.FileOf(variable.Value)
+			name := filepath.Base(path)
+			group.Variables[i].Value = tuning.Folder + "/" + name + strings.TrimPrefix(variable.Value, path)
+			content, err := os.ReadFile(path)
+			if err := errors.Join(err, os.WriteFile(filepath.Join(folder, name), content, 0o644)); err != nil {
+				return err
+			}
+		}
+	}
+	var script strings.Builder
+	return errors.Join(
+		runTemplate().Execute(&script, m), os.WriteFile(filepath.Join(folder, "run"), []byte(script.String()), 0o755),
+		writeJSON(filepath.Join(folder, "bundle.json"), m), writeJSON(filepath.Join(folder, "tuning.json"), evidence),
+	)
+}
+
+func writeJSON[T any](path string, value T) error {
+	text, err := json.MarshalIndent(value, "", " ")
+	return errors.Join(err, os.WriteFile(path, text, 0o644))
+}
+
+func runTemplate() *template.Template {
+	return template.Must(template.New("run").Funcs(template.FuncMap{
+		"quote": shellescape.Quote,
+		"pattern": func(premises []string) string {
+			return "^(" + strings.ReplaceAll(strings.Join(premises, "|"), "*", "[^=]*") + ")="
+		},
+		"value": func(text string) string {
+			if name, inFolder := strings.CutPrefix(text, tuning.Folder); inFolder {
+				return `"$here"` + shellescape.Quote(name)
+			}
+			return shellescape.Quote(text)
+		},
+	}).Parse(runText))
+}

@@ -1,0 +1,236 @@
+// Package serve answers users from what is published. It starts no program and
+// opens no database, so it is cheap enough for every job.
+package serve
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"switchpoint/collectives"
+	"switchpoint/internal/cluster"
+	"switchpoint/internal/cluster/slurm"
+	"switchpoint/internal/mpi"
+	"switchpoint/internal/mpi/libraries"
+	"switchpoint/internal/serve/jobenv"
+	"switchpoint/internal/serve/publish"
+	"switchpoint/internal/sys/usage"
+	"switchpoint/internal/tuning"
+)
+
+// A Request says whose settings are wanted.
+type Request struct {
+	Published publish.Source
+	Partition string
+	// Launcher is empty for the usual one.
+	Launcher string
+	Safety   collectives.Safety
+	// Layout is what the user stated. It beats the command's, which beats the job's.
+	Layout, JobLayout tuning.Layout
+	InJob             bool
+	// Args are the launcher's arguments, if the command is known.
+	Args []string
+	Env  []string
+	// App prefers that program's own tuning, from Apps or else from Published.
+	App  string
+	Apps publish.Source
+	// Tuning is empty for the current one.
+	Tuning string
+	Only   Only
+	Deny   collectives.Denials
+}
+
+// Only narrows a tuning to its protocol settings, or to one collective's rules.
+type Only string
+
+// onlyProtocols leaves out all rules.
+const onlyProtocols Only = "protocols"
+
+// Set implements a flag.
+func (o *Only) Set(text string) error {
+	if *o = Only(text); *o != onlyProtocols && !slices.Contains(collectives.All(), collectives.Op(text)) {
+		return fmt.Errorf("choose %s, or one of %v", onlyProtocols, collectives.All())
+	}
+	return nil
+}
+func (o *Only) String() string { return string(*o) }
+
+// Type implements a flag.
+func (*Only) Type() string { return "part" }
+
+// errDisabled is why a user who has opted out gets nothing.
+var errDisabled = errors.New(jobenv.DisableVariable + " is set")
+
+// Settings are a tuning as it applies to one user.
+type Settings struct {
+	Tuning string `json:"tuning"`
+	// App is set if the tuning is that program's own.
+	App            string            `json:"app,omitempty"`
+	Library        string            `json:"library"`
+	Oversubscribed bool              `json:"oversubscribed"`
+	Dropped        []jobenv.Conflict `json:"dropped"`
+	// Reason says why there is no tuning.
+	Reason string `json:"reason,omitempty"`
+	jobenv.Change
+	// Variables are the tuning's, and Env the whole environment to run with.
+	Variables []tuning.Variable `json:"-"`
+	Env       []string          `json:"-"`
+}
+
+// Untuned returns the settings that only clear an earlier tuning.
+func (r Request) Untuned(reason error) Settings {
+	clean := jobenv.Clean(r.Env)
+	settings := Settings{Dropped: []jobenv.Conflict{}, Change: jobenv.Diff(r.Env, clean), Env: clean}
+	if reason != nil {
+		settings.Reason = reason.Error()
+	}
+	return settings
+}
+
+// Settings returns the fitting tuning for the launcher's library. With an error,
+// which says why none fits, they are those of Untuned.
+func (r Request) Settings() (Settings, error) {
+	if jobenv.IsDisabled(r.Env) {
+		return r.Untuned(errDisabled), errDisabled
+	}
+	r, isGeneral := r.Resolved()
+	index, err := r.Index()
+	if err != nil {
+		return r.Untuned(err), err
+	}
+	settings, err := r.SettingsFrom(index)
+	if !isGeneral {
+		settings.App = r.App
+	}
+	return settings, err
+}
+
+// Resolved returns the request pointed at its application's tuning, or, if none
+// fits, as it is.
+func (r Request) Resolved() (resolved Request, isGeneral bool) {
+	for _, source := range []publish.Source{r.Apps, r.Published} {
+		if r.App == "" || source == nil {
+			continue
+		}
+		own := r
+		own.Published, own.Partition = source, tuning.ForApp(r.Partition, r.App)
+		if index, err := own.Index(); err == nil {
+			if _, err := own.Select(index); err == nil {
+				return own, false
+			}
+		}
+	}
+	return r, true
+}
+
+// Index returns the index of the launcher's library.
+func (r Request) Index() (mpi.Index, error) {
+	return publish.IndexFor(r.Published, r.Partition, cmp.Or(r.Launcher, "mpirun"))
+}
+
+// SettingsFrom is Settings for a library whose index is known.
+func (r Request) SettingsFrom(index mpi.Index) (Settings, error) {
+	selected, err := r.Select(index)
+	if err != nil {
+		return r.Untuned(err), err
+	}
+	clean := jobenv.Clean(r.Env)
+	variables, dropped := jobenv.Reconcile(selected.Groups, selected.Library.UserSettings(clean, r.Args), selected.Inherited)
+	env := jobenv.Tuned(clean, selected.Tuning, variables)
+	return Settings{
+		Tuning: selected.Tuning, Library: index.Library.ID, Oversubscribed: selected.Oversubscribed,
+		Dropped: append(selected.Denied, dropped...), Change: jobenv.Diff(r.Env, env), Variables: variables, Env: env,
+	}, nil
+}
+
+// Adding returns settings with more variables, which come from a result with an id.
+func (r Request) Adding(s Settings, id string, variables []tuning.Variable) Settings {
+	if len(variables) > 0 {
+		s.Tuning, s.Variables, s.Reason = cmp.Or(s.Tuning, id), slices.Concat(s.Variables, variables), ""
+		s.Env = jobenv.Tuned(jobenv.Clean(r.Env), s.Tuning, s.Variables)
+		s.Change = jobenv.Diff(r.Env, s.Env)
+	}
+	return s
+}
+
+// A Selection is the part of a tuning that a request is about, before the user's
+// own settings have had their say.
+type Selection struct {
+	mpi.Entry
+	Groups  []tuning.Group
+	Denied  []jobenv.Conflict
+	Library mpi.Library
+}
+
+// Select picks from an index.
+func (r Request) Select(index mpi.Index) (s Selection, err error) {
+	if s.Library, err = libraries.Open(index.Library); err == nil && r.Tuning != "" {
+		index, err = publish.IndexOf(r.Published, index, r.Tuning)
+	}
+	if err == nil {
+		s.Entry, err = publish.EntryFor(index, r.LayoutUnder(s.Library))
+	}
+	if err != nil {
+		return s, err
+	}
+	served := s.Level(r.Safety)
+	portion, withRules := served.Portion, r.Only != onlyProtocols
+	if r.Only != "" && withRules {
+		portion = served.ByCollective[collectives.Op(r.Only)]
+	}
+	// A denial takes effect at once, without waiting for the next sweep.
+	s.Denied = []jobenv.Conflict{}
+	if i := slices.IndexFunc(portion.Algorithms, r.Deny.Deny); i >= 0 && withRules {
+		s.Denied, withRules = append(s.Denied, jobenv.Conflict{Group: tuning.RulesGroup, Denied: portion.Algorithms[i].String()}), false
+	}
+	if !withRules {
+		portion.Groups = slices.DeleteFunc(slices.Clone(portion.Groups), func(g tuning.Group) bool { return g.Name == tuning.RulesGroup })
+	}
+	s.Groups, err = publish.Serve(r.Published, index, s.Entry, portion)
+	return s, err
+}
+
+// LayoutFor returns as much of the layout as is known.
+func (r Request) LayoutFor(index mpi.Index) (tuning.Layout, error) {
+	library, err := libraries.Open(index.Library)
+	if err != nil {
+		return tuning.Layout{}, err
+	}
+	return r.LayoutUnder(library), nil
+}
+
+// ReadCommand takes the library and the layout from a launcher's command. Any
+// command must exist.
+func (r *Request) ReadCommand(command []string) error {
+	path, err := exec.LookPath(command[0])
+	if err != nil {
+		return usage.Mark(fmt.Errorf("cannot run the command: %w", err))
+	}
+	switch name, _, _ := strings.Cut(filepath.Base(path), "."); name {
+	case "mpirun", "mpiexec", "orterun":
+		r.Launcher, r.Args = path, command[1:]
+	case "srun":
+		r.JobLayout = slurm.StepLayout(command[1:], r.JobLayout)
+	}
+	return nil
+}
+
+// LayoutUnder is LayoutFor a library that may have no tuning.
+func (r Request) LayoutUnder(library mpi.Library) tuning.Layout {
+	var hosts []cluster.Host
+	if !r.InJob {
+		hosts = cluster.Local()
+	}
+	var command tuning.Layout
+	if len(r.Args) > 0 {
+		command = library.Layout(r.Args, hosts)
+	}
+	return tuning.Layout{
+		Ranks: cmp.Or(r.Layout.Ranks, command.Ranks, r.JobLayout.Ranks),
+		PPN:   cmp.Or(r.Layout.PPN, command.PPN, r.JobLayout.PPN),
+	}
+}

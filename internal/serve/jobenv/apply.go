@@ -1,0 +1,138 @@
+// Package jobenv puts a tuning into an environment without overriding anything
+// that the user set, and takes it out again.
+package jobenv
+
+import (
+	"fmt"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"switchpoint/internal/sys/environ"
+	"switchpoint/internal/tuning"
+)
+
+const (
+	// TuningVariable holds the id of the tuning that is applied.
+	TuningVariable = "SWITCHPOINT_TUNING"
+	// DisableVariable opts a user out.
+	DisableVariable = "SWITCHPOINT_DISABLE"
+	// undoVariable tells our variables from the user's. It is a URL query that
+	// gives for each name the value that we set, then any that it replaced.
+	undoVariable = "SWITCHPOINT_UNDO"
+)
+
+func undoRecord(env []string) url.Values {
+	record, _ := url.ParseQuery(environ.Get(env, undoVariable)) // what cannot be read is taken for the user's
+	return record
+}
+
+// Applied returns the variables that a tuning put into an environment.
+func Applied(env []string) (variables []tuning.Variable) {
+	for name, values := range undoRecord(env) {
+		variables = append(variables, tuning.Variable{Name: name, Value: values[0]})
+	}
+	return variables
+}
+
+// IsDisabled reports whether the user has opted out.
+func IsDisabled(env []string) bool {
+	return !slices.Contains([]string{"", "0"}, environ.Get(env, DisableVariable))
+}
+
+// Disabled returns a clean environment that no task prolog will tune either.
+func Disabled(env []string) []string { return environ.Set(Clean(env), DisableVariable, "1") }
+
+// Clean returns an environment as it was before any tuning was applied. What
+// the user has changed since then stays.
+func Clean(env []string) []string {
+	for name, values := range undoRecord(env) {
+		if now, _ := environ.Lookup(env, name); now != values[0] {
+			continue
+		}
+		env = environ.Unset(env, name)
+		if len(values) > 1 {
+			env = environ.Set(env, name, values[1])
+		}
+	}
+	return environ.Unset(environ.Unset(env, undoVariable), TuningVariable)
+}
+
+// Tuned returns a clean environment with a tuning's variables applied.
+func Tuned(clean []string, id string, variables []tuning.Variable) []string {
+	env, undo := environ.Set(clean, TuningVariable, id), url.Values{}
+	for _, v := range variables {
+		undo.Add(v.Name, v.Value)
+		if old, ok := environ.Lookup(clean, v.Name); ok {
+			undo.Add(v.Name, old)
+		}
+		env = environ.Set(env, v.Name, v.Value)
+	}
+	if len(undo) == 0 {
+		return env
+	}
+	return environ.Set(env, undoVariable, undo.Encode())
+}
+
+// A Conflict is a group that was dropped for a setting of the user's, or for
+// an algorithm that the site denies.
+type Conflict struct {
+	Group   string          `json:"group"`
+	Setting tuning.Variable `json:"setting,omitzero"`
+	Denied  string          `json:"denied,omitempty"`
+}
+
+func (c Conflict) String() string {
+	if c.Denied != "" {
+		return fmt.Sprintf("the tuning's %s will not be applied, because %s is denied", c.Group, c.Denied)
+	}
+	return fmt.Sprintf("the tuning's %s will not be applied, because you set %s=%q", c.Group, c.Setting.Name, c.Setting.Value)
+}
+
+// Reconcile returns the variables of the groups that the user's settings leave
+// standing. A setting that the sweep inherited is part of the default, and one
+// that agrees with the tuning is no override either.
+func Reconcile(groups []tuning.Group, user, inherited []tuning.Variable) (kept []tuning.Variable, dropped []Conflict) {
+	for _, group := range groups {
+		i := slices.IndexFunc(user, func(setting tuning.Variable) bool {
+			matters := slices.ContainsFunc(group.Premises, func(pattern string) bool {
+				matches, _ := path.Match(pattern, setting.Name) // the patterns are our own
+				return matches
+			})
+			return matters && !slices.Contains(inherited, setting) && !slices.Contains(group.Variables, setting)
+		})
+		if i < 0 {
+			kept = append(kept, group.Variables...)
+		} else {
+			dropped = append(dropped, Conflict{Group: group.Name, Setting: user[i]})
+		}
+	}
+	return kept, dropped
+}
+
+// A Change turns one environment into another.
+type Change struct {
+	Set   []tuning.Variable `json:"set"`
+	Unset []string          `json:"unset"`
+}
+
+// Diff returns the change from an environment to a tuned one. All of the
+// tuning's variables are in it, even those that already have their value.
+func Diff(from, to []string) Change {
+	change := Change{Set: []tuning.Variable{}, Unset: []string{}}
+	for _, entry := range from {
+		name, _, _ := strings.Cut(entry, "=")
+		if _, stays := environ.Lookup(to, name); !stays && !slices.Contains(to, entry) {
+			change.Unset = append(change.Unset, name)
+		}
+	}
+	ours := undoRecord(to)
+	for _, entry := range to {
+		name, value, _ := strings.Cut(entry, "=")
+		if !slices.Contains(from, entry) || ours.Has(name) || name == TuningVariable || name == undoVariable {
+			change.Set = append(change.Set, tuning.Variable{Name: name, Value: value})
+		}
+	}
+	return change
+}

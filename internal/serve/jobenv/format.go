@@ -1,0 +1,81 @@
+package jobenv
+
+import (
+	_ "embed"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+)
+
+// A Format is a language in which a change can be written.
+type Format struct {
+	Name string
+	// Failure is a statement that fails whatever evaluates it.
+	Failure string
+
+	set, unset string
+	quote      func(string) string
+	// frame holds the statements, if they do not stand alone.
+	frame string
+	// unfit matches what the language cannot carry in a value.
+	unfit *regexp.Regexp
+}
+
+//go:embed modulefile.tcl
+var modulefileFrame string
+
+var (
+	tclSpecial = regexp.MustCompile(`[\\"$\[\]{}]`)
+	lineBreak  = regexp.MustCompile(`[\r\n]`)
+	// Lmod garbles other text in a Tcl modulefile.
+	notPlainASCII = regexp.MustCompile(`[^ -~]`)
+)
+
+// The formats that are named elsewhere.
+var (
+	Sh = Format{Name: "sh", Failure: "false", set: "export %s=%s;\n", unset: "unset %s;\n", quote: shellescape.Quote}
+	// Prolog is what Slurm reads from a task prolog. Quotes would become part of a value.
+	Prolog = Format{Name: "prolog", set: "export %s=%s\n", unset: "unset %s\n", quote: strings.Clone, unfit: lineBreak}
+)
+
+var formats = []Format{Sh, Prolog, {
+	Name: "csh", Failure: "false", set: "setenv %s %s;\n", unset: "unsetenv %s;\n", unfit: lineBreak,
+	quote: func(text string) string { return strings.ReplaceAll(shellescape.Quote(text), "!", `\!`) },
+}, {
+	Name: "fish", Failure: "false", set: "set -gx %s %s;\n", unset: "set -e %s;\n",
+	quote: func(text string) string { return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(text) + "'" },
+}, {
+	Name: "modulefile", Failure: "#%Module\nerror {no Switchpoint tuning fits}", set: "    setenv %s %s\n", unset: "    unsetenv %s\n",
+	frame: modulefileFrame, unfit: notPlainASCII,
+	quote: func(text string) string { return `"` + tclSpecial.ReplaceAllString(text, `\$0`) + `"` },
+}}
+
+// ParseFormat returns the format of a name.
+func ParseFormat(name string) (Format, error) {
+	i := slices.IndexFunc(formats, func(f Format) bool { return f.Name == name })
+	if i < 0 {
+		return Format{}, fmt.Errorf("unknown format %q: choose sh, csh, fish, json, modulefile or prolog", name)
+	}
+	return formats[i], nil
+}
+
+// Write returns a change as statements.
+func (f Format) Write(change Change) (string, error) {
+	var text strings.Builder
+	for _, name := range change.Unset {
+		fmt.Fprintf(&text, f.unset, f.quote(name))
+	}
+	for _, v := range change.Set {
+		if f.unfit != nil && f.unfit.MatchString(v.Value) {
+			return "", fmt.Errorf("%s holds %q, which the %s format cannot carry: rename the folder", v.Name, f.unfit.FindString(v.Value), f.Name)
+		}
+		fmt.Fprintf(&text, f.set, f.quote(v.Name), f.quote(v.Value))
+	}
+	if f.frame == "" {
+		return text.String(), nil
+	}
+	return strings.Replace(f.frame, "    # statements\n", text.String(), 1), nil
+}

@@ -1,0 +1,30 @@
+package jobenv
+
+import (
+	"net/url"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"switchpoint/internal/tuning"
+)
+
+const scriptName = "env.sh"
+
+// Script returns a file that applies a tuning when a shell reads it.
+func Script(id string, variables []tuning.Variable) tuning.File {
+	text, _ := Sh.Write(Diff(nil, Tuned(nil, id, variables))) // sh can carry any value
+	return tuning.File{Name: scriptName, Content: text}
+}
+
+// Place returns a generated file's content as it reads in a folder.
+func Place(file tuning.File, folder string) string {
+	if !strings.HasSuffix(file.Name, scriptName) {
+		return strings.ReplaceAll(file.Content, tuning.Folder, folder)
+	}
+	// The placeholder's braces have put it inside single quotes.
+	return strings.NewReplacer(
+		tuning.Folder, "'"+shellescape.Quote(folder)+"'",
+		url.QueryEscape(tuning.Folder), url.QueryEscape(folder),
+	).Replace(file.Content)
+}

@@ -1,0 +1,157 @@
+package publish
+
+import (
+	"encoding/json"
+	"fmt"
+	"path"
+	"slices"
+
+	"switchpoint/collectives"
+	"switchpoint/internal/fit/choose"
+	"switchpoint/internal/mpi"
+	"switchpoint/internal/serve/jobenv"
+	"switchpoint/internal/tuning"
+	"switchpoint/protocols"
+)
+
+// Build generates a new tuning's files, and the index that follows from its
+// standings. Old is the index so far, and current are its results. Among the
+// files is an index that serves this tuning alone.
+func Build(library mpi.Library, t tuning.Tuning, old mpi.Index, current []tuning.Result) (mpi.Index, []tuning.File) {
+	b := builder{library: library, tuning: t}
+	own := mpi.Index{Format: mpi.IndexFormat, Partition: t.Partition, Library: library.Describe()}
+	index := own
+	index.Entries = old.Entries
+	fresh := slices.DeleteFunc(slices.Clone(t.Results), func(r tuning.Result) bool { return r.Standing == tuning.Holds })
+	var changed []tuning.Layout
+	for _, result := range fresh {
+		entry := b.entry([]tuning.Result{result}, "")
+		own.Entries = append(own.Entries, entry)
+		if result.Standing.Publishes() {
+			changed = append(changed, result.Layout)
+			index = index.Without(result.Layout)
+			index.Entries = append(index.Entries, entry)
+			current = append(slices.DeleteFunc(slices.Clone(current), func(r tuning.Result) bool { return r.Layout == result.Layout }), result)
+		}
+	}
+	isChanged := func(r tuning.Result) bool { return slices.Contains(changed, r.Layout) }
+	for _, ppn := range ppnsOf(current) {
+		var merged mpi.Entry
+		if family := choose.Family(fresh, ppn); len(family) > 1 {
+			merged = b.entry(family, "")
+			own.Entries = append(own.Entries, merged)
+		}
+		family := choose.Family(current, ppn)
+		if len(family) < 2 || !slices.ContainsFunc(family, isChanged) {
+			continue
+		}
+		if slices.ContainsFunc(family, func(r tuning.Result) bool { return !isChanged(r) }) {
+			merged = b.entry(family, "-mixed")
+		}
+		index.Entries = append(slices.DeleteFunc(index.Entries, func(e mpi.Entry) bool { return e.IsMerged() && e.PPN == ppn }), merged)
+	}
+	if len(fresh) == 0 {
+		return index, nil
+	}
+	document, _ := json.Marshal(own) // it holds nothing that can fail
+	return index, append(b.files, tuning.File{Name: ownIndexName, Content: string(document)})
+}
+
+// OwnIndex returns the index among a tuning's files, which is empty if it has none.
+func OwnIndex(files []tuning.File) (index mpi.Index, err error) {
+	if i := slices.IndexFunc(files, func(f tuning.File) bool { return f.Name == ownIndexName }); i >= 0 {
+		err = json.Unmarshal([]byte(files[i].Content), &index)
+	}
+	return index, err
+}
+
+func ppnsOf(results []tuning.Result) []int {
+	var ppns []int
+	for _, result := range results {
+		ppns = append(ppns, result.PPN)
+	}
+	slices.Sort(ppns)
+	return slices.Compact(ppns)
+}
+
+type builder struct {
+	library mpi.Library
+	tuning  tuning.Tuning
+	files   []tuning.File
+}
+
+// entry generates the files for one layout, or for a family of them.
+func (b *builder) entry(family []tuning.Result, suffix string) mpi.Entry {
+	first, last := family[0], family[len(family)-1]
+	entry := mpi.Entry{
+		Tuning: b.tuning.ID, MinRanks: first.Ranks, MaxRanks: last.Ranks, PPN: last.PPN, Inherited: b.tuning.Inherited,
+		Oversubscribed: slices.ContainsFunc(family, func(r tuning.Result) bool { return r.Oversubscribed }),
+	}
+	name := fmt.Sprintf("ranks%d-ppn%d", last.Ranks, last.PPN)
+	if entry.IsMerged() {
+		name = fmt.Sprintf("ranks%dto%d-ppn%d", first.Ranks, last.Ranks, last.PPN)
+	}
+	for _, safety := range collectives.Levels() {
+		blocks, folder := choose.Blocks(family, safety, b.library.Vet), path.Join(name+suffix, string(safety))
+		served := mpi.Served{Safety: safety, Portion: b.portion(folder, commonSettings(family, safety), blocks), ByCollective: map[collectives.Op]mpi.Portion{}}
+		for _, algorithm := range served.Algorithms {
+			if _, done := served.ByCollective[algorithm.Op]; !done {
+				served.ByCollective[algorithm.Op] = b.portion(path.Join(folder, string(algorithm.Op)), nil, only(algorithm.Op, blocks))
+			}
+		}
+		entry.Levels = append(entry.Levels, served)
+	}
+	return entry
+}
+
+func (b *builder) portion(folder string, settings []protocols.Setting, blocks []tuning.Block) mpi.Portion {
+	deployment := b.library.Deploy(settings, blocks)
+	for _, file := range append(deployment.Files, jobenv.Script(b.tuning.ID, deployment.Variables())) {
+		b.files = append(b.files, tuning.File{Name: path.Join(folder, file.Name), Content: file.Content})
+	}
+	portion := mpi.Portion{Folder: folder, Groups: deployment.Groups}
+	for _, block := range blocks {
+		for _, rule := range block.Rules {
+			if algorithm := (collectives.Algorithm{Op: rule.Op, Name: rule.Algorithm}); !slices.Contains(portion.Algorithms, algorithm) {
+				portion.Algorithms = append(portion.Algorithms, algorithm)
+			}
+		}
+	}
+	return portion
+}
+
+func only(op collectives.Op, blocks []tuning.Block) []tuning.Block {
+	blocks = slices.Clone(blocks)
+	for i, block := range blocks {
+		blocks[i].Rules = slices.DeleteFunc(slices.Clone(block.Rules), func(r collectives.Rule) bool { return r.Op != op })
+	}
+	return blocks
+}
+
+// commonSettings returns, for each transport, the limit nearest the default
+// among those of the layouts that use it: each size that it moves was verified
+// on all of them. If one of them kept the default, so do all.
+func commonSettings(family []tuning.Result, safety collectives.Safety) []protocols.Setting {
+	if len(family) == 1 {
+		return family[0].Level(safety).Protocols
+	}
+	var common []protocols.Setting
+	for _, transport := range []protocols.Transport{protocols.Network, protocols.SharedMemory} {
+		var raised []protocols.Setting
+		users := 0
+		for _, result := range family {
+			if result.Uses(transport) {
+				users++
+			}
+			for _, setting := range result.Level(safety).Protocols {
+				if setting.Transport == transport && setting.EagerLimit > setting.DefaultLimit {
+					raised = append(raised, setting)
+				}
+			}
+		}
+		if users > 0 && len(raised) == users && !slices.ContainsFunc(raised, func(s protocols.Setting) bool { return s.Layer != raised[0].Layer }) {
+			common = append(common, slices.MinFunc(raised, func(a, b protocols.Setting) int { return a.EagerLimit - b.EagerLimit }))
+		}
+	}
+	return common
+}

@@ -1,0 +1,102 @@
+package site
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"switchpoint/internal/mpi"
+	"switchpoint/internal/serve/publish"
+	"switchpoint/internal/sys/usage"
+	"switchpoint/internal/tuning"
+	"switchpoint/store"
+)
+
+// amend changes a library's publication, and returns what is then served.
+func (d Desk) amend(ctx context.Context, partition, library string, change func(store.Publication) error) (served Serving, err error) {
+	filter := store.Filter{Partition: partition, Library: library}
+	err = d.locked(ctx, func() error {
+		found, err := d.History.Publications(ctx, filter)
+		if err != nil {
+			return err
+		} else if len(found) == 0 {
+			return fmt.Errorf("the history in %s did not publish %s on %q: name the right one with --home", d.Home, library, partition)
+		}
+		if err := change(found[0]); err != nil {
+			return err
+		}
+		if _, err := d.republish(ctx, filter, false); err != nil {
+			return fmt.Errorf("the change is stored but not yet served; 'switchpoint doctor --repair' publishes it: %w", err)
+		}
+		if found, err = d.History.Publications(ctx, filter); err == nil {
+			served = servingOf(found[0])
+		}
+		return err
+	})
+	return served, err
+}
+
+// Pin serves a tuning on its layouts, and keeps sweeps from replacing anything.
+func (d Desk) Pin(ctx context.Context, id string) (Serving, error) {
+	files, err := d.History.Files(ctx, id)
+	if err != nil {
+		return Serving{}, err
+	}
+	own, err := publish.OwnIndex(files)
+	if err != nil {
+		return Serving{}, err
+	} else if len(own.Entries) == 0 {
+		return Serving{}, usage.Mark(fmt.Errorf("%q is no tuning that can be served: choose a finished sweep that is no recheck from 'switchpoint history'", id))
+	}
+	return d.amend(ctx, own.Partition, own.Library.ID, func(p store.Publication) error {
+		p.Index = overlay(p.Index, own)
+		p.Pinned = true
+		return d.History.Publish(ctx, p)
+	})
+}
+
+// overlay returns an index with the entries of one tuning's own index in place
+// of those for the same layouts.
+func overlay(index, own mpi.Index) mpi.Index {
+	var layouts []tuning.Layout
+	served := true
+	for _, entry := range own.Measured() {
+		layouts = append(layouts, entry.Layout())
+		served = served && slices.ContainsFunc(index.Measured(), func(e mpi.Entry) bool { return e.Tuning == entry.Tuning && e.Layout() == entry.Layout() })
+	}
+	if !served {
+		index.Entries, index.Faulted = slices.Concat(index.Without(layouts...).Entries, own.Entries), false
+	}
+	return index
+}
+
+// Unpin lets sweeps replace what is served again.
+func (d Desk) Unpin(ctx context.Context, partition, library string) (Serving, error) {
+	return d.amend(ctx, partition, library, func(p store.Publication) error {
+		p.Pinned = false
+		return d.History.Publish(ctx, p)
+	})
+}
+
+// RollBack serves what was served before, and pins it.
+func (d Desk) RollBack(ctx context.Context, partition, library string) (Serving, error) {
+	return d.amend(ctx, partition, library, func(p store.Publication) error {
+		if len(p.Entries) == 0 {
+			return errors.New("nothing is served, so there is nothing to roll back: 'switchpoint pin ID' serves a tuning")
+		}
+		p.Pinned, p.Faulted = true, false
+		return d.History.RollBack(ctx, p)
+	})
+}
+
+// Promote serves what is staged, which also ends a pin.
+func (d Desk) Promote(ctx context.Context, partition, library string) (Serving, error) {
+	return d.amend(ctx, partition, library, func(p store.Publication) error {
+		if p.Staged == nil {
+			return errors.New("nothing is staged: see 'switchpoint status'")
+		}
+		p.Entries, p.Pinned, p.Faulted, p.Staged = p.Staged.Entries, false, false, nil
+		return d.History.Publish(ctx, p)
+	})
+}

@@ -1,0 +1,93 @@
+package site
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"switchpoint/internal/mpi"
+	"switchpoint/internal/serve/publish"
+	"switchpoint/internal/tuning"
+	"switchpoint/store"
+)
+
+// Current returns a library's publication and the results that it serves. Both
+// are empty before its first sweep.
+func (d Desk) Current(ctx context.Context, partition, library string) (p store.Publication, results []tuning.Result, err error) {
+	found, err := d.History.Publications(ctx, store.Filter{Partition: partition, Library: library})
+	if err != nil || len(found) == 0 {
+		return p, nil, err
+	}
+	results, err = publish.Results(found[0].Index, func(id string) (tuning.Tuning, error) { return d.History.Tuning(ctx, id) })
+	return found[0], results, err
+}
+
+// Commit stores a tuning and publishes what its standings say, or with staging
+// only offers that. Name is the configuration's for the library, if it has one.
+func (d Desk) Commit(ctx context.Context, t tuning.Tuning, library mpi.Library, name string, staging bool) (tuning.Tuning, error) {
+	err := d.locked(ctx, func() error {
+		old, current, err := d.Current(ctx, t.Partition, t.Library)
+		if err != nil {
+			return err
+		}
+		proposed, files := publish.Build(library, t, old.Index, current)
+		if proposed.Name = name; name == "" {
+			proposed.Name = old.Name
+		}
+		var p store.Publication
+		p, t.Held = decide(old, proposed, t, staging)
+		return d.save(ctx, t, files, p)
+	})
+	return t, err
+}
+
+// decide returns the publication that follows a sweep. A pin holds against all.
+// Staging holds back what is new, but not the withdrawal of what has failed.
+func decide(old store.Publication, proposed mpi.Index, t tuning.Tuning, staging bool) (store.Publication, tuning.Hold) {
+	var withdrawn []tuning.Layout
+	changes := false
+	proposed.Verified, proposed.Pinned, proposed.Faulted = old.Verified, old.Pinned, old.Faulted
+	for _, result := range t.Results {
+		changes = changes || result.Standing.Publishes()
+		if result.Standing == tuning.Withdraws {
+			withdrawn = append(withdrawn, result.Layout)
+		}
+		if result.Standing != tuning.Narrower {
+			proposed.Verified, proposed.Faulted = t.Created, false
+		}
+	}
+	kept := proposed
+	kept.Entries = old.Entries
+	switch {
+	case !changes:
+		return store.Publication{Index: kept, Staged: old.Staged}, ""
+	case old.Pinned:
+		kept.Faulted = len(withdrawn) > 0
+		return store.Publication{Index: kept, Staged: &proposed}, tuning.Pin
+	case staging:
+		return store.Publication{Index: kept.Without(withdrawn...), Staged: &proposed}, tuning.Staging
+	}
+	return store.Publication{Index: proposed}, ""
+}
+
+// save keeps a tuning. Until the last step, a rename, jobs get the old one; if
+// only that step is missed, Republish makes it up.
+func (d Desk) save(ctx context.Context, t tuning.Tuning, files []tuning.File, p store.Publication) error {
+	// A resumed sweep may have been killed here before, with other results.
+	err := d.Published.Discard(t.Partition, t.Library, t.ID)
+	if err == nil && slices.Contains(tuningsOf(p), t.ID) {
+		_, err = d.Published.WriteTuning(t, files, false)
+	}
+	if err == nil {
+		err = d.History.Finish(ctx, t, files, p)
+	}
+	if err != nil {
+		return errors.Join(fmt.Errorf("cannot keep the tuning; 'switchpoint sweep --resume' tries again without measuring: %w", err),
+			d.Published.Discard(t.Partition, t.Library, t.ID))
+	}
+	if _, err := d.Published.WriteIndex(p.Index, false); err != nil {
+		return fmt.Errorf("the tuning is stored but not yet served; 'switchpoint doctor --repair' publishes it: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,93 @@
+// Package site decides what is current, and keeps the published directory in
+// line with the history.
+package site
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"syscall"
+
+	"switchpoint/internal/serve/publish"
+	"switchpoint/store"
+)
+
+// A Desk is a history and the directory that it is published in.
+type Desk struct {
+	History   *store.Store
+	Home      Home
+	Published publish.Dir
+}
+
+// locked makes a change while nobody else does, so that an index that was read
+// cannot replace a newer one.
+func (d Desk) locked(ctx context.Context, change func() error) error {
+	lock, err := d.Home.LockPublishing(ctx)
+	if err != nil {
+		return WithRemedy(err)
+	}
+	defer lock.Close()
+	return WithRemedy(change())
+}
+
+// WithRemedy adds the next step to an error of a full disk.
+func WithRemedy(err error) error {
+	if (errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)) && !errors.Is(err, errFull) {
+		return fmt.Errorf("%w: %w", err, errFull)
+	}
+	return err
+}
+
+var errFull = errors.New("free some space on that disk; what was published is unchanged")
+
+// Republish brings the published directory in line with the history, and
+// reports whether it differed. With dryRun it only looks.
+func (d Desk) Republish(ctx context.Context, filter store.Filter, dryRun bool) (differed bool, err error) {
+	err = d.locked(ctx, func() error {
+		differed, err = d.republish(ctx, filter, dryRun)
+		return err
+	})
+	return differed, err
+}
+
+func (d Desk) republish(ctx context.Context, filter store.Filter, dryRun bool) (differed bool, err error) {
+	publications, err := d.History.Publications(ctx, filter)
+	if err != nil {
+		return false, err
+	}
+	for _, p := range publications {
+		for _, id := range tuningsOf(p) {
+			wrote, err := d.republishTuning(ctx, id, dryRun)
+			if err != nil {
+				return false, err
+			}
+			differed = differed || wrote
+		}
+		wrote, err := d.Published.WriteIndex(p.Index, dryRun)
+		if err != nil {
+			return false, err
+		}
+		differed = differed || wrote
+	}
+	return differed, nil
+}
+
+// tuningsOf returns the tunings that need files. Staged ones have them, to be tried.
+func tuningsOf(p store.Publication) []string {
+	if p.Staged == nil {
+		return p.Tunings()
+	}
+	return append(p.Tunings(), p.Staged.Tunings()...)
+}
+
+func (d Desk) republishTuning(ctx context.Context, id string, dryRun bool) (bool, error) {
+	t, err := d.History.Tuning(ctx, id)
+	if err != nil {
+		return false, err
+	}
+	files, err := d.History.Files(ctx, id)
+	if err != nil {
+		return false, err
+	}
+	return d.Published.WriteTuning(t, files, dryRun)
+}

@@ -1,0 +1,55 @@
+package site
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+
+	"switchpoint/internal/site/config"
+	"switchpoint/internal/sys/usage"
+)
+
+// Pruned is what the retention rules removed.
+type Pruned struct {
+	Launches int64    `json:"launches"`
+	Tunings  []string `json:"tunings"`
+}
+
+// Prune applies the retention rules. Tunings stay in the history, so pinning one
+// brings its files back.
+func (d Desk) Prune(ctx context.Context, c config.Config) (pruned Pruned, err error) {
+	pruned.Tunings = []string{}
+	if pruned.Launches, err = d.History.DropSamples(ctx, c.KeepSamplesDays.DaysAgo()); err != nil {
+		return pruned, err
+	}
+	err = d.locked(ctx, func() error {
+		unused, err := d.History.Unused(ctx, c.KeepTuningsDays.DaysAgo())
+		for _, sweep := range unused {
+			if err == nil && d.Published.Has(sweep.Partition, sweep.Library, sweep.ID) {
+				pruned.Tunings = append(pruned.Tunings, sweep.ID)
+				err = d.Published.Discard(sweep.Partition, sweep.Library, sweep.ID)
+			}
+		}
+		return err
+	})
+	return pruned, err
+}
+
+// Backup copies the history to a new file, which appears only when it is whole.
+func (d Desk) Backup(ctx context.Context, path string) error {
+	if _, err := os.Lstat(path); err == nil {
+		return usage.Mark(fmt.Errorf("%s exists: give a new file's name", path))
+	}
+	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)))
+	if err != nil {
+		return fmt.Errorf("cannot write the backup: %w", err)
+	}
+	defer func() { _ = pending.Cleanup() }()
+	if err := d.History.Backup(ctx, pending.Name()); err != nil {
+		return fmt.Errorf("cannot write the backup %s: %w", path, err)
+	}
+	return pending.CloseAtomicallyReplace()
+}

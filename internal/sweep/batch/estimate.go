@@ -1,0 +1,102 @@
+package batch
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"switchpoint/internal/cluster"
+	"switchpoint/internal/cluster/slurm"
+	"switchpoint/internal/site/config"
+	"switchpoint/internal/sweep"
+	"switchpoint/internal/sys/usage"
+	"switchpoint/internal/tuning"
+)
+
+// A job gets more time than its budget: for its set-up, and for a correctness
+// program that runs to its end.
+const startTime, overrun = time.Minute, 1.15
+
+func limitFor(budget time.Duration) time.Duration {
+	return (startTime + time.Duration(overrun*float64(budget)) + time.Minute - 1).Truncate(time.Minute)
+}
+
+// An Estimate is what sweeping a partition through Slurm would take.
+type Estimate struct {
+	Partition string          `json:"partition"`
+	Libraries []string        `json:"libraries"`
+	Nodes     int             `json:"nodes"`
+	Cores     int             `json:"cores"`
+	Layouts   []tuning.Layout `json:"layouts"`
+	// BudgetSeconds and Sbatch are those of each library's job.
+	BudgetSeconds float64  `json:"budget_seconds"`
+	Sbatch        []string `json:"sbatch_args"`
+	// NodeHours is what all budgets come to, and ReservedNodeHours all time limits.
+	NodeHours         float64  `json:"node_hours"`
+	ReservedNodeHours float64  `json:"reserved_node_hours"`
+	Notes             []string `json:"notes"`
+
+	request slurm.Request
+	budget  time.Duration
+}
+
+// Estimate sizes the jobs for some libraries. It submits nothing.
+func (d Dispatcher) Estimate(ctx context.Context, libraries []string) (Estimate, error) {
+	return d.estimate(ctx, d.Config.Settings, libraries)
+}
+
+func (d Dispatcher) estimate(ctx context.Context, s config.Settings, libraries []string) (e Estimate, err error) {
+	if slices.Contains(s.Ranks, 1) {
+		return e, sweep.ErrOneRank
+	}
+	partition, err := d.slurm().Partition(ctx, d.partition())
+	if err != nil {
+		return e, err
+	}
+	shape := partition.Shape
+	if shape.Nodes = min(shape.Nodes, cmp.Or(int(s.MaxNodes), shape.Nodes)); len(s.Ranks) > 0 {
+		shape.Nodes = shape.NodesFor(s.Ranks, s.PPN)
+	}
+	if shape.Nodes > partition.Nodes {
+		return e, usage.Mark(fmt.Errorf("those ranks need %d nodes, and a job on %q can get %d: lower --ranks or raise --ppn", shape.Nodes, d.partition(), partition.Nodes))
+	}
+	e = Estimate{Partition: d.partition(), Libraries: libraries, Nodes: shape.Nodes, Cores: shape.Cores, Notes: []string{}, budget: time.Duration(s.Budget)}
+	if e.Layouts, err = shape.Layouts(s.Ranks, s.PPN); err != nil {
+		return e, usage.Mark(err)
+	}
+	limit := limitFor(e.budget)
+	// The partition's libraries share the cap, whichever of them are swept now.
+	shares := float64(shape.Nodes * len(d.Config.LibraryNames()))
+	if capped := time.Duration(float64(s.MaxNodeHours) / shares * float64(time.Hour)).Round(time.Second).Truncate(time.Minute); s.MaxNodeHours > 0 && capped < limit {
+		if capped <= startTime {
+			return e, usage.Mark(fmt.Errorf("max_node_hours = %g leaves no time to measure on %d nodes: raise it to %.2f, or take fewer nodes",
+				s.MaxNodeHours, shape.Nodes, limit.Hours()*shares+0.005))
+		}
+		limit, e.budget = capped, time.Duration(float64(capped-startTime)/overrun).Truncate(time.Second)
+		e.Notes = append(e.Notes, fmt.Sprintf("max_node_hours shortens the budget to %s.", e.budget))
+	}
+	if partition.MaxTime > 0 && partition.MaxTime < limit {
+		limit = partition.MaxTime
+		e.Notes = append(e.Notes, fmt.Sprintf("The partition ends jobs after %s, so the sweep may have to be resumed.", limit))
+	}
+	e.request = slurm.Request{
+		Name: jobName("ID"), Partition: d.partition(), Account: s.Account, QOS: s.QOS, Reservation: s.Reservation, Shape: shape, Limit: limit, More: s.SbatchArgs,
+	}
+	nodes := float64(shape.Nodes * len(libraries))
+	e.BudgetSeconds, e.Sbatch = e.budget.Seconds(), e.request.Args()
+	e.NodeHours, e.ReservedNodeHours = nodes*min(e.budget, limit).Hours(), nodes*limit.Hours()
+	return e, nil
+}
+
+func jobName(sweep string) string { return "switchpoint-" + sweep }
+
+// Salloc returns the command, up to the program, that gets a layout's nodes to
+// itself for a budget.
+func Salloc(c config.Config, layout tuning.Layout, budget time.Duration) []string {
+	return slurm.Request{
+		Name: jobName("compare"), Partition: string(c.Partition), Account: c.Account, QOS: c.QOS, Reservation: c.Reservation,
+		Shape: cluster.Shape{Nodes: layout.Nodes(), Cores: layout.PPN}, Limit: limitFor(budget), More: c.SbatchArgs,
+	}.Salloc(layout.Ranks)
+}

@@ -1,0 +1,157 @@
+package batch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"switchpoint/internal/cluster/slurm"
+	"switchpoint/internal/site"
+	"switchpoint/internal/sweep"
+	"switchpoint/internal/sys/proc"
+	"switchpoint/internal/tuning"
+	"switchpoint/store"
+)
+
+// Slurm is asked ever less often, so that a long wait is no load on it.
+const shortestPause, longestPause = 500 * time.Millisecond, 30 * time.Second
+
+// ErrLeftRunning says that a job is no longer followed, and goes on.
+var ErrLeftRunning = errors.New("the job goes on, to be picked up at the next start")
+
+// stopped is the end of a job that was not its own doing.
+type stopped struct {
+	job slurm.Job
+	// unseen says that it had ended before anybody looked.
+	unseen bool
+}
+
+func (s stopped) Error() string { return fmt.Sprintf("%s; %v", s.job, sweep.ErrInterrupted) }
+func (stopped) Unwrap() error   { return sweep.ErrInterrupted }
+
+// follow waits for a sweep's Slurm job to end, and collects it.
+func (d Dispatcher) follow(ctx context.Context, desk site.Desk, record store.Sweep) (tuning.Tuning, error) {
+	name, start, unseen := jobName(record.ID), time.Now(), true
+	var last slurm.Job
+	for {
+		job, err := d.slurm().Find(ctx, name)
+		switch {
+		case ctx.Err() != nil && d.Unattended:
+			return tuning.Tuning{}, ErrLeftRunning
+		case ctx.Err() != nil:
+			return d.cancel(ctx, desk, record, sweep.ErrInterrupted)
+		case err != nil:
+			d.Log.Warnf("cannot ask Slurm about the job, and will try again: %v", err)
+		case job.Hopeless():
+			return d.cancel(ctx, desk, record, fmt.Errorf("%s and can never start: change the partition's nodes, budget, account or qos", job))
+		default:
+			if job != last {
+				d.record(ctx, desk, record, job)
+			}
+			if job.Ended() {
+				return d.collect(ctx, desk, record, d.ending(ctx, record, job, unseen))
+			}
+			last, unseen = job, false
+			d.report(record)
+		}
+		sleep(ctx, min(max(time.Since(start)/20, shortestPause), longestPause))
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}
+
+// record notes a job's state. Failing to is no reason to abandon the job.
+func (d Dispatcher) record(ctx context.Context, desk site.Desk, record store.Sweep, job slurm.Job) {
+	d.Log.Infof("sweep %s: %s", record.ID, job)
+	if job.ID == 0 {
+		return
+	}
+	record.Job.ID, record.Job.State, record.Job.Reason = job.ID, job.State, job.Reason
+	status := store.Running
+	if job.Waits() {
+		status = store.Queued
+	}
+	if err := errors.Join(desk.History.SetJob(ctx, record.ID, *record.Job), desk.History.SetStatus(ctx, record.ID, status, "")); err != nil {
+		d.Log.Warn(err)
+	}
+}
+
+func (d Dispatcher) report(record store.Sweep) {
+	if step, found, _ := get[sweep.Step](d.spool(record.LibraryName), stepFile); found {
+		d.Progress(step)
+	}
+}
+
+// ending says why a job that has ended may have left no outcome.
+func (d Dispatcher) ending(ctx context.Context, record store.Sweep, job slurm.Job, unseen bool) error {
+	// NFS may take this long to show a file that another host wrote.
+	const attributeCache = time.Minute
+	s := d.spool(record.LibraryName)
+	for end := time.Now().Add(attributeCache); job.Succeeded() && time.Now().Before(end) && ctx.Err() == nil; sleep(ctx, time.Second) {
+		if _, err := os.Stat(s.path(outcomeFile)); err == nil {
+			break
+		}
+	}
+	if job.Succeeded() || job.Failed() {
+		return s.silence(job.String())
+	}
+	return stopped{job, unseen}
+}
+
+// silence explains a job that ended by itself without an outcome.
+func (s spool) silence(ending string) error {
+	log, err := os.ReadFile(s.path(logFile))
+	if err != nil {
+		return fmt.Errorf("%s, and wrote nothing: check that the nodes can write to %s", ending, s)
+	}
+	return fmt.Errorf("%s, with no result: check the library's setup and modules. Its log is %s%s", ending, s.path(logFile), proc.Quote(string(log)))
+}
+
+// cancel ends a job, and waits until it has let go of the spool.
+func (d Dispatcher) cancel(ctx context.Context, desk site.Desk, record store.Sweep, cause error) (tuning.Tuning, error) {
+	const patience = 2 * time.Minute
+	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	defer stop()
+	for err := d.slurm().Cancel(ctx, jobName(record.ID)); ; sleep(ctx, shortestPause) {
+		var job slurm.Job
+		if err == nil {
+			job, err = d.slurm().Find(ctx, jobName(record.ID))
+		}
+		if err != nil {
+			return tuning.Tuning{}, fmt.Errorf("%w; its job could not be cancelled: %w", cause, err)
+		} else if job.Ended() {
+			d.record(ctx, desk, record, job)
+			return d.collect(ctx, desk, record, cause)
+		}
+	}
+}
+
+// runHere runs a sweep's script as a child of this process, and collects it.
+func (d Dispatcher) runHere(ctx context.Context, desk site.Desk, record store.Sweep, o order) (tuning.Tuning, error) {
+	if err := desk.History.SetStatus(ctx, record.ID, store.Running, ""); err != nil {
+		return tuning.Tuning{}, err
+	}
+	s := d.spool(record.LibraryName)
+	running, stop := context.WithTimeout(ctx, 2*limitFor(time.Duration(o.Settings.Budget)))
+	defer stop()
+	ended := make(chan error, 1)
+	go func() { ended <- proc.Run(proc.Command(running, d.Env, "bash", s.path(scriptFile))) }()
+	for {
+		select {
+		case <-time.After(shortestPause):
+			d.report(record)
+		case err := <-ended:
+			if running.Err() != nil {
+				return d.collect(ctx, desk, record, sweep.ErrInterrupted)
+			}
+			return d.collect(ctx, desk, record, s.silence(fmt.Sprint("the job ended (", err, ")")))
+		}
+	}
+}

@@ -1,0 +1,92 @@
+package batch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"switchpoint/internal/site"
+	"switchpoint/internal/sys/usage"
+	"switchpoint/internal/tuning"
+	"switchpoint/store"
+)
+
+// ResumeLast resumes the latest unfinished sweep among some libraries' last ones.
+// Given tells which flags the user gave.
+func (d Dispatcher) ResumeLast(ctx context.Context, libraries []string, given func(flag string) bool) (tuning.Tuning, error) {
+	var unfinished store.Sweep
+	for _, library := range libraries {
+		filter := d.filter(library)
+		filter.Limit = 1
+		last, err := d.Home.History(ctx, filter)
+		if err != nil {
+			return tuning.Tuning{}, err
+		} else if len(last) > 0 && last[0].Status != store.Finished && last[0].ID > unfinished.ID {
+			unfinished = last[0]
+		}
+	}
+	switch {
+	case unfinished.ID == "":
+		return tuning.Tuning{}, usage.Mark(errors.New("there is no unfinished sweep to resume: run 'switchpoint sweep' without --resume"))
+	case unfinished.Job != nil:
+		return d.Resume(ctx, unfinished.ID, given)
+	case d.Submit:
+		return tuning.Tuning{}, usage.Mark(fmt.Errorf("sweep %s was not submitted: resume it inside an allocation, or with its --hostfile", unfinished.ID))
+	}
+	return d.Job.Resume(ctx, unfinished.ID, given)
+}
+
+// Resume follows a sweep's job if Slurm may still have it, or else starts another
+// that goes on from its launches.
+func (d Dispatcher) Resume(ctx context.Context, id string, given func(flag string) bool) (t tuning.Tuning, err error) {
+	err = d.Exclusively(ctx, func(desk site.Desk, inSlurm store.Sweep) error {
+		if inSlurm.ID != "" {
+			var stop stopped
+			if t, err = d.follow(ctx, desk, inSlurm); !errors.As(err, &stop) || !stop.unseen || d.Unattended {
+				return err
+			}
+			id = inSlurm.ID
+		}
+		sweep, err := desk.History.Newest(ctx, store.Filter{ID: id})
+		if err != nil {
+			return err
+		}
+		o, found, err := get[order](d.spool(sweep.LibraryName), orderFile)
+		if !found || o.Sweep != id || o.Format != spoolFormat || sweep.Status == store.Finished {
+			return errors.Join(usage.Mark(fmt.Errorf("sweep %s left nothing to go on from: run 'switchpoint sweep' without --resume", id)), err)
+		}
+		if err := d.refresh(&o, given); err != nil {
+			return err
+		}
+		t, err = d.run(ctx, desk, sweep, o)
+		return err
+	})
+	return t, err
+}
+
+// refresh keeps what an order measures, and takes from the configuration how its
+// job is started, which may be what had to be mended.
+func (d Dispatcher) refresh(o *order, given func(flag string) bool) error {
+	now, library, err := d.Config.WithLibrary(string(o.Library.Name))
+	if err != nil {
+		return usage.Mark(err)
+	}
+	was := &o.Settings
+	for flag, same := range map[string]bool{
+		"hostfile": now.Hostfile == was.Hostfile, "ranks": slices.Equal(now.Ranks, was.Ranks), "ppn": slices.Equal(now.PPN, was.PPN),
+		"collectives": slices.Equal(now.Collectives, was.Collectives), "sizes": now.Sizes == was.Sizes, "mpirun": now.Mpirun == was.Mpirun,
+		"exhaustive": d.Exhaustive == o.Exhaustive, "from": reflect.DeepEqual(d.Shortlist, o.Shortlist),
+	} {
+		if given(flag) && !same {
+			return usage.Mark(fmt.Errorf("sweep %s cannot be resumed with another --%s: run 'switchpoint sweep' without --resume", o.Sweep, flag))
+		}
+	}
+	if given("budget") {
+		was.Budget = now.Budget
+	}
+	o.Library, was.Launcher, was.SrunMPI, was.Deny = library, now.Launcher, now.SrunMPI, now.Deny
+	was.Account, was.QOS, was.Reservation, was.SbatchArgs, was.MaxNodeHours = now.Account, now.QOS, now.Reservation, now.SbatchArgs, now.MaxNodeHours
+	return nil
+}

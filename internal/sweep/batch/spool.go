@@ -1,0 +1,113 @@
+package batch
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+
+	"switchpoint/collectives"
+	"switchpoint/internal/mpi"
+	"switchpoint/internal/serve/publish"
+	"switchpoint/internal/site"
+	"switchpoint/internal/site/config"
+	"switchpoint/internal/sweep"
+	"switchpoint/internal/tuning"
+	"switchpoint/store"
+)
+
+// spoolFormat is the version of a spool's files. A job may outlast an upgrade.
+const spoolFormat = 1
+
+// A spool is the folder through which a job and its follower talk, since only
+// the follower may open the history. Each file appears whole or not at all.
+type spool string
+
+// The spool's files.
+const (
+	orderFile    = "order.json"
+	scriptFile   = "job.sh"
+	programFile  = "switchpoint"
+	logFile      = "log"
+	findingsFile = "findings.json"
+	stepFile     = "step.json"
+	launchFolder = "launches"
+	outcomeFile  = "outcome.json"
+)
+
+// An order says what a job is to measure.
+type order struct {
+	Format     int
+	Sweep      string
+	Partition  config.Name
+	Settings   config.Settings
+	Library    config.Library
+	Home       site.Home
+	Published  publish.Dir
+	Exhaustive bool
+	Shortlist  collectives.Rules
+	// Baseline, if the job finds it unchanged, lets it recheck instead of sweeping.
+	Baseline baseline
+}
+
+// A baseline is what a sweep found on its nodes.
+type baseline struct{ Library, Processor string }
+
+// findings are what a job learned before it measured.
+type findings struct {
+	Setup   sweep.Setup
+	Library mpi.Description
+	Nodes   []store.Node
+}
+
+func (f findings) baseline() baseline { return baseline{f.Library.ID, f.Nodes[0].Processor} }
+
+// An outcome is a tuning, or why there is none.
+type outcome struct {
+	Tuning   tuning.Tuning
+	Error    string
+	BadInput bool
+}
+
+func (s spool) path(name string) string { return filepath.Join(string(s), name) }
+
+func put[T any](s spool, name string, value T) error {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(s.path(name), text, 0o644, renameio.WithTempDir(string(s)))
+}
+
+// get reads a file, and reports whether it was there.
+func get[T any](s spool, name string) (value T, found bool, err error) {
+	text, err := os.ReadFile(s.path(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return value, false, nil
+	} else if err == nil {
+		err = json.Unmarshal(text, &value)
+	}
+	if err != nil {
+		return value, false, fmt.Errorf("cannot read %s: %w", s.path(name), err)
+	}
+	return value, true, nil
+}
+
+func launchName(number int) string { return filepath.Join(launchFolder, fmt.Sprint(number, ".json")) }
+
+// launches gives the launches to use, in the order they were made.
+func (s spool) launches(use func(store.Launch) error) error {
+	for number := 0; ; number++ {
+		launch, found, err := get[store.Launch](s, launchName(number))
+		if !found {
+			return err
+		}
+		if err := use(launch); err != nil {
+			return err
+		}
+	}
+}

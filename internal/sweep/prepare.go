@@ -1,0 +1,157 @@
+package sweep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"time"
+
+	"switchpoint/collectives"
+	"switchpoint/internal/cluster"
+	"switchpoint/internal/cluster/slurm"
+	"switchpoint/internal/serve/jobenv"
+	"switchpoint/internal/site"
+	"switchpoint/internal/site/config"
+	"switchpoint/internal/sys/usage"
+	"switchpoint/internal/tuning"
+	"switchpoint/store"
+	"switchpoint/tuner"
+)
+
+// A Setup is what a sweep was started with. It is stored, for resuming.
+type Setup struct {
+	Plan      tuner.Plan        `json:"plan"`
+	Hosts     []cluster.Host    `json:"hosts"`
+	Mpirun    string            `json:"mpirun"`
+	Mpicc     string            `json:"mpicc"`
+	Inherited []tuning.Variable `json:"inherited"`
+	Notes     []string          `json:"notes,omitempty"`
+}
+
+// A Prepared sweep has found its library and hosts, and measured nothing.
+type Prepared struct {
+	Setup
+	Site  *Site
+	Nodes []store.Node
+}
+
+// site discovers a library and surveys hosts.
+func (j Job) site(ctx context.Context, setup Setup, scratch string) (Prepared, error) {
+	c := j.Config
+	site := &Site{
+		Hosts: setup.Hosts, Env: jobenv.Disabled(j.Env), Scratch: scratch, StartLimit: time.Duration(c.LaunchTimeout),
+		Srun: c.Launcher == config.Srun && j.inAllocation(), SrunMPI: c.SrunMPI,
+	}
+	if err := site.Discover(ctx, j.Home, setup.Mpirun, setup.Mpicc); err != nil {
+		return Prepared{}, err
+	}
+	nodes, err := site.Survey(ctx)
+	return Prepared{setup, site, nodes}, err
+}
+
+// Prepare plans a new sweep.
+func (j Job) Prepare(ctx context.Context, scratch string) (Prepared, error) {
+	c := j.Config
+	if slices.Contains(c.Ranks, 1) {
+		return Prepared{}, ErrOneRank
+	}
+	hosts, err := j.hosts(ctx)
+	if err != nil {
+		return Prepared{}, err
+	}
+	p, err := j.site(ctx, Setup{Hosts: hosts, Mpirun: c.Mpirun, Mpicc: c.Mpicc}, scratch)
+	if err == nil {
+		err = j.leaveOutLaggards(ctx, &p)
+	}
+	if err != nil {
+		return Prepared{}, err
+	}
+	layouts, err := p.Site.shape().Layouts(c.Ranks, c.PPN)
+	if err != nil {
+		return Prepared{}, usage.Mark(err)
+	}
+	p.Mpirun = p.Site.Library.Describe().Launcher
+	p.Inherited = p.Site.Library.UserSettings(p.Site.Env, nil)
+	p.Plan = tuner.Plan{
+		Layouts: layouts, Flexible: len(c.Ranks) == 0 && len(c.PPN) <= 1,
+		Scope:  tuning.Scope{Collectives: c.Collectives, MinBytes: c.Sizes.Min, MaxBytes: c.Sizes.Max},
+		Budget: time.Duration(c.Budget), NodeMemory: p.Nodes[0].MemoryBytes,
+		MaxLoss: float64(c.MaxLoss), MaxEager: int(c.MaxEager), AllowLowerEager: c.AllowLowerEager, AssumeFarCores: c.AssumeFarCores,
+		Exhaustive: j.Exhaustive, Shortlist: j.Shortlist, Deny: collectives.Denials(c.Deny), Seed: rand.Uint64(),
+	}
+	if j.Focus != nil {
+		p.Plan.Scope, p.Plan.Focus, p.Plan.Riskiest = tuner.ScopeFor(j.Focus), j.Focus, j.Riskiest
+	}
+	for _, node := range p.Nodes {
+		p.Plan.NodeMemory = min(p.Plan.NodeMemory, node.MemoryBytes)
+		if first := p.Nodes[0]; node.Processor != first.Processor || node.Cores != first.Cores {
+			p.Notes = append(p.Notes, fmt.Sprintf("%s differs from %s in processor or cores; a partition should hold like nodes.", node.Host, first.Host))
+		}
+	}
+	for _, note := range p.Notes {
+		j.Log.Warn(note)
+	}
+	return p, nil
+}
+
+// ErrOneRank refuses a layout that sends no message.
+var ErrOneRank = usage.Mark(errors.New("one rank has nobody to talk to: give --ranks of 2 or more"))
+
+// leaveOutLaggards goes on without slow hosts, unless the layouts need them.
+func (j Job) leaveOutLaggards(ctx context.Context, p *Prepared) error {
+	laggards, err := p.Site.laggards(ctx)
+	if err != nil || len(laggards) == 0 {
+		return err
+	}
+	for _, l := range laggards {
+		i := slices.IndexFunc(p.Hosts, func(h cluster.Host) bool { return h.Name == l.host })
+		p.Hosts, p.Nodes = slices.Delete(p.Hosts, i, i+1), slices.Delete(p.Nodes, i, i+1)
+		p.Notes = append(p.Notes, fmt.Sprintf("Left a host out: %s.", l))
+	}
+	p.Site.Hosts = p.Hosts
+	if shape := p.Site.shape(); shape.Nodes < max(2, shape.NodesFor(j.Config.Ranks, j.Config.PPN)) {
+		return fmt.Errorf("%s, and too few hosts are left without it: mend it, or take it out of service", laggards[0])
+	}
+	return nil
+}
+
+func (j Job) inAllocation() bool {
+	return j.Config.Hostfile == "" && j.Config.Partition != config.Local && slurm.InJob(j.Env)
+}
+
+func (j Job) hosts(ctx context.Context) ([]cluster.Host, error) {
+	switch {
+	case j.inAllocation():
+		return slurm.Hosts(ctx, j.Env)
+	case j.Config.Hostfile == "":
+		return cluster.Local(), nil
+	}
+	hosts, err := cluster.ReadHostfile(string(j.Config.Hostfile))
+	return hosts, usage.Mark(err)
+}
+
+// DryRun plans a sweep. It starts one rank on each host, and stores nothing.
+func (j Job) DryRun(ctx context.Context) (prepared Prepared, err error) {
+	err = j.Visit(ctx, func(p Prepared) error { prepared = p; return nil })
+	return prepared, err
+}
+
+// Visit prepares a sweep, and does other work on its hosts instead.
+func (j Job) Visit(ctx context.Context, work func(Prepared) error) error {
+	if err := j.Home.Create(); err != nil {
+		return err
+	}
+	scratch, err := os.MkdirTemp(j.Home.Work(), "look-")
+	if err != nil {
+		return site.WithRemedy(err)
+	}
+	defer os.RemoveAll(scratch)
+	p, err := j.Prepare(ctx, scratch)
+	if err == nil {
+		err = work(p)
+	}
+	return site.WithRemedy(err)
+}

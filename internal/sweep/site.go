@@ -1,0 +1,92 @@
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"switchpoint/bench"
+	"switchpoint/collectives"
+	"switchpoint/internal/cluster"
+	"switchpoint/internal/cluster/slurm"
+	"switchpoint/internal/mpi"
+	"switchpoint/internal/mpi/libraries"
+	"switchpoint/internal/site"
+)
+
+// A Site is a library with its benchmark built, and the hosts to run it on.
+type Site struct {
+	Library mpi.Library
+	Hosts   []cluster.Host
+	// Env is the default's environment, with nothing of ours in it.
+	Env        []string
+	Scratch    string
+	StartLimit time.Duration
+	// Srun starts the ranks instead of the library's launcher, with the plugin SrunMPI.
+	Srun    bool
+	SrunMPI string
+
+	program string
+	// cores is the fewest that any host has, once Survey has found it.
+	cores int
+}
+
+// Discover finds the library behind mpirun, and builds the benchmark with mpicc.
+// Either may be empty for the usual one.
+func (s *Site) Discover(ctx context.Context, home site.Home, mpirun, mpicc string) error {
+	tools, err := libraries.FindTools(mpirun, mpicc, s.Env)
+	if err != nil {
+		return err
+	}
+	var compiler bench.Compiler
+	if s.Library, compiler, err = libraries.Prepare(ctx, tools); err != nil {
+		return err
+	}
+	if s.program, err = bench.Build(ctx, compiler, home.Cache()); err != nil {
+		return err
+	}
+	return tools.CheckLinkage(ctx, s.Library.Describe().Identity, s.program)
+}
+
+// run launches the benchmark. The job needs only its trials, time and variables.
+func (s *Site) run(ctx context.Context, placement mpi.Placement, job bench.Job) (bench.Launch, error) {
+	job.Folder = cmp.Or(job.Folder, s.Scratch)
+	if err := os.MkdirAll(job.Folder, 0o755); err != nil {
+		return bench.Launch{}, err
+	}
+	command, err := s.Library.Command(placement, job.Folder)
+	if err != nil {
+		return bench.Launch{}, err
+	}
+	if s.Srun {
+		command = slurm.Srun(placement, s.SrunMPI)
+	}
+	layout := placement.Layout()
+	job.Command, job.Env = slices.Concat(command, []string{s.program}), slices.Concat(s.Env, job.Env)
+	job.Ranks, job.StartLimit = layout.Ranks, s.StartLimit
+	job.Variant = func(op collectives.Op, c collectives.Candidate) string { return s.Library.Variant(op, c, layout) }
+	result, err := bench.Run(ctx, job)
+	if errors.Is(err, bench.ErrSeparateJobs) && s.Srun {
+		err = fmt.Errorf("%w: srun's plugin (%s) does not suit the library; choose another srun_mpi from 'srun --mpi=list'", err, cmp.Or(s.SrunMPI, "the default"))
+	} else if errors.Is(err, bench.ErrSeparateJobs) {
+		err = fmt.Errorf("%w, as happens when it and the compiler come from different MPI libraries: name a matching pair with --mpirun and --mpicc", err)
+	}
+	return result, err
+}
+
+// Strays returns the ids of benchmark processes on this machine.
+func Strays() ([]string, error) {
+	paths, err := filepath.Glob("/proc/[0-9]*/exe")
+	var ids []string
+	for _, path := range paths {
+		if target, err := os.Readlink(path); err == nil && filepath.Base(target) == bench.ProgramName {
+			ids = append(ids, filepath.Base(filepath.Dir(path)))
+		}
+	}
+	return ids, err
+}

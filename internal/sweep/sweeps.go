@@ -1,0 +1,175 @@
+// Package sweep runs the tuner on real hosts.
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/sirupsen/logrus"
+	"golang.org/x/sys/unix"
+
+	"switchpoint/collectives"
+	"switchpoint/internal/serve/publish"
+	"switchpoint/internal/site"
+	"switchpoint/internal/site/config"
+	"switchpoint/internal/tuning"
+	"switchpoint/store"
+	"switchpoint/tuner"
+)
+
+// A Job is a sweep to be run.
+type Job struct {
+	Config    config.Config
+	Home      site.Home
+	Published publish.Dir
+	Env       []string
+	Log       logrus.FieldLogger
+	// Exhaustive and Shortlist are as in tuner.Plan.
+	Exhaustive bool
+	Shortlist  collectives.Rules
+	// App names the program that the sweep is for, if any. Focus and Riskiest are then as in tuner.Plan.
+	App      string
+	Focus    []tuner.Focus
+	Riskiest collectives.Safety
+	// Progress is told of each launch.
+	Progress func(Step)
+}
+
+// A Step is how far a sweep has come.
+type Step struct {
+	Layout        tuning.Layout
+	Phase         tuner.Phase
+	Spent, Budget time.Duration
+}
+
+// ErrInterrupted ends a sweep that was told to stop.
+var ErrInterrupted = errors.New("interrupted: 'switchpoint sweep --resume' goes on from here")
+
+func (j Job) partition() string { return tuning.ForApp(string(j.Config.Partition), j.App) }
+
+// Run runs a new sweep in this process.
+func (j Job) Run(ctx context.Context) (tuning.Tuning, error) {
+	return j.here(ctx, func(history *store.Store, scratch string) (string, Prepared, error) {
+		p, err := j.Prepare(ctx, scratch)
+		if err != nil {
+			return "", p, err
+		}
+		sweep := store.NewSweep(j.partition(), store.Running)
+		setup, err := json.Marshal(p.Setup)
+		if err != nil {
+			return "", p, err
+		}
+		return sweep.ID, p, history.Begin(ctx, sweep, p.Site.Library.Describe(), p.Nodes, setup)
+	})
+}
+
+// here runs, stores and publishes the sweep that start names.
+func (j Job) here(ctx context.Context, start func(*store.Store, string) (string, Prepared, error)) (t tuning.Tuning, err error) {
+	began := time.Now()
+	err = j.Exclusively(ctx, func(desk site.Desk, inSlurm store.Sweep) error {
+		if inSlurm.ID != "" {
+			return StillInSlurm(inSlurm)
+		}
+		if strays, _ := Strays(); len(strays) > 0 {
+			j.Log.Warnf("other benchmark processes (%s) are running on this machine, and will disturb times taken here", strings.Join(strays, " "))
+		}
+		scratch := j.Home.Scratch(j.partition())
+		defer os.RemoveAll(scratch)
+		id, p, err := start(desk.History, scratch)
+		if err != nil {
+			return err
+		}
+		if t, err = j.measureInto(ctx, desk, id, p, began); err == nil {
+			return nil
+		}
+		status := store.Failed
+		if ctx.Err() != nil {
+			status, err = store.Interrupted, ErrInterrupted
+		}
+		// On a full disk this fails too, and the sweep then reads as interrupted.
+		_ = desk.History.SetStatus(context.WithoutCancel(ctx), id, status, err.Error())
+		return err
+	})
+	return t, err
+}
+
+func (j Job) measureInto(ctx context.Context, desk site.Desk, id string, p Prepared, began time.Time) (tuning.Tuning, error) {
+	_, current, err := desk.Current(ctx, j.partition(), p.Site.Library.Describe().ID)
+	if err != nil {
+		return tuning.Tuning{}, err
+	}
+	if j.App != "" {
+		current = nil // it was for another profile
+	}
+	recorded, err := desk.History.Launches(ctx, id)
+	if err != nil {
+		return tuning.Tuning{}, err
+	}
+	keep := func(launch store.Launch) error { return desk.History.AddLaunch(ctx, id, launch) }
+	t, err := j.Measure(ctx, id, p, current, NewJournal(p.Site, recorded, keep, began))
+	if err != nil {
+		return t, err
+	}
+	return desk.Commit(context.WithoutCancel(ctx), t, p.Site.Library, "", j.Config.Staging)
+}
+
+// StillInSlurm returns the error for a second sweep beside a submitted one.
+func StillInSlurm(sweep store.Sweep) error {
+	return fmt.Errorf("sweep %s of this partition was submitted and has not been collected: 'switchpoint sweep --resume' follows it", sweep.ID)
+}
+
+// Exclusively holds the partition's lock during some work, having mended what a
+// killed sweep may have left. It passes on any sweep that Slurm may still have.
+func (j Job) Exclusively(ctx context.Context, work func(desk site.Desk, inSlurm store.Sweep) error) (err error) {
+	defer func() { err = site.WithRemedy(err) }()
+	history, err := j.Home.Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer history.Close()
+	lock, err := j.Home.LockPartition(ctx, j.partition())
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	active, err := history.Newest(ctx, store.Filter{Partition: j.partition(), Active: true})
+	if active.Active() && !active.InSlurm() {
+		active, err = store.Sweep{}, history.SetStatus(ctx, active.ID, store.Interrupted, "")
+	}
+	if err != nil {
+		return err
+	}
+	// Finding out now that nothing can be published saves the whole budget.
+	if err := publish.MakeReadableFolder(string(j.Published)); err != nil || unix.Access(string(j.Published), unix.W_OK) != nil {
+		return fmt.Errorf("cannot write to %s: %w: set publish_dir to a folder of yours", j.Published, cmp.Or(err, fs.ErrPermission))
+	}
+	desk := site.Desk{History: history, Home: j.Home, Published: j.Published}
+	if _, err := desk.Republish(ctx, store.Filter{Partition: j.partition()}, false); err != nil {
+		return err
+	}
+	return work(desk, active)
+}
+
+// Measure runs the tuner against what is current.
+func (j Job) Measure(ctx context.Context, id string, p Prepared, current []tuning.Result, machine tuner.Machine) (t tuning.Tuning, err error) {
+	t = tuning.Tuning{Format: tuning.Format, ID: id, Partition: j.partition(), Library: p.Site.Library.Describe().ID, Inherited: p.Inherited}
+	j.Log.Infof("sweep %s: %s on %s, for up to %s", id, t.Library, t.Partition, p.Plan.Budget)
+	t.Cost = tuning.Cost{Nodes: len(p.Nodes), Processor: p.Nodes[0].Processor}
+	sweep := tuner.Sweep{
+		Plan: p.Plan, Library: p.Site.Library, Current: current, Machine: meter{machine, &t.Cost},
+		Progress: func(r tuner.Request, spent time.Duration) { j.Progress(Step{r.Layout, r.Phase, spent, p.Plan.Budget}) },
+	}
+	if t.Results, err = sweep.Run(ctx); err != nil {
+		return t, err
+	}
+	t.Results[0].Notes = append(t.Results[0].Notes, p.Notes...)
+	t.Created = time.Now().UTC().Truncate(time.Second)
+	return t, nil
+}
