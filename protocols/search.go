@@ -49,34 +49,34 @@ func (s Search) Ladder() []Setting {
 		first = max(first/8, 2*headerRoom)
 	}
 	for payload := first; payload <= min(s.MaxBytes, s.MaxEager); payload *= 2 {
-		if rung := s.At(min(payload+headerRoom, s.MaxEager)); payload != s.DefaultLimit && (s.AllowLower || rung.EagerLimit > s.Buffered) {
-			ladder = append(ladder, rung)
+		if limit := s.At(min(payload+headerRoom, s.MaxEager)); payload != s.DefaultLimit && (s.AllowLower || limit.EagerLimit > s.Buffered) {
+			ladder = append(ladder, limit)
 		}
 	}
 	return ladder
 }
 
-// Promising returns the rungs of the ladder at which no curve predicts that
+// Promising returns the limits of the ladder at which no curve predicts that
 // the largest eager message loses more than MaxLoss against a rendezvous.
 func (s Search) Promising(crossings []Crossing) []Setting {
 	sawFar := slices.ContainsFunc(crossings, func(c Crossing) bool { return c.Distance == Far })
-	return slices.DeleteFunc(s.Ladder(), func(rung Setting) bool {
-		return rung.EagerLimit > s.DefaultLimit && slices.ContainsFunc(crossings, func(c Crossing) bool {
+	return slices.DeleteFunc(s.Ladder(), func(limit Setting) bool {
+		return limit.EagerLimit > s.DefaultLimit && slices.ContainsFunc(crossings, func(c Crossing) bool {
 			eager, rendezvous := c.Eager, c.Rendezvous
 			if s.AssumeFar && !sawFar && c.Distance == Near {
 				eager.Beta *= farCopyCost
 				rendezvous.Alpha += farHandshakeMicros
 			}
-			return rendezvous.Micros(rung.EagerLimit)/eager.Micros(rung.EagerLimit) < 1-s.MaxLoss
+			return rendezvous.Micros(limit.EagerLimit)/eager.Micros(limit.EagerLimit) < 1-s.MaxLoss
 		})
 	})
 }
 
 // Helps reports whether some curve predicts a clear gain for the messages that
-// a rung makes eager beyond the rung below it.
-func Helps(rung Setting, crossings []Crossing) bool {
+// a limit makes eager beyond the limit below it.
+func Helps(limit Setting, crossings []Crossing) bool {
 	const clearGain = 1.1
-	typical := rung.EagerLimit * 3 / 4
+	typical := limit.EagerLimit * 3 / 4
 	return slices.ContainsFunc(crossings, func(c Crossing) bool {
 		return c.Rendezvous.Micros(typical) > clearGain*c.Eager.Micros(typical)
 	})

@@ -98,10 +98,10 @@ func readOff(curves map[collectives.Op][]model.Point, op collectives.Op, bytes i
 func (c costs) call(op collectives.Op, bytes int) time.Duration { return readOff(c.calls, op, bytes) }
 
 // trial predicts what a trial takes under the default.
-func (c costs) trial(t bench.Trial) time.Duration {
-	call := c.call(t.Op, t.Bytes)
-	if t.Task == bench.Time || t.Task == bench.Messages || t.Task == bench.Trains {
-		return max(readOff(c.walls, t.Op, t.Bytes), call, t.Slice-c.slice)
+func (c costs) trial(trial bench.Trial) time.Duration {
+	call := c.call(trial.Op, trial.Bytes)
+	if trial.Task == bench.Time || trial.Task == bench.Messages || trial.Task == bench.Trains {
+		return max(readOff(c.walls, trial.Op, trial.Bytes), call, trial.Slice-c.slice)
 	}
 	return call + minSlice/4
 }
@@ -109,20 +109,20 @@ func (c costs) trial(t bench.Trial) time.Duration {
 // launch predicts what a launch takes under the default.
 func (c costs) launch(trials []bench.Trial) time.Duration {
 	total := c.overhead
-	for _, t := range trials {
-		total += c.trial(t)
+	for _, trial := range trials {
+		total += c.trial(trial)
 	}
 	return total
 }
 
 // unit is the cost of the launch that budgets are counted in.
-func (r *run) unit() time.Duration {
-	return r.costs.launch(r.timings(r.ops, heldOutSizes(r.Scope)))
+func (t target) unit() time.Duration {
+	return t.costs.launch(t.timings(t.ops(), heldOutSizes(t.scope)))
 }
 
-func totalUnit(runs []*run) (total time.Duration) {
-	for _, r := range runs {
-		total += r.unit()
+func totalUnit(targets []target) (total time.Duration) {
+	for _, t := range targets {
+		total += t.unit()
 	}
 	return total
 }

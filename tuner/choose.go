@@ -23,21 +23,32 @@ const (
 	finestGap = 1.25
 )
 
-// A path is the winner at each measured size of one collective.
-type path struct {
-	base     tuning.Curve
-	winners  []tuning.Curve
+// chooseRules returns each level's rules as the race suggests them. It launches nothing.
+func chooseRules(t target, raced raceResult) ruleSets {
+	chosen := ruleSets{}
+	for _, safety := range collectives.Levels() {
+		for _, op := range t.ops() {
+			chosen[safety] = append(chosen[safety], raced.offers.provable(t, raced.winners(op, safety).rules())...)
+		}
+	}
+	return chosen
+}
+
+// winners are the best candidate at each measured size of one collective.
+type winners struct {
+	base     Curve
+	curves   []Curve
 	formulas predict.Predictor
 }
 
-// path returns the best sequence of winners that can be deployed.
-func (r *run) path(op collectives.Op, safety collectives.Safety) path {
-	p := path{base: r.Curve(op, collectives.Candidate{}), formulas: r.predictor(op)}
-	if len(p.base.Points) == 0 {
-		return p
+// winners returns the best sequence that can be deployed.
+func (r raceResult) winners(op collectives.Op, safety collectives.Safety) winners {
+	w := winners{base: r.Curve(op, collectives.Candidate{}), formulas: r.predictor(op)}
+	if len(w.base.Points) == 0 {
+		return w
 	}
 	// Only candidates of one span can take turns. The first team has the default.
-	teams := make([][]tuning.Curve, 2)
+	teams := make([][]Curve, 2)
 	for _, c := range r.Curves {
 		switch {
 		case c.Op != op || !safety.Allows(c.Safety):
@@ -46,24 +57,24 @@ func (r *run) path(op collectives.Op, safety collectives.Safety) path {
 		case c.Span == collectives.Gapless:
 			teams[1] = append(teams[1], c)
 		default:
-			teams = append(teams, []tuning.Curve{c})
+			teams = append(teams, []Curve{c})
 		}
 	}
 	best := math.Inf(-1)
-	for _, team := range slices.DeleteFunc(teams, func(team []tuning.Curve) bool { return team == nil }) {
-		if winners, total := p.winnersAmong(team); total > best {
-			p.winners, best = winners, total
+	for _, team := range slices.DeleteFunc(teams, func(team []Curve) bool { return team == nil }) {
+		if sequence, total := w.bestAmong(team); total > best {
+			w.curves, best = sequence, total
 		}
 	}
-	return p
+	return w
 }
 
-// winnersAmong finds the sequence with the most gain, less what its switches
+// bestAmong finds the sequence with the most gain, less what its switches
 // cost, by dynamic programming over the sizes.
-func (p path) winnersAmong(curves []tuning.Curve) (winners []tuning.Curve, total float64) {
+func (w winners) bestAmong(curves []Curve) (winners []Curve, total float64) {
 	totals := make([]float64, len(curves))
 	var origins [][]int
-	for _, point := range p.base.Points {
+	for _, point := range w.base.Points {
 		leader := slices.Index(totals, slices.Max(totals))
 		switched := totals[leader] - switchCost
 		origin := make([]int, len(curves))
@@ -76,7 +87,7 @@ func (p path) winnersAmong(curves []tuning.Curve) (winners []tuning.Curve, total
 		}
 		origins = append(origins, origin)
 	}
-	winners = make([]tuning.Curve, len(origins))
+	winners = make([]Curve, len(origins))
 	winner := slices.Index(totals, slices.Max(totals))
 	for i := len(origins) - 1; i >= 0; i-- {
 		winners[i], winner = curves[winner], origins[i][winner]
@@ -84,7 +95,7 @@ func (p path) winnersAmong(curves []tuning.Curve) (winners []tuning.Curve, total
 	return winners, slices.Max(totals)
 }
 
-func worth(curve tuning.Curve, bytes int) float64 {
+func worth(curve Curve, bytes int) float64 {
 	point, known := curve.At(bytes)
 	switch {
 	case curve.IsDefault():
@@ -98,24 +109,24 @@ func worth(curve tuning.Curve, bytes int) float64 {
 }
 
 // around returns the winner at a size, or those on both sides of it.
-func (p path) around(bytes int) []tuning.Curve {
-	i, measured := p.base.Find(bytes)
+func (w winners) around(bytes int) []Curve {
+	i, measured := w.base.Find(bytes)
 	if measured {
-		return p.winners[i : i+1]
+		return w.curves[i : i+1]
 	}
-	return p.winners[max(i-1, 0):min(i+1, len(p.winners))]
+	return w.curves[max(i-1, 0):min(i+1, len(w.curves))]
 }
 
 // gap returns the sizes on both sides of the step to winner i.
-func (p path) gap(i int) (low, high int) { return p.base.Points[i-1].Bytes, p.base.Points[i].Bytes }
+func (w winners) gap(i int) (low, high int) { return w.base.Points[i-1].Bytes, w.base.Points[i].Bytes }
 
 // crossing returns the first size at which winner i beats the one before it:
 // where their curves cross, or else the middle of the gap.
-func (p path) crossing(i int) int {
+func (w winners) crossing(i int) int {
 	const steps = 32
-	low, high := p.gap(i)
-	before, beforeOK := p.across(p.winners[i-1], low, high)
-	after, afterOK := p.across(p.winners[i], low, high)
+	low, high := w.gap(i)
+	before, beforeOK := w.across(w.curves[i-1], low, high)
+	after, afterOK := w.across(w.curves[i], low, high)
 	bytes := tuning.Blend(float64(low), float64(high), 0.5)
 	if beforeOK && afterOK && before(low) < after(low) && after(high) < before(high) {
 		for step := steps; step > 0; step-- {
@@ -130,10 +141,10 @@ func (p path) crossing(i int) int {
 // across returns a candidate's time within a gap: its formula, which knows of
 // segments and protocols, pinned to the times at both ends. A candidate without
 // one, such as the default, gets a line.
-func (p path) across(curve tuning.Curve, low, high int) (func(bytes int) float64, bool) {
-	fit, ok := line(curve, p.base, low, high)
+func (w winners) across(curve Curve, low, high int) (func(bytes int) float64, bool) {
+	fit, ok := line(curve, w.base, low, high)
 	formula := func(bytes int) float64 {
-		micros, _ := p.formulas.Formula(curve.Candidate, p.formulas.Ranks(), bytes)
+		micros, _ := w.formulas.Formula(curve.Candidate, w.formulas.Ranks(), bytes)
 		return micros
 	}
 	if !ok || formula(low) == 0 {
@@ -144,24 +155,24 @@ func (p path) across(curve tuning.Curve, low, high int) (func(bytes int) float64
 	}, true
 }
 
-// rules turns the path into rules. A winner reaches into a gap only if it does
+// rules turns the winners into rules. A winner reaches into a gap only if it does
 // no harm at the far end, because times jump where the library switches its own
 // algorithm or protocol, and no line foresees that.
-func (p path) rules() collectives.Rules {
+func (w winners) rules() collectives.Rules {
 	var rules collectives.Rules
-	for i, winner := range p.winners {
-		bytes := p.base.Points[i].Bytes
-		if i > 0 && winner.Candidate == p.winners[i-1].Candidate {
+	for i, winner := range w.curves {
+		bytes := w.base.Points[i].Bytes
+		if i > 0 && winner.Candidate == w.curves[i-1].Candidate {
 			rules[len(rules)-1].ToBytes = bytes
 			continue
 		}
-		rule := collectives.Rule{Op: p.base.Op, FromBytes: bytes, ToBytes: bytes, Candidate: winner.Candidate}
+		rule := collectives.Rule{Op: w.base.Op, FromBytes: bytes, ToBytes: bytes, Candidate: winner.Candidate}
 		if i > 0 {
-			low, high := p.gap(i)
+			low, high := w.gap(i)
 			previous := &rules[len(rules)-1]
-			switch up, down := isHarmless(p.winners[i-1], high), isHarmless(winner, low); {
+			switch up, down := isHarmless(w.curves[i-1], high), isHarmless(winner, low); {
 			case up && down, winner.Span != collectives.Confined:
-				rule.FromBytes = p.crossing(i)
+				rule.FromBytes = w.crossing(i)
 				previous.ToBytes = rule.FromBytes - 1
 			case up:
 				previous.ToBytes = high - 1
@@ -174,29 +185,7 @@ func (p path) rules() collectives.Rules {
 	return slices.DeleteFunc(rules, func(rule collectives.Rule) bool { return rule.IsDefault() })
 }
 
-func isHarmless(curve tuning.Curve, bytes int) bool {
+func isHarmless(curve Curve, bytes int) bool {
 	point, known := curve.At(bytes)
 	return known && point.Gain >= harmless
-}
-
-// refined adds to sizes the crossings of all levels' paths, to be measured next.
-func (r *run) refined(op collectives.Op, sizes []int) []int {
-	sizes = slices.Clone(sizes)
-	for _, safety := range collectives.Levels() {
-		p := r.path(op, safety)
-		for i := 1; i < len(p.winners); i++ {
-			low, high := p.gap(i)
-			if p.winners[i].Candidate == p.winners[i-1].Candidate || float64(high) < finestGap*float64(low) {
-				continue
-			}
-			// Near the middle, so that the gap shrinks even if the lines mislead.
-			share := min(max(tuning.Share(low, p.crossing(i), high), 0.3), 0.7)
-			bytes := wholeWords(int(tuning.Blend(float64(low), float64(high), share)))
-			taken := slices.ContainsFunc(sizes, func(size int) bool { return low < size && size < high })
-			if !taken && bytes > low && !slices.Contains(heldOutSizes(r.Scope), bytes) {
-				sizes = append(sizes, bytes)
-			}
-		}
-	}
-	return sizes
 }

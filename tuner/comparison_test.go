@@ -10,25 +10,25 @@ import (
 	"switchpoint/internal/tuning"
 )
 
-func duel(t *testing.T, seed uint64, tuned func(*simulated)) tuning.Finding {
+func compare(t *testing.T, seed uint64, tuned func(*simulated)) tuning.Finding {
 	t.Helper()
 	baseline, other := newSimulated(seed), newSimulated(seed+1e6)
 	baseline.farShare, other.farShare = 0.4, 0.4
 	tuned(other)
 	plan := simulatedPlan(seed)
 	plan.Budget, plan.Scope.MaxBytes = 25*time.Second, 1024
-	finding, _, err := Duel{Plan: plan, Baseline: baseline, Tuned: other, Precision: 0.04}.Run(t.Context())
+	finding, _, err := Comparison{Plan: plan, Baseline: baseline, Tuned: other, Precision: 0.04}.Run(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
 	return finding
 }
 
-func TestADuelsConfidenceHolds(t *testing.T) {
-	const duels = 200
+func TestAComparisonsConfidenceHolds(t *testing.T) {
+	const comparisons = 200
 	claims, early := 0, 0
-	for seed := range uint64(duels) {
-		finding := duel(t, seed, func(*simulated) {})
+	for seed := range uint64(comparisons) {
+		finding := compare(t, seed, func(*simulated) {})
 		if finding.Outcome != tuning.Unclear {
 			claims++
 		}
@@ -36,18 +36,18 @@ func TestADuelsConfidenceHolds(t *testing.T) {
 			early++
 		}
 	}
-	t.Logf("simulated equal sides on drifting cores: %d of %d duels claimed a difference, and %d stopped early", claims, duels, early)
-	if claims > duels/20 || early == 0 {
+	t.Logf("simulated equal sides on drifting cores: %d of %d comparisons claimed a difference, and %d stopped early", claims, comparisons, early)
+	if claims > comparisons/20 || early == 0 {
 		t.Fail()
 	}
 }
 
-func TestADuelFindsALossAndNeverTimesAFault(t *testing.T) {
-	slower := duel(t, 1, func(m *simulated) { m.slowdown = faster("default", 1.5) })
+func TestAComparisonFindsALossAndNeverTimesAFault(t *testing.T) {
+	slower := compare(t, 1, func(m *simulated) { m.slowdown = faster("default", 1.5) })
 	if slower.Outcome != tuning.Slower || slower.Collectives.Losses[0].Op != collectives.Bcast {
 		t.Errorf("%+v", slower)
 	}
-	wrong := duel(t, 1, func(m *simulated) { m.fails = func(call, bench.Trial) string { return "wrong" } })
+	wrong := compare(t, 1, func(m *simulated) { m.fails = func(call, bench.Trial) string { return "wrong" } })
 	if wrong.Outcome != tuning.Failed || wrong.Gain != nil || !strings.Contains(wrong.Failure, "tuned side") {
 		t.Errorf("%+v", wrong)
 	}

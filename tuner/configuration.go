@@ -10,7 +10,6 @@ import (
 	"switchpoint/bench"
 	"switchpoint/collectives"
 	"switchpoint/internal/fit/stats"
-	"switchpoint/internal/tuning"
 	"switchpoint/protocols"
 )
 
@@ -25,7 +24,7 @@ type cell struct {
 	peer  int
 }
 
-func cellOf(t bench.Trial) cell { return cell{t.Task, t.Op, t.Bytes, t.Peer} }
+func cellOf(trial bench.Trial) cell { return cell{trial.Task, trial.Op, trial.Bytes, trial.Peer} }
 
 func (c cell) compare(other cell) int {
 	return cmp.Or(cmp.Compare(c.op, other.op), cmp.Compare(c.bytes, other.bytes), cmp.Compare(c.peer, other.peer))
@@ -36,32 +35,45 @@ type filter func(cell) bool
 
 func isCollective(c cell) bool { return c.task == bench.Time }
 
-// An arm is one set of choices, and its times from launches of its own.
-type arm struct {
-	choices tuning.Choices
+// A configuration is one set of choices, and its times from launches of its own.
+type configuration struct {
+	choices Choices
 	// rounds are those that it took part in.
 	rounds []int
 	times  map[cell]map[protocols.Distance][]stats.Observation
-	// fault is why the arm is no longer launched.
+	// fault is why the configuration is no longer launched.
 	fault *fault
-	// acquitted places seemed to lose, and did not when they were timed again.
-	acquitted []place
+	// cleared places seemed to lose, and did not when they were timed again.
+	cleared []place
 	// weight says how much each cell counts.
 	weight func(cell) float64
 }
 
-func newArm(choices tuning.Choices) *arm {
-	return &arm{choices: choices, times: map[cell]map[protocols.Distance][]stats.Observation{}, weight: Plan{}.weight}
+func newConfiguration(choices Choices) *configuration {
+	return &configuration{choices: choices, times: map[cell]map[protocols.Distance][]stats.Observation{}, weight: Plan{}.weight}
 }
 
-// round launches each arm once, in random order.
-func (r *run) round(ctx context.Context, phase Phase, number int, arms []*arm, trials []bench.Trial, until time.Duration) error {
-	for _, i := range r.random.Perm(len(arms)) {
-		a := arms[i]
+// measurements are the configurations that have been launched side by side.
+type measurements []*configuration
+
+// of returns that of some choices, which has no times if they were not launched.
+func (m measurements) of(choices Choices) *configuration {
+	if i := slices.IndexFunc(m, func(a *configuration) bool { return a.choices.Equal(choices) }); i >= 0 {
+		return m[i]
+	}
+	return newConfiguration(choices)
+}
+
+func (m measurements) base() *configuration { return m.of(Choices{}) }
+
+// round launches each configuration once, in random order.
+func (t target) round(ctx context.Context, phase Phase, number int, configurations []*configuration, trials []bench.Trial, until time.Duration) error {
+	for _, i := range t.random.Perm(len(configurations)) {
+		a := configurations[i]
 		if a.fault != nil {
 			continue
 		}
-		launch, err := r.launch(ctx, Request{Phase: phase, Choices: a.choices, Trials: trials}, until)
+		launch, err := t.launch(ctx, Request{Phase: phase, Choices: a.choices, Trials: trials}, until)
 		if err != nil {
 			return err
 		}
@@ -70,13 +82,13 @@ func (r *run) round(ctx context.Context, phase Phase, number int, arms []*arm, t
 		if len(faults) > 0 && !a.choices.IsEmpty() {
 			a.fault = &faults[0]
 		}
-		a.weight = r.Plan.weight
+		a.weight = t.plan.weight
 		a.record(number, samples)
 	}
 	return nil
 }
 
-func (a *arm) record(round int, samples []bench.Sample) {
+func (a *configuration) record(round int, samples []bench.Sample) {
 	a.rounds = append(a.rounds, round)
 	for _, sample := range samples {
 		distance, steady := sample.Distance()
@@ -92,13 +104,13 @@ func (a *arm) record(round int, samples []bench.Sample) {
 }
 
 // cells returns the measured cells that a filter picks, in order.
-func (a *arm) cells(keep filter) []cell {
+func (a *configuration) cells(keep filter) []cell {
 	cells := slices.SortedFunc(maps.Keys(a.times), cell.compare)
 	return slices.DeleteFunc(cells, func(c cell) bool { return !keep(c) })
 }
 
-// beside returns a cell's times from the rounds that another arm was in too.
-func (a *arm) beside(other *arm, c cell, distance protocols.Distance) []stats.Observation {
+// beside returns a cell's times from the rounds that another configuration was in too.
+func (a *configuration) beside(other *configuration, c cell, distance protocols.Distance) []stats.Observation {
 	return slices.DeleteFunc(slices.Clone(a.times[c][distance]), func(o stats.Observation) bool {
 		return !slices.Contains(other.rounds, o.Launch)
 	})
@@ -107,7 +119,7 @@ func (a *arm) beside(other *arm, c cell, distance protocols.Distance) []stats.Ob
 // gainAt estimates the log speed-up over base on some cells at one distance,
 // and says how many times that rests on. It needs most of the cells: the tail
 // of a launch whose cores moved is no fair sample of them.
-func (a *arm) gainAt(base *arm, distance protocols.Distance, cells []cell) (gain stats.Estimate, weight float64) {
+func (a *configuration) gainAt(base *configuration, distance protocols.Distance, cells []cell) (gain stats.Estimate, weight float64) {
 	var ours, theirs [][]stats.Observation
 	var shares []float64
 	for _, c := range cells {
@@ -125,7 +137,7 @@ func (a *arm) gainAt(base *arm, distance protocols.Distance, cells []cell) (gain
 
 // gain estimates the log speed-up over base, each distance weighed by how
 // often it was seen.
-func (a *arm) gain(base *arm, keep filter) stats.Estimate {
+func (a *configuration) gain(base *configuration, keep filter) stats.Estimate {
 	var parts []stats.Estimate
 	var weights []float64
 	var total float64

@@ -10,7 +10,7 @@ import (
 	"switchpoint/bench"
 	"switchpoint/collectives"
 	"switchpoint/internal/fit/stats"
-	"switchpoint/internal/tuning"
+	"switchpoint/protocols"
 )
 
 const (
@@ -19,18 +19,21 @@ const (
 	futileGain = 1.015
 )
 
-// confirm tests the selected rules in fresh launches on held-out sizes.
+// confirm tests the selected rules in fresh launches on held-out sizes. It
+// returns those that pass, and the failures with any new ones.
 //
 // Each claim is tested once, at the end, with Holm's correction over all that
 // were selected. Stopping early only ever rejects a rule, so it cannot raise the
 // chance of accepting a false one.
-func (r *run) confirm(ctx context.Context, choices tuning.Choices, selected ruleSets, until time.Duration) (ruleSets, error) {
+func confirm(ctx context.Context, t target, settings []protocols.Setting, o offers, selected ruleSets, until time.Duration) (
+	ruleSets, []Failure, error,
+) {
 	var claims []collectives.Rules
 	indexOf := func(claims []collectives.Rules, claim collectives.Rules) int {
 		return slices.IndexFunc(claims, func(other collectives.Rules) bool { return slices.Equal(other, claim) })
 	}
 	for _, safety := range collectives.Levels() {
-		for _, claim := range r.claims(selected[safety]) {
+		for _, claim := range o.claims(selected[safety]) {
 			if indexOf(claims, claim) < 0 {
 				claims = append(claims, claim)
 			}
@@ -39,20 +42,20 @@ func (r *run) confirm(ctx context.Context, choices tuning.Choices, selected rule
 	results := table{}
 	open := slices.Clone(claims)
 	for launch := 0; launch < maxConfirmLaunches && len(open) > 0; launch++ {
-		trials := r.confirmation(slices.Concat(open...))
-		cost := r.contestsCost(trials)
-		if r.spent+cost > until {
+		trials := confirmation(t, slices.Concat(open...))
+		cost := o.cost(t, trials)
+		if t.spent+cost > until {
 			break
 		}
-		samples, faults, err := r.contests(ctx, Request{Phase: Confirm, Choices: choices, Trials: trials}, until+cost/2)
+		samples, faults, err := o.time(ctx, t, Request{Phase: Confirm, Choices: Choices{Protocols: settings}, Trials: trials}, until+cost/2)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		r.drop(faults)
+		t.drop(faults)
 		results.add(launch, samples)
 		open = slices.DeleteFunc(open, func(claim collectives.Rules) bool {
-			futile := launch+1 >= minConfirmLaunches && r.claimGain(results, claim).Mean < math.Log(futileGain)
-			return futile || slices.ContainsFunc(claim, func(rule collectives.Rule) bool { return r.dropped(rule.Op, rule.Candidate) })
+			futile := launch+1 >= minConfirmLaunches && claimGain(t, results, claim).Mean < math.Log(futileGain)
+			return futile || slices.ContainsFunc(claim, func(rule collectives.Rule) bool { return t.hasFailed(rule.Op, rule.Candidate) })
 		})
 	}
 
@@ -60,46 +63,46 @@ func (r *run) confirm(ctx context.Context, choices tuning.Choices, selected rule
 	for i, claim := range claims {
 		pValues[i] = 1
 		if indexOf(open, claim) >= 0 {
-			pValues[i] = r.claimGain(results, claim).PPositive()
+			pValues[i] = claimGain(t, results, claim).PPositive()
 		}
 	}
-	accepted := stats.Holm(pValues, r.alpha)
+	accepted := stats.Holm(pValues, t.alpha)
 	confirmed := ruleSets{}
 	var safer collectives.Rules
 	for _, safety := range collectives.Levels() {
 		var own collectives.Rules
-		for _, claim := range r.claims(selected[safety]) {
+		for _, claim := range o.claims(selected[safety]) {
 			if accepted[indexOf(claims, claim)] {
-				own = append(own, r.trimmed(results, claim)...)
+				own = append(own, trimmed(t, o, results, claim)...)
 			}
 		}
-		confirmed[safety] = r.overlay(own, safer)
+		confirmed[safety] = overlay(t, o, own, safer)
 		safer = confirmed[safety]
 	}
-	return confirmed, nil
+	return confirmed, t.failures, nil
 }
 
-func (r *run) confirmation(rules collectives.Rules) []bench.Trial {
+func confirmation(t target, rules collectives.Rules) []bench.Trial {
 	var trials []bench.Trial
-	for _, op := range r.ops {
-		for _, bytes := range r.Plan.sizesOf(op, heldOutSizes(r.Scope)) {
+	for _, op := range t.ops() {
+		for _, bytes := range t.plan.sizesOf(op, heldOutSizes(t.scope)) {
 			var candidates []collectives.Candidate
 			for _, rule := range rules {
 				if rule.Covers(op, bytes) && !slices.Contains(candidates, rule.Candidate) {
 					candidates = append(candidates, rule.Candidate)
 				}
 			}
-			trials = append(trials, r.contest(op, bytes, candidates)...)
+			trials = append(trials, t.besideDefault(op, bytes, candidates)...)
 		}
 	}
 	return trials
 }
 
 // claimGain estimates a claim's log gain, with one value from each launch.
-func (r *run) claimGain(results table, claim collectives.Rules) stats.Estimate {
+func claimGain(t target, results table, claim collectives.Rules) stats.Estimate {
 	byLaunch := map[int][]float64{}
 	for _, rule := range claim {
-		for _, bytes := range r.heldOut(rule) {
+		for _, bytes := range t.heldOut(rule) {
 			for _, p := range results[entry{rule.Op, rule.Candidate}][bytes] {
 				byLaunch[p.launch] = append(byLaunch[p.launch], p.logGain)
 			}
@@ -121,11 +124,11 @@ func (r *run) claimGain(results table, claim collectives.Rules) stats.Estimate {
 
 // trimmed cuts out of a claim the surroundings of any size at which it lost. One
 // that may have no gap is kept or lost whole, so it may lose a little.
-func (r *run) trimmed(results table, claim collectives.Rules) collectives.Rules {
-	pieces, fine := claim, fineSizes(r.Scope)
+func trimmed(t target, o offers, results table, claim collectives.Rules) collectives.Rules {
+	pieces, fine := claim, fineSizes(t.scope)
 	for _, rule := range claim {
-		for _, bytes := range r.heldOut(rule) {
-			if worstGain(results[entry{rule.Op, rule.Candidate}][bytes]) >= math.Log(tolerated(r.span(rule.Op, rule.Candidate))) {
+		for _, bytes := range t.heldOut(rule) {
+			if worstGain(results[entry{rule.Op, rule.Candidate}][bytes]) >= math.Log(tolerated(o.span(rule.Op, rule.Candidate))) {
 				continue
 			}
 			cut := collectives.Rule{Op: rule.Op, FromBytes: bytes, ToBytes: bytes}
@@ -135,15 +138,15 @@ func (r *run) trimmed(results table, claim collectives.Rules) collectives.Rules 
 			pieces = without(pieces, cut)
 		}
 	}
-	return r.provable(pieces)
+	return o.provable(t, pieces)
 }
 
 // overlay fills the gaps between a level's own rules with a safer level's.
-func (r *run) overlay(own, safer collectives.Rules) collectives.Rules {
+func overlay(t target, o offers, own, safer collectives.Rules) collectives.Rules {
 	for _, rule := range own {
 		safer = without(safer, rule)
 	}
-	rules := r.provable(slices.Concat(own, safer))
+	rules := o.provable(t, slices.Concat(own, safer))
 	slices.SortFunc(rules, inOrder)
 	return rules
 }

@@ -7,7 +7,6 @@ import (
 
 	"switchpoint/bench"
 	"switchpoint/collectives"
-	"switchpoint/internal/tuning"
 )
 
 // A Focus is a range of sizes of one operation, with its share of a program's time.
@@ -19,8 +18,8 @@ type Focus struct {
 }
 
 // ScopeFor returns the scope that holds some cells.
-func ScopeFor(focus []Focus) tuning.Scope {
-	scope := tuning.Scope{MinBytes: math.MaxInt}
+func ScopeFor(focus []Focus) Scope {
+	scope := Scope{MinBytes: math.MaxInt}
 	for _, f := range focus {
 		if !slices.Contains(scope.Collectives, f.Op) {
 			scope.Collectives = append(scope.Collectives, f.Op)

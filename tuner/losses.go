@@ -28,29 +28,29 @@ func logTime(sample bench.Sample) float64 { return math.Log(max(sample.Value, cl
 
 func loses(gain stats.Estimate) bool { return gain.PNegative() < lossAlpha }
 
-// An objection is why some choices do not hold up.
-type objection struct {
+// A defect is why some choices do not hold up.
+type defect struct {
 	text string
 	// bytes is the size at fault, or -1 if it is no one size.
 	bytes int
 }
 
-// object returns what is wrong with an arm as a trade: it must run, lose on
+// findDefect returns what is wrong with a configuration as a trade: it must run, lose on
 // average at no distance, and lose more than MaxLoss at no size.
-func (r *run) object(a, base *arm) (objection, bool) {
+func findDefect(t target, a, base *configuration) (defect, bool) {
 	if f := a.fault; f != nil {
-		return objection{fmt.Sprintf("%s %s at %s", f.Op, f.cause, units.Bytes(f.Bytes)), f.Bytes}, true
+		return defect{fmt.Sprintf("%s %s at %s", f.Op, f.cause, units.Bytes(f.Bytes)), f.Bytes}, true
 	}
-	if losses := r.losingSizes(a, base); len(losses) > 0 {
+	if losses := losingSizes(t, a, base); len(losses) > 0 {
 		loss := losses[0]
-		return objection{fmt.Sprintf("calls of %s ran at %.2f of their speed (distance: %s)", units.Bytes(loss.bytes), loss.speed, loss.distance), loss.bytes}, true
+		return defect{fmt.Sprintf("calls of %s ran at %.2f of their speed (distance: %s)", units.Bytes(loss.bytes), loss.speed, loss.distance), loss.bytes}, true
 	}
 	for _, distance := range distances {
 		if gain, _ := a.gainAt(base, distance, a.cells(isCollective)); loses(gain) {
-			return objection{fmt.Sprintf("calls ran at %.2f of their speed on average (distance: %s)", math.Exp(gain.Mean), distance), -1}, true
+			return defect{fmt.Sprintf("calls ran at %.2f of their speed on average (distance: %s)", math.Exp(gain.Mean), distance), -1}, true
 		}
 	}
-	return objection{}, false
+	return defect{}, false
 }
 
 // A place is a size at a distance.
@@ -64,11 +64,11 @@ type sizeLoss struct {
 	place
 	cells []cell
 	speed float64
-	// touched says that the arm runs some of the cells differently.
+	// touched says that the configuration runs some of the cells differently.
 	touched bool
 }
 
-func (r *run) losingSizes(a, base *arm) (losses []sizeLoss) {
+func losingSizes(t target, a, base *configuration) (losses []sizeLoss) {
 	cells := a.cells(isCollective)
 	// The barrier has no size of its own, and counts with the smallest calls.
 	smallest := math.MaxInt
@@ -88,10 +88,20 @@ func (r *run) losingSizes(a, base *arm) (losses []sizeLoss) {
 				alpha = lossAlpha
 			}
 			gain, _ := a.gainAt(base, distance, bySize[bytes])
-			if gain.PNegative() < alpha && gain.Mean < math.Log(1-r.Plan.MaxLoss) && !slices.Contains(a.acquitted, at) {
+			if gain.PNegative() < alpha && gain.Mean < math.Log(1-t.plan.MaxLoss) && !slices.Contains(a.cleared, at) {
 				losses = append(losses, sizeLoss{at, bySize[bytes], math.Exp(gain.Mean), touched})
 			}
 		}
 	}
 	return losses
+}
+
+// differing picks the cells that two sets of choices run differently.
+func differing(a, b Choices) filter {
+	moves := func(choices Choices, bytes int) bool {
+		return slices.ContainsFunc(choices.Protocols, func(s protocols.Setting) bool { return s.Moves(bytes) })
+	}
+	return func(c cell) bool {
+		return isCollective(c) && (a.Rules.Choice(c.op, c.bytes) != b.Rules.Choice(c.op, c.bytes) || moves(a, c.bytes) != moves(b, c.bytes))
+	}
 }

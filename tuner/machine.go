@@ -6,7 +6,6 @@ import (
 
 	"switchpoint/bench"
 	"switchpoint/collectives"
-	"switchpoint/internal/tuning"
 	"switchpoint/protocols"
 )
 
@@ -26,14 +25,14 @@ const (
 	Confirm  Phase = "confirm"    // likewise
 	Verify   Phase = "verify"
 	Checking Phase = "correctness"
-	Compare  Phase = "compare" // a Duel's, whose machines bring their own settings
+	Compare  Phase = "compare" // a Comparison's, whose machines bring their own settings
 )
 
 // A Request asks for one launch.
 type Request struct {
 	Phase   Phase
-	Layout  tuning.Layout
-	Choices tuning.Choices
+	Layout  Layout
+	Choices Choices
 	Trials  []bench.Trial
 	// StopAfter is the time after which no further trial may begin.
 	StopAfter time.Duration
@@ -55,7 +54,7 @@ type Library interface {
 	// tells which one does.
 	Limits(protocols.Transport) []protocols.Limit
 	// Offers returns the candidates for a collective on a layout.
-	Offers(collectives.Op, tuning.Layout) []collectives.Offer
+	Offers(collectives.Op, Layout) []collectives.Offer
 	// Obstacle says why rules would not decide a collective, or "" if they would,
 	// given whether a Reach launch refused it and what that printed. It also
 	// returns any candidates that get around the obstacle.

@@ -1,7 +1,6 @@
 package tuner
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -10,17 +9,20 @@ import (
 	"switchpoint/collectives"
 )
 
+// offers are the candidates of the collectives that have any.
+type offers map[collectives.Op][]collectives.Offer
+
 // span returns how much of a collective a candidate takes.
-func (r *run) span(op collectives.Op, candidate collectives.Candidate) collectives.Span {
-	if i := r.position(op, candidate); i >= 0 {
-		return r.offered[op][i].Span
+func (o offers) span(op collectives.Op, candidate collectives.Candidate) collectives.Span {
+	if i := o.position(op, candidate); i >= 0 {
+		return o[op][i].Span
 	}
 	return collectives.Confined
 }
 
 // position returns where a candidate stands among the library's offers.
-func (r *run) position(op collectives.Op, candidate collectives.Candidate) int {
-	return slices.IndexFunc(r.offered[op], func(o collectives.Offer) bool { return o.Candidate == candidate })
+func (o offers) position(op collectives.Op, candidate collectives.Candidate) int {
+	return slices.IndexFunc(o[op], func(offer collectives.Offer) bool { return offer.Candidate == candidate })
 }
 
 // tolerated is the least gain that a candidate may have on a size. One that is
@@ -36,8 +38,8 @@ func tolerated(span collectives.Span) float64 {
 
 // claims groups rules that stand or fall together: each confined rule alone,
 // and a collective's others as one.
-func (r *run) claims(rules collectives.Rules) (claims []collectives.Rules) {
-	isBound := func(rule collectives.Rule) bool { return r.span(rule.Op, rule.Candidate) != collectives.Confined }
+func (o offers) claims(rules collectives.Rules) (claims []collectives.Rules) {
+	isBound := func(rule collectives.Rule) bool { return o.span(rule.Op, rule.Candidate) != collectives.Confined }
 	for _, rule := range rules {
 		if i := slices.IndexFunc(claims, func(c collectives.Rules) bool { return c[0].Op == rule.Op && isBound(c[0]) }); i >= 0 && isBound(rule) {
 			claims[i] = append(claims[i], rule)
@@ -48,33 +50,23 @@ func (r *run) claims(rules collectives.Rules) (claims []collectives.Rules) {
 	return claims
 }
 
-// fillsScope reports whether one collective's rules leave no size of the scope out.
-func (r *run) fillsScope(rules collectives.Rules) bool {
-	sizes := r.Plan.sizesOf(rules[0].Op, fineSizes(r.Scope))
-	left := collectives.Rules{{Op: rules[0].Op, FromBytes: sizes[0], ToBytes: sizes[len(sizes)-1]}}
-	for _, rule := range rules {
-		left = without(left, rule)
-	}
-	return len(left) == 0
-}
-
 // batches splits trials into launches. The first has the default and the confined
 // candidates. Each other has, for a cell, one candidate that it is deployed with.
-func (r *run) batches(trials []bench.Trial) [][]bench.Trial {
+func (o offers) batches(trials []bench.Trial) [][]bench.Trial {
 	batches := make([][]bench.Trial, 1)
 	var apart []bench.Trial
-	for _, t := range trials {
-		if r.span(t.Op, t.Candidate) == collectives.Confined {
-			batches[0] = append(batches[0], t)
+	for _, trial := range trials {
+		if o.span(trial.Op, trial.Candidate) == collectives.Confined {
+			batches[0] = append(batches[0], trial)
 		} else {
-			apart = append(apart, t)
+			apart = append(apart, trial)
 		}
 	}
 	// In the library's order, so that a race which is cut short has whole curves.
-	slices.SortStableFunc(apart, func(a, b bench.Trial) int { return r.position(a.Op, a.Candidate) - r.position(b.Op, b.Candidate) })
-	for _, t := range apart {
+	slices.SortStableFunc(apart, func(a, b bench.Trial) int { return o.position(a.Op, a.Candidate) - o.position(b.Op, b.Candidate) })
+	for _, trial := range apart {
 		clashes := func(other bench.Trial) bool {
-			return other.Op == t.Op && other.Candidate != t.Candidate && (other.Bytes == t.Bytes || r.span(t.Op, t.Candidate) == collectives.Whole)
+			return other.Op == trial.Op && other.Candidate != trial.Candidate && (other.Bytes == trial.Bytes || o.span(trial.Op, trial.Candidate) == collectives.Whole)
 		}
 		i := 1
 		for i < len(batches) && slices.ContainsFunc(batches[i], clashes) {
@@ -83,29 +75,32 @@ func (r *run) batches(trials []bench.Trial) [][]bench.Trial {
 		if i == len(batches) {
 			batches = append(batches, nil)
 		}
-		batches[i] = append(batches[i], t)
+		batches[i] = append(batches[i], trial)
 	}
 	return batches
 }
 
-func (r *run) contestsCost(trials []bench.Trial) time.Duration {
-	return r.costs.launch(trials) + time.Duration(len(r.batches(trials))-1)*r.costs.overhead
+func (o offers) cost(t target, trials []bench.Trial) time.Duration {
+	return t.costs.launch(trials) + time.Duration(len(o.batches(trials))-1)*t.costs.overhead
 }
 
-// contests runs trials of candidates, in as many launches as their spans need.
-func (r *run) contests(ctx context.Context, request Request, until time.Duration) (samples []bench.Sample, faults []fault, err error) {
-	batches := r.batches(request.Trials)
-	order := r.random.Perm(len(batches))
+// time runs trials of candidates, in as many launches as their spans need.
+func (o offers) time(ctx context.Context, t target, request Request, until time.Duration) (
+	samples []bench.Sample, faults []fault, err error,
+) {
+	batches := o.batches(request.Trials)
+	order := t.random.Perm(len(batches))
 	if request.Phase == Race {
 		// The default first, or nothing would have a yardstick. Screening many
 		// candidates must leave time to race the best.
 		slices.Sort(order)
 	}
-	last := r.spent + portion(until-r.spent, screenApartShare)
+	last := t.spent + portion(until-t.spent, screenApartShare)
 	for n, i := range order {
-		if n > 0 && r.spent+r.costs.overhead > until || n > mostApart && r.spent > last {
+		if n > 0 && t.spent+t.costs.overhead > until || n > mostApart && t.spent > last {
 			if n > mostApart {
-				r.note("This library needs a launch for each candidate, and the budget did not cover all; --budget %s would cover more.", roundUp(2*r.Plan.Budget))
+				t.note("This library needs a launch for each candidate, and the budget did not cover all; --budget %s would cover more.",
+					roundUp(2*t.plan.Budget))
 			}
 			break
 		}
@@ -113,7 +108,7 @@ func (r *run) contests(ctx context.Context, request Request, until time.Duration
 		if i > 0 {
 			request.Choices.Rules = rulesFor(batches[i])
 		}
-		more, bad, err := r.persevere(ctx, request, until)
+		more, bad, err := t.persevere(ctx, request, until)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -127,13 +122,9 @@ const mostApart, screenApartShare = 8, 0.6
 
 // rulesFor returns rules under which each trial runs its candidate.
 func rulesFor(trials []bench.Trial) (rules collectives.Rules) {
-	for _, t := range trials {
-		rules = append(rules, collectives.Rule{Op: t.Op, FromBytes: t.Bytes, ToBytes: t.Bytes, Candidate: t.Candidate})
+	for _, trial := range trials {
+		rules = append(rules, collectives.Rule{Op: trial.Op, FromBytes: trial.Bytes, ToBytes: trial.Bytes, Candidate: trial.Candidate})
 	}
 	slices.SortFunc(rules, inOrder)
 	return rules
-}
-
-func inOrder(a, b collectives.Rule) int {
-	return cmp.Or(cmp.Compare(a.Op, b.Op), cmp.Compare(a.FromBytes, b.FromBytes))
 }

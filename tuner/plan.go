@@ -4,49 +4,85 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"switchpoint/bench"
 	"switchpoint/internal/sys/units"
-	"switchpoint/internal/tuning"
 )
 
 // pilotShare bounds the pilot. If it needs more, nothing can be verified.
 const pilotShare = 1.0 / fewestLaunches
 
-// pilot times the default once, to learn where ranks land and what trials cost.
-func (s *state) pilot(ctx context.Context, layout tuning.Layout) (*run, error) {
-	r := &run{state: s, Result: tuning.Result{Layout: layout, Scope: s.Plan.ScopeOf(layout)}}
-	r.ops = slices.Clone(r.Scope.Collectives)
-	if r.Scope.MaxBytes < wholeWords(s.Plan.Scope.MaxBytes) {
-		r.note("Sizes stop at %s, the most that memory allows on this layout.", units.Bytes(r.Scope.MaxBytes))
+// planLayouts learns what the layouts cost, and keeps those that can be paid for.
+func planLayouts(ctx context.Context, r *runner, plan Plan, library Library) (targets []target, err error) {
+	if len(plan.Layouts) == 0 {
+		return nil, errors.New("the plan has no layout")
 	}
-	for len(r.ops) > 0 {
-		trials := r.timings(r.ops, coarseSizes(r.Scope))
+	count := time.Duration(len(plan.Layouts))
+	for i, layout := range plan.Layouts {
+		if i > 0 && plan.Flexible && plan.Budget-r.spent < ampleLaunches*(totalUnit(targets)+targets[i-1].unit()) {
+			targets[0].note("The budget covered %d of the %d layouts that fit these hosts; --budget %s would cover all.",
+				i, len(plan.Layouts), roundUp(r.spent+(ampleLaunches+2)*targets[0].unit()*count))
+			break
+		}
+		t, err := pilot(ctx, r, plan, library, layout)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", layout, err)
+		}
+		targets = append(targets, t)
+		unit := totalUnit(targets)
+		if !plan.Flexible {
+			unit = unit * count / time.Duration(len(targets))
+		}
+		if t.left() < fewestLaunches*unit {
+			return nil, BudgetError{plan.Budget, roundUp(r.spent + enoughLaunches*unit)}
+		}
+	}
+	shares := len(targets)
+	if mayAddLayout(targets) {
+		shares++
+	}
+	for i := range targets {
+		targets[i].alpha = falseAlarmRate / 2 / float64(shares)
+	}
+	return targets, nil
+}
+
+func mayAddLayout(targets []target) bool { return len(targets) > 1 && targets[0].plan.Flexible }
+
+// pilot times the default once, to learn where ranks land and what trials cost.
+func pilot(ctx context.Context, r *runner, plan Plan, library Library, layout Layout) (target, error) {
+	t := target{runner: r, plan: plan, library: library, layout: layout, scope: plan.ScopeOf(layout), notes: new([]string)}
+	if t.scope.MaxBytes < wholeWords(plan.Scope.MaxBytes) {
+		t.note("Sizes stop at %s, the most that memory allows on this layout.", units.Bytes(t.scope.MaxBytes))
+	}
+	for len(t.ops()) > 0 {
+		trials := t.timings(t.ops(), coarseSizes(t.scope))
 		// Small sizes first, so that a pilot that is cut short can extrapolate.
 		slices.SortStableFunc(trials, func(a, b bench.Trial) int { return cmp.Compare(a.Bytes, b.Bytes) })
-		allowance := max(portion(s.Plan.Budget, pilotShare), time.Second)
+		allowance := max(portion(plan.Budget, pilotShare), time.Second)
 		for i := range trials {
 			trials[i].Limit = hangBase + allowance
 		}
-		launch, err := r.launch(ctx, Request{Phase: Pilot, Trials: trials}, s.spent+allowance)
+		launch, err := t.launch(ctx, Request{Phase: Pilot, Trials: trials}, t.spent+allowance)
 		if err != nil {
-			return nil, err
+			return t, err
 		}
 		samples, faults := split(launch, trials)
 		if len(faults) == 0 {
-			r.costs = costsOf(samples, launch.Overhead)
-			r.locate(launch.Ranks)
-			return r, nil
+			t.costs = costsOf(samples, launch.Overhead)
+			t.locate(launch.Ranks)
+			return t, nil
 		}
-		r.drop(faults)
+		t.drop(faults)
 	}
-	return nil, errors.New("the library's default fails on every collective: " + r.Notes[len(r.Notes)-1])
+	return t, errors.New("the library's default fails on every collective: " + (*t.notes)[len(*t.notes)-1])
 }
 
 // locate finds rank 0's neighbours, and whether any machine is oversubscribed.
-func (r *run) locate(ranks []bench.Rank) {
+func (t *target) locate(ranks []bench.Rank) {
 	type core struct {
 		kernel string
 		number int
@@ -62,12 +98,12 @@ func (r *run) locate(ranks []bench.Rank) {
 			}
 		}
 		if rank.Host != ranks[0].Host {
-			r.remote = cmp.Or(r.remote, i)
+			t.remote = cmp.Or(t.remote, i)
 		} else if i > 0 {
-			r.local = append(r.local, i)
+			t.local = append(t.local, i)
 		}
 	}
 	for _, cores := range spare {
-		r.Oversubscribed = r.Oversubscribed || cores < 0
+		t.oversubscribed = t.oversubscribed || cores < 0
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 // switchingLayout returns a layout between two measured ones, at the rank count
 // where the most winners are expected to change, so that it can be measured.
-func switchingLayout(results []tuning.Result) (tuning.Layout, bool) {
+func switchingLayout(results []Result) (Layout, bool) {
 	ppn := results[0].PPN
 	family := choose.Family(results, ppn)
 	var most []float64
@@ -34,7 +34,7 @@ func switchingLayout(results []tuning.Result) (tuning.Layout, bool) {
 		}
 	}
 	if len(most) == 0 {
-		return tuning.Layout{}, false
+		return Layout{}, false
 	}
 	return tuning.Packed(int(math.Round(stats.Median(most))), ppn), true
 }

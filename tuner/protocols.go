@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"switchpoint/collectives"
-	"switchpoint/internal/tuning"
 	"switchpoint/protocols"
 )
 
@@ -23,125 +21,138 @@ const (
 // transports are tuned in this order: the slower decides more.
 var transports = []protocols.Transport{protocols.Network, protocols.SharedMemory}
 
+// eagerLimits are what the protocols phase found.
+type eagerLimits struct {
+	settings []protocols.Setting
+	// proven are the transports whose setting has shown a clear gain. A limit
+	// that is lowered later keeps the proof.
+	proven    []protocols.Transport
+	searches  map[protocols.Transport]protocols.Search
+	crossings []protocols.Crossing
+}
+
+// inForce returns a transport's limit under the settings, or 0 if it is not known.
+func (e eagerLimits) inForce(transport protocols.Transport) int {
+	if i := slices.IndexFunc(e.settings, func(s protocols.Setting) bool { return s.Transport == transport }); i >= 0 {
+		return e.settings[i].EagerLimit
+	}
+	return e.searches[transport].DefaultLimit
+}
+
 // tuneProtocols selects an eager limit for each transport that the layout uses.
 // It aims to end by until, and must by latest.
-func (r *run) tuneProtocols(ctx context.Context, until, latest time.Duration) ([]protocols.Setting, error) {
-	searches, err := r.probe(ctx)
+func tuneProtocols(ctx context.Context, t target, until, latest time.Duration) (eagerLimits, error) {
+	found := eagerLimits{searches: map[protocols.Transport]protocols.Search{}}
+	searches, err := probe(ctx, t)
 	if err != nil {
-		return nil, err
+		return found, err
 	}
-	var settings []protocols.Setting
+	for _, search := range searches {
+		found.searches[search.Transport] = search
+	}
+	searches = slices.DeleteFunc(searches, func(s protocols.Search) bool { return len(s.Ladder()) == 0 })
 	for i, search := range searches {
-		if len(r.relevant(search.Ladder())) == 0 && r.Plan.isForOneProgram() {
+		if len(relevant(t, search.Ladder())) == 0 && t.plan.isForOneProgram() {
 			continue
 		}
-		share := (until - r.spent) / time.Duration(len(searches)-i)
-		end := r.spent + share
-		crossings, err := r.measureCurves(ctx, &search, settings, r.spent+portion(share, curvesShare), latest)
+		share, name := (until-t.spent)/time.Duration(len(searches)-i), search.Transport.LimitName()
+		end := t.spent + share
+		crossings, err := measureCurves(ctx, t, &search, found.settings, t.spent+portion(share, curvesShare), latest)
 		if err != nil {
-			return nil, err
-		}
-		if len(crossings) == 0 {
+			return found, err
+		} else if len(crossings) == 0 {
 			continue
 		}
-		r.Crossings = append(r.Crossings, crossings...)
-		rungs := r.relevant(search.Promising(crossings))
-		if len(rungs) == 0 {
-			r.note("The %s was left alone: the curves predict that a higher one slows some messages by more than max_loss.", search.Transport.LimitName())
+		found.crossings = append(found.crossings, crossings...)
+		limits := relevant(t, search.Promising(crossings))
+		if len(limits) == 0 {
+			t.note("The %s was left alone: the curves predict that a higher one slows some messages by more than max_loss.", name)
 			continue
 		}
-		raced, err := r.raceLimits(ctx, settings, rungs, crossings, end-portion(share, proofShare))
+		raced, err := raceLimits(ctx, t, found.settings, limits, crossings, end-portion(share, proofShare))
 		if err != nil {
-			return nil, err
-		}
-		if len(raced) == len(settings) {
-			r.note("The %s was left alone: no other made the collectives faster.", search.Transport.LimitName())
+			return found, err
+		} else if len(raced) == len(found.settings) {
+			t.note("The %s was left alone: no other made the collectives faster.", name)
 			continue
 		}
-		if settings, err = r.prove(ctx, raced, min(end+portion(share, proofShare), latest), latest); err != nil {
-			return nil, err
+		var isProven bool
+		if found.settings, isProven, err = prove(ctx, t, raced, min(end+portion(share, proofShare), latest), latest); err != nil {
+			return found, err
+		} else if isProven {
+			found.proven = append(found.proven, search.Transport)
 		}
 	}
-	return settings, nil
+	return found, nil
 }
 
-// relevant leaves out the rungs that move none of a program's cells.
-func (r *run) relevant(rungs []protocols.Setting) []protocols.Setting {
-	return slices.DeleteFunc(slices.Clone(rungs), func(rung protocols.Setting) bool { return r.Plan.isForOneProgram() && !r.movesAny(rung) })
+// relevant leaves out the limits that move none of a program's cells.
+func relevant(t target, limits []protocols.Setting) []protocols.Setting {
+	return slices.DeleteFunc(slices.Clone(limits), func(limit protocols.Setting) bool { return t.plan.isForOneProgram() && !t.movesAny(limit) })
 }
 
-// tradeOps are the collectives that a protocol setting is judged under. The
-// setting is global, so alltoall, which stresses it most, is among them unless
-// it is for one program.
-func (r *run) tradeOps() []collectives.Op {
-	if r.Plan.isForOneProgram() || slices.Contains(r.ops, collectives.Alltoall) || r.dropped(collectives.Alltoall, collectives.Candidate{}) {
-		return r.ops
-	}
-	return append(slices.Clone(r.ops), collectives.Alltoall)
-}
-
-// raceLimits times the rungs under the collectives, and returns the settled
-// settings with the smallest rung that gets the gain, if any does.
-func (r *run) raceLimits(ctx context.Context, settled, rungs []protocols.Setting, crossings []protocols.Crossing, until time.Duration) ([]protocols.Setting, error) {
+// raceLimits times the limits under the collectives, and returns the settled
+// settings with the smallest limit that gets the gain, if any does.
+func raceLimits(ctx context.Context, t target, settled, limits []protocols.Setting, crossings []protocols.Crossing, until time.Duration) ([]protocols.Setting, error) {
 	// Algorithms split a size among the ranks, so larger sizes feel a limit too.
-	lowest, highest := min(rungs[0].EagerLimit, rungs[0].DefaultLimit), rungs[len(rungs)-1].EagerLimit
-	sizes := slices.DeleteFunc(fineSizes(r.Scope), func(bytes int) bool {
-		return bytes < min(lowest/r.Ranks, r.Scope.MaxBytes) || bytes > max(2*highest, r.Scope.MinBytes)
+	lowest, highest := min(limits[0].EagerLimit, limits[0].DefaultLimit), limits[len(limits)-1].EagerLimit
+	sizes := slices.DeleteFunc(fineSizes(t.scope), func(bytes int) bool {
+		return bytes < min(lowest/t.layout.Ranks, t.scope.MaxBytes) || bytes > max(2*highest, t.scope.MinBytes)
 	})
-	trials := r.armTimings(r.tradeOps(), sizes)
-	cost := r.costs.launch(trials)
-	if affordable := int((until-r.spent)/cost)/minLimitRounds - 1; affordable < len(rungs) {
-		rungs = spread(rungs, max(affordable, 1))
+	trials := t.deployedTimings(t.tradeOps(), sizes)
+	cost := t.costs.launch(trials)
+	if affordable := int((until-t.spent)/cost)/minLimitRounds - 1; affordable < len(limits) {
+		limits = spread(limits, max(affordable, 1))
 	}
-	arms := []*arm{newArm(tuning.Choices{Protocols: settled})}
-	for _, rung := range rungs {
-		arms = append(arms, newArm(tuning.Choices{Protocols: append(slices.Clone(settled), rung)}))
+	configurations := []*configuration{newConfiguration(Choices{Protocols: settled})}
+	for _, limit := range limits {
+		configurations = append(configurations, newConfiguration(Choices{Protocols: append(slices.Clone(settled), limit)}))
 	}
 	// A lone raised limit has no rival, and is about to be put to the proof anyway.
-	if len(rungs) == 1 && rungs[0].EagerLimit > rungs[0].DefaultLimit {
-		return arms[1].choices.Protocols, nil
+	if len(limits) == 1 && limits[0].EagerLimit > limits[0].DefaultLimit {
+		return configurations[1].choices.Protocols, nil
 	}
-	roundCost := cost * time.Duration(len(arms))
-	for round := 0; round < maxLimitRounds && r.spent+roundCost*time.Duration(max(1, minLimitRounds-round)) <= until; round++ {
-		if err := r.round(ctx, Limits, round, arms, trials, until+cost); err != nil {
+	roundCost := cost * time.Duration(len(configurations))
+	for round := 0; round < maxLimitRounds && t.spent+roundCost*time.Duration(max(1, minLimitRounds-round)) <= until; round++ {
+		if err := t.round(ctx, Limits, round, configurations, trials, until+cost); err != nil {
 			return nil, err
 		}
 	}
-	return r.smallestThatGains(arms, crossings).choices.Protocols, nil
+	return smallestThatGains(t, configurations, crossings).choices.Protocols, nil
 }
 
-// spread picks some rungs evenly. The ends are the least likely to be the best.
-func spread(rungs []protocols.Setting, count int) (picked []protocols.Setting) {
+// spread picks some limits evenly. The ends are the least likely to be the best.
+func spread(limits []protocols.Setting, count int) (picked []protocols.Setting) {
 	for i := range count {
-		picked = append(picked, rungs[(2*i+1)*len(rungs)/(2*count)])
+		picked = append(picked, limits[(2*i+1)*len(limits)/(2*count)])
 	}
 	return picked
 }
 
-// smallestThatGains climbs from arms[0], the default, through ascending limits.
+// smallestThatGains climbs from configurations[0], the default, through ascending limits.
 // A limit that could not be compared is taken on the word of the curves, since
 // verification has the last word.
-func (r *run) smallestThatGains(arms []*arm, crossings []protocols.Crossing) *arm {
-	base, best := arms[0], 0.0
-	rungs := slices.DeleteFunc(slices.Clone(arms[1:]), func(a *arm) bool {
-		_, objected := r.object(a, base)
-		return objected
+func smallestThatGains(t target, configurations []*configuration, crossings []protocols.Crossing) *configuration {
+	base, best := configurations[0], 0.0
+	limits := slices.DeleteFunc(slices.Clone(configurations[1:]), func(a *configuration) bool {
+		_, found := findDefect(t, a, base)
+		return found
 	})
-	for _, a := range rungs {
+	for _, a := range limits {
 		best = max(best, a.gain(base, isCollective).Mean)
 	}
 	chosen, chosenGain := base, 0.0
-	for _, a := range rungs {
+	for _, a := range limits {
 		gain := a.gain(base, isCollective)
-		rung := a.choices.Protocols[len(a.choices.Protocols)-1]
-		helps := rung.EagerLimit > rung.DefaultLimit && protocols.Helps(rung, crossings)
+		limit := a.choices.Protocols[len(a.choices.Protocols)-1]
+		helps := limit.EagerLimit > limit.DefaultLimit && protocols.Helps(limit, crossings)
 		// Over all cells, the few that this step moves would hide their loss. The
 		// others show how fast the launches happened to be.
 		moved := differing(a.choices, chosen.choices)
 		step := a.gain(chosen, moved).Mean - a.gain(chosen, func(c cell) bool { return !moved(c) }).Mean
 		switch {
 		case !gain.Known():
-			if helps || chosen == base && rung.EagerLimit > rung.DefaultLimit {
+			if helps || chosen == base && limit.EagerLimit > limit.DefaultLimit {
 				chosen = a
 			}
 		case gain.Mean > chosenGain+max(stepShare*best, minStep) && (chosen == base || step > stepNoise), helps && min(step, gain.Mean-chosenGain) > -stepNoise:

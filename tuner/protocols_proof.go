@@ -9,7 +9,6 @@ import (
 	"switchpoint/bench"
 	"switchpoint/internal/fit/stats"
 	"switchpoint/internal/sys/units"
-	"switchpoint/internal/tuning"
 	"switchpoint/protocols"
 )
 
@@ -25,27 +24,29 @@ const worthVerifying, worthLastLook, largeGain = 0.15, 0.02, 1.15
 // prove tests the last of some settings in fresh launches on held-out sizes.
 // It drops one that gains nothing. One that promises well when the time ends
 // stays, for verification to decide.
-func (r *run) prove(ctx context.Context, settings []protocols.Setting, until, latest time.Duration) ([]protocols.Setting, error) {
+func prove(ctx context.Context, t target, settings []protocols.Setting, until, latest time.Duration) (
+	kept []protocols.Setting, isProven bool, err error,
+) {
 	settled, setting := settings[:len(settings)-1], settings[len(settings)-1]
-	base, tuned := newArm(tuning.Choices{Protocols: settled}), newArm(tuning.Choices{Protocols: settings})
-	trials := r.armTimings(r.tradeOps(), heldOutSizes(r.Scope))
-	trials = slices.DeleteFunc(trials, func(t bench.Trial) bool { return !r.movedBy(setting)(cellOf(t)) })
-	cost := r.costs.launch(trials)
+	base, tuned := newConfiguration(Choices{Protocols: settled}), newConfiguration(Choices{Protocols: settings})
+	trials := t.deployedTimings(t.tradeOps(), heldOutSizes(t.scope))
+	trials = slices.DeleteFunc(trials, func(trial bench.Trial) bool { return !t.movedBy(setting)(cellOf(trial)) })
+	cost := t.costs.launch(trials)
 	rounds := 0
 	var gain stats.Estimate
 	for _, look := range proofLooks {
 		// A program's short budget has no room to verify rules both with the limit and without.
-		end := r.spent + 2*cost*time.Duration(look-rounds)
-		if end > latest || end > until && (rounds > 0 || !r.Plan.isForOneProgram()) {
+		end := t.spent + 2*cost*time.Duration(look-rounds)
+		if end > latest || end > until && (rounds > 0 || !t.plan.isForOneProgram()) {
 			break
 		}
 		for ; rounds < look; rounds++ {
-			if err := r.round(ctx, Limits, rounds, []*arm{base, tuned}, trials, max(until, end)+cost); err != nil {
-				return nil, err
+			if err := t.round(ctx, Limits, rounds, []*configuration{base, tuned}, trials, max(until, end)+cost); err != nil {
+				return nil, false, err
 			}
 		}
-		if gain = tuned.gain(base, isCollective); r.proves(setting, gain) {
-			return settings, nil
+		if gain = tuned.gain(base, isCollective); isProof(t, gain) {
+			return settings, true, nil
 		}
 		if tuned.fault != nil || gain.Known() && gain.Mean+gain.StdErr < math.Log(minGain) {
 			break
@@ -55,43 +56,43 @@ func (r *run) prove(ctx context.Context, settings []protocols.Setting, until, la
 	if gain.Mean > math.Log(largeGain) {
 		promising = worthVerifying
 	}
-	// Left in doubt, it would keep the other transport's limit from holding.
-	if tuned.fault != nil || r.isUnlikely(setting, gain, promising) || len(settled) > 0 {
-		return settled, nil
+	switch {
+	case tuned.fault != nil:
+	case isUnlikely(gain, promising):
+		noteNoGain(t, setting, gain)
+	// Beside another limit, one in doubt would keep that from holding.
+	case len(settled) == 0:
+		return settings, false, nil
 	}
-	return settings, nil
+	return settled, false, nil
 }
 
-// proves takes one look at a setting's gain, and reports whether its transport
-// has a proven one. A limit that is lowered later keeps the proof.
-func (r *run) proves(setting protocols.Setting, gain stats.Estimate) bool {
+// isProof reports whether one look at a setting's gain proves it.
+func isProof(t target, gain stats.Estimate) bool {
 	const verifyLooks = 2
-	if gain.PPositive() < r.alpha/float64(len(transports)*(len(proofLooks)+verifyLooks)) {
-		r.proven = append(r.proven, setting.Transport)
-	}
-	return slices.Contains(r.proven, setting.Transport)
+	return gain.PPositive() < t.alpha/float64(len(transports)*(len(proofLooks)+verifyLooks))
 }
 
-// isUnlikely reports, and notes, that an unproven setting is not worth waiting
-// for. Dropping it later leaves less time to verify the rules without it.
-func (r *run) isUnlikely(setting protocols.Setting, gain stats.Estimate, promising float64) bool {
-	unlikely := gain.Known() && (gain.PPositive() > promising || gain.Mean < math.Log(minGain))
-	if unlikely {
-		r.note("A %s of %s showed no clear gain: its speed-up on the sizes that it moves was %.2f.",
-			setting.Transport.LimitName(), units.Bytes(setting.EagerLimit), gain.Gain().Ratio)
-	}
-	return unlikely
+// isUnlikely reports that an unproven setting is not worth waiting for. Dropping
+// it later leaves less time to verify the rules without it.
+func isUnlikely(gain stats.Estimate, promising float64) bool {
+	return gain.Known() && (gain.PPositive() > promising || gain.Mean < math.Log(minGain))
+}
+
+func noteNoGain(t target, setting protocols.Setting, gain stats.Estimate) {
+	t.note("A %s of %s showed no clear gain: its speed-up on the sizes that it moves was %.2f.",
+		setting.Transport.LimitName(), units.Bytes(setting.EagerLimit), gain.Gain().Ratio)
 }
 
 // movedBy picks the collectives' cells whose size a setting moves to the other
 // protocol, or all of them if it moves none of the held-out sizes.
-func (r *run) movedBy(setting protocols.Setting) filter {
-	if !r.movesAny(setting) {
+func (t target) movedBy(setting protocols.Setting) filter {
+	if !t.movesAny(setting) {
 		return isCollective
 	}
 	return func(c cell) bool { return isCollective(c) && setting.Moves(c.bytes) }
 }
 
-func (r *run) movesAny(setting protocols.Setting) bool {
-	return slices.ContainsFunc(r.timings(r.tradeOps(), heldOutSizes(r.Scope)), func(t bench.Trial) bool { return setting.Moves(t.Bytes) })
+func (t target) movesAny(setting protocols.Setting) bool {
+	return slices.ContainsFunc(t.timings(t.tradeOps(), heldOutSizes(t.scope)), func(trial bench.Trial) bool { return setting.Moves(trial.Bytes) })
 }

@@ -133,7 +133,7 @@ func TestCellsThatLoseAreShown(t *testing.T) {
 
 func TestALimitInDoubtDoesNotCostTheRules(t *testing.T) {
 	m, plan := newSimulated(5), simulatedPlan(5)
-	// Only the curves and a lone rung speak for the limit, and verification has one look.
+	// Only the curves and a lone limit speak for the limit, and verification has one look.
 	m.slowdown = func(c call) float64 {
 		if c.phase == Curves {
 			return twoProtocols(c)

@@ -11,15 +11,15 @@ import (
 	"switchpoint/internal/tuning"
 )
 
-// A heat says who stays in for one pass: at each cell and safety level, the
+// A cut says who stays in for one pass: at each cell and safety level, the
 // best few that are not clearly slower than the default.
-type heat struct {
+type cut struct {
 	best    int
 	minGain float64
 }
 
-// heats follow the screening of all candidates.
-var heats = []heat{{4, 0.9}, {3, 0.97}, {3, 1}, {2, 1.01}, {2, 1.02}, {2, 1.02}, {2, 1.02}}
+// cuts follow the screening of all candidates.
+var cuts = []cut{{4, 0.9}, {3, 0.97}, {3, 1}, {2, 1.01}, {2, 1.02}, {2, 1.02}, {2, 1.02}}
 
 const (
 	// screenShare is the part of the race's time that screening may take.
@@ -30,59 +30,100 @@ const (
 	refinements = 3
 )
 
-// race times the candidates, interleaved in a few launches, into r.Curves.
-func (r *run) race(ctx context.Context, choices tuning.Choices, ops []collectives.Op, until time.Duration) error {
+// A raceResult has the layout's Paths, Curves and Failures, and who was raced.
+type raceResult struct {
+	Result
+	offers offers
+	// unguided races take no help from the formulas.
+	unguided bool
+}
+
+// A racer is a race under way.
+type racer struct {
+	target
+	raceResult
+	limits eagerLimits
+}
+
+// race times the algorithms under some eager limits. It leaves time before
+// until to confirm the winners.
+func race(ctx context.Context, t target, limits eagerLimits, until time.Duration) (_ raceResult, err error) {
+	r := racer{t, raceResult{Result: Result{Layout: t.layout, Failures: t.failures}, unguided: t.plan.Exhaustive}, limits}
+	// One launch each for the reach and the models, two to race, and those that confirm.
+	if until-t.spent < (minConfirmLaunches+2)*t.costs.overhead+2*t.unit() {
+		t.note("The budget left no time to race algorithms; --budget %s would.",
+			roundUp(enoughLaunches*t.unit()*time.Duration(len(t.plan.Layouts))))
+		return r.raceResult, nil
+	}
+	if r.offers, err = reachable(ctx, t); err != nil || len(r.offers) == 0 {
+		return r.raceResult, err
+	}
+	choices := Choices{Protocols: limits.settings}
+	if r.Paths, err = measurePaths(ctx, t, choices); err != nil {
+		return r.raceResult, err
+	}
+	// With too few launches even a large gain cannot be confirmed, so a tight
+	// budget takes from the race first.
+	left := until - t.spent
+	err = r.run(ctx, choices, t.spent+min(portion(left, raceShare), max(left-ampleConfirmLaunches*t.unit(), portion(left, raceShare/2))))
+	r.Failures = r.failures
+	return r.raceResult, err
+}
+
+// run makes the passes, each interleaving the candidates in as few launches as it can.
+func (r *racer) run(ctx context.Context, choices Choices, until time.Duration) error {
+	ops := slices.DeleteFunc(r.ops(), func(op collectives.Op) bool { return r.offers[op] == nil })
 	results := table{}
 	trials := r.screening(ops, portion(until-r.spent, screenShare))
 	sizes := map[collectives.Op][]int{}
 	for pass := 0; ; pass++ {
-		samples, faults, err := r.contests(ctx, Request{Phase: Race, Choices: choices, Trials: trials}, until)
+		samples, faults, err := r.offers.time(ctx, r.target, Request{Phase: Race, Choices: choices, Trials: trials}, until)
 		if err != nil {
 			return err
 		}
 		r.drop(faults)
 		results.add(pass, samples)
-		r.Curves = r.curves(results, ops, choices)
-		if pass == len(heats) {
+		r.Curves = r.curves(results, ops)
+		if pass == len(cuts) {
 			return nil
 		}
 
 		for _, op := range ops {
 			switch {
 			case pass == 0:
-				sizes[op] = fineSizes(r.Scope)
+				sizes[op] = fineSizes(r.scope)
 			case pass <= refinements:
 				sizes[op] = r.refined(op, sizes[op])
 			}
 		}
-		trials = r.heat(ops, sizes, heats[pass])
-		if pass == 0 && !r.Plan.Exhaustive && 2*r.costs.launch(trials) > until-r.spent {
+		trials = r.pass(ops, sizes, cuts[pass])
+		if pass == 0 && !r.plan.Exhaustive && 2*r.costs.launch(trials) > until-r.spent {
 			for _, op := range ops {
-				sizes[op] = coarseSizes(r.Scope)
+				sizes[op] = coarseSizes(r.scope)
 			}
-			trials = r.heat(ops, sizes, heats[pass])
+			trials = r.pass(ops, sizes, cuts[pass])
 		}
 		// A pass that the time cuts short loses only its largest sizes.
-		if len(trials) == 0 || r.spent+max(r.contestsCost(trials)/2, 2*r.costs.overhead) > until {
+		if len(trials) == 0 || r.spent+max(r.offers.cost(r.target, trials)/2, 2*r.costs.overhead) > until {
 			return nil
 		}
 	}
 }
 
-// screening returns trials of every hopeful, on as many of the coarse sizes
+// screening returns trials of every screenable candidate, on as many of the coarse sizes
 // as the time allows. The larger sizes go only to those that promise well.
-func (r *run) screening(ops []collectives.Op, allowance time.Duration) []bench.Trial {
+func (r *racer) screening(ops []collectives.Op, allowance time.Duration) []bench.Trial {
 	var trials []bench.Trial
-	for i, bytes := range coarseSizes(r.Scope) {
+	for i, bytes := range coarseSizes(r.scope) {
 		more := slices.Clone(trials)
 		for _, op := range ops {
-			for _, bytes := range r.Plan.sizesOf(op, []int{bytes}) {
+			for _, bytes := range r.plan.sizesOf(op, []int{bytes}) {
 				if op != collectives.Barrier || i == 0 {
-					more = append(more, r.contest(op, bytes, r.hopefuls(op, bytes))...)
+					more = append(more, r.besideDefault(op, bytes, r.screenable(op, bytes))...)
 				}
 			}
 		}
-		if i > 1 && !r.Plan.Exhaustive && !r.Plan.isForOneProgram() && portion(r.costs.launch(more)-r.costs.overhead, slowCandidate) > allowance {
+		if i > 1 && !r.plan.Exhaustive && !r.plan.isForOneProgram() && portion(r.costs.launch(more)-r.costs.overhead, slowCandidate) > allowance {
 			break
 		}
 		trials = more
@@ -90,40 +131,62 @@ func (r *run) screening(ops []collectives.Op, allowance time.Duration) []bench.T
 	return trials
 }
 
-// contest returns trials of the default and some candidates, in random order.
-func (r *run) contest(op collectives.Op, bytes int, candidates []collectives.Candidate) []bench.Trial {
+// besideDefault returns trials of the default and some candidates, in random order.
+func (t target) besideDefault(op collectives.Op, bytes int, candidates []collectives.Candidate) []bench.Trial {
 	if len(candidates) == 0 {
 		return nil
 	}
-	trials := []bench.Trial{r.timing(op, bytes, collectives.Candidate{})}
+	trials := []bench.Trial{t.timing(op, bytes, collectives.Candidate{})}
 	for _, candidate := range candidates {
-		trials = append(trials, r.timing(op, bytes, candidate))
+		trials = append(trials, t.timing(op, bytes, candidate))
 	}
-	r.random.Shuffle(len(trials), func(i, j int) { trials[i], trials[j] = trials[j], trials[i] })
+	t.random.Shuffle(len(trials), func(i, j int) { trials[i], trials[j] = trials[j], trials[i] })
 	return trials
 }
 
-// heat returns one pass's trials, smallest sizes first.
-func (r *run) heat(ops []collectives.Op, sizes map[collectives.Op][]int, h heat) []bench.Trial {
+// pass returns one pass's trials, smallest sizes first.
+func (r *racer) pass(ops []collectives.Op, sizes map[collectives.Op][]int, c cut) []bench.Trial {
 	var trials []bench.Trial
 	for _, op := range ops {
-		var paths []path
+		var levels []winners
 		for _, safety := range collectives.Levels() {
-			paths = append(paths, r.path(op, safety))
+			levels = append(levels, r.winners(op, safety))
 		}
-		for _, bytes := range r.Plan.sizesOf(op, sizes[op]) {
-			candidates := r.contenders(op, bytes, h)
+		for _, bytes := range r.plan.sizesOf(op, sizes[op]) {
+			candidates := r.survivors(op, bytes, c)
 			// The winners so far stay in, so that a rule rests on measurements.
-			for _, p := range paths {
-				for _, winner := range p.around(bytes) {
+			for _, w := range levels {
+				for _, winner := range w.around(bytes) {
 					if !winner.IsDefault() && winner.MinBytes <= bytes && !slices.Contains(candidates, winner.Candidate) {
 						candidates = append(candidates, winner.Candidate)
 					}
 				}
 			}
-			trials = append(trials, r.contest(op, bytes, candidates)...)
+			trials = append(trials, r.besideDefault(op, bytes, candidates)...)
 		}
 	}
 	slices.SortStableFunc(trials, func(a, b bench.Trial) int { return cmp.Compare(a.Bytes, b.Bytes) })
 	return trials
+}
+
+// refined adds to sizes the crossings of all levels' winners, to be measured next.
+func (r *racer) refined(op collectives.Op, sizes []int) []int {
+	sizes = slices.Clone(sizes)
+	for _, safety := range collectives.Levels() {
+		w := r.winners(op, safety)
+		for i := 1; i < len(w.curves); i++ {
+			low, high := w.gap(i)
+			if w.curves[i].Candidate == w.curves[i-1].Candidate || float64(high) < finestGap*float64(low) {
+				continue
+			}
+			// Near the middle, so that the gap shrinks even if the lines mislead.
+			share := min(max(tuning.Share(low, w.crossing(i), high), 0.3), 0.7)
+			bytes := wholeWords(int(tuning.Blend(float64(low), float64(high), share)))
+			taken := slices.ContainsFunc(sizes, func(size int) bool { return low < size && size < high })
+			if !taken && bytes > low && !slices.Contains(heldOutSizes(r.scope), bytes) {
+				sizes = append(sizes, bytes)
+			}
+		}
+	}
+	return sizes
 }

@@ -7,7 +7,6 @@ import (
 	"switchpoint/bench"
 	"switchpoint/collectives"
 	"switchpoint/internal/fit/model"
-	"switchpoint/internal/tuning"
 	"switchpoint/protocols"
 )
 
@@ -15,37 +14,37 @@ import (
 const straightBytes = 256 << 10
 
 // measurePaths fits Hockney, LogP and LogGP within and between nodes.
-func (r *run) measurePaths(ctx context.Context, choices tuning.Choices) error {
+func measurePaths(ctx context.Context, t target, choices Choices) (paths []Path, err error) {
 	// Algorithms send blocks smaller than a rank's size, and bundles that are larger.
-	largest := max(r.Scope.MaxBytes, 4*flatBytes)
-	if r.Plan.isForOneProgram() {
+	largest := max(t.scope.MaxBytes, 4*flatBytes)
+	if t.plan.isForOneProgram() {
 		largest = min(largest, straightBytes)
 	}
-	sizes := fineSizes(tuning.Scope{MinBytes: bench.WordBytes, MaxBytes: largest})
+	sizes := fineSizes(Scope{MinBytes: bench.WordBytes, MaxBytes: largest})
 	var trials []bench.Trial
-	for _, trial := range r.timings([]collectives.Op{bench.ReduceLocal}, sizes) {
+	for _, trial := range t.timings([]collectives.Op{bench.ReduceLocal}, sizes) {
 		trial.Task = bench.Add
 		trials = append(trials, trial)
 	}
 	peers := map[protocols.Transport]int{}
 	for _, transport := range transports {
-		if all := r.peers(transport); len(all) > 0 {
+		if all := t.peers(transport); len(all) > 0 {
 			peers[transport] = all[len(all)-1]
-			trials = append(trials, r.roundTrips(peers[transport], sizes)...)
+			trials = append(trials, roundTrips(t, peers[transport], sizes)...)
 		}
 	}
-	launch, err := r.launch(ctx, Request{Phase: Paths, Choices: choices, Trials: trials}, r.Plan.Budget)
+	launch, err := t.launch(ctx, Request{Phase: Paths, Choices: choices, Trials: trials}, t.plan.Budget)
 	samples, _ := split(launch, trials)
 	for _, transport := range transports {
 		if path, fitted := fitPath(transport, peers[transport], samples); fitted {
-			r.Paths = append(r.Paths, path)
+			paths = append(paths, path)
 		}
 	}
-	return err
+	return paths, err
 }
 
-func (r *run) roundTrips(peer int, sizes []int) []bench.Trial {
-	trials := r.timings([]collectives.Op{bench.PingPong, bench.Gap, bench.Overhead}, sizes)
+func roundTrips(t target, peer int, sizes []int) []bench.Trial {
+	trials := t.timings([]collectives.Op{bench.PingPong, bench.Gap, bench.Overhead}, sizes)
 	for i := range trials {
 		trials[i].Task, trials[i].Peer = bench.Trains, peer
 		if trials[i].Op == bench.PingPong {
@@ -57,7 +56,7 @@ func (r *run) roundTrips(peer int, sizes []int) []bench.Trial {
 
 // fitPath fits the models at a distance that the whole launch kept to. Without
 // one, the sweep goes on as if the algorithms had no formulas.
-func fitPath(transport protocols.Transport, peer int, samples []bench.Sample) (tuning.Path, bool) {
+func fitPath(transport protocols.Transport, peer int, samples []bench.Sample) (Path, bool) {
 	var reductions []model.Point
 	for _, s := range samples {
 		if s.Task == bench.Add {
@@ -71,16 +70,16 @@ func fitPath(transport protocols.Transport, peer int, samples []bench.Sample) (t
 	}
 	for _, distance := range distances {
 		path, err := model.FitPath(model.RoundTrips{
-			OneWay:   medians(samples, bench.PingPong, distance),
-			Gap:      medians(samples, bench.Gap, distance),
-			Overhead: medians(samples, bench.Overhead, distance),
+			OneWay:   curveAt(samples, bench.PingPong, distance),
+			Gap:      curveAt(samples, bench.Gap, distance),
+			Overhead: curveAt(samples, bench.Overhead, distance),
 		}, reductions)
 		if transport == protocols.Network {
 			distance = protocols.Remote
 		}
 		if err == nil {
-			return tuning.Path{Transport: transport, Distance: distance, Path: path}, true
+			return Path{Transport: transport, Distance: distance, Path: path}, true
 		}
 	}
-	return tuning.Path{}, false
+	return Path{}, false
 }

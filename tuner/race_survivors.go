@@ -7,42 +7,42 @@ import (
 	"switchpoint/collectives"
 	"switchpoint/internal/fit/model"
 	"switchpoint/internal/fit/predict"
-	"switchpoint/internal/tuning"
 )
 
 // hopeless is how many times the best formula's time a candidate's must be for
 // it to be left out of a costly cell untried.
 const hopeless = 1.6
 
-// offers returns the candidates to race.
-func (r *run) offers(op collectives.Op) []collectives.Offer {
-	return slices.DeleteFunc(slices.Clone(r.offered[op]), func(o collectives.Offer) bool {
-		listed := slices.Contains(r.Plan.Shortlist, collectives.Rule{Op: op, Candidate: collectives.Candidate{Algorithm: o.Algorithm}})
-		tooRisky := !cmp.Or(r.Plan.Riskiest, collectives.Fast).Allows(o.Safety)
-		return r.Plan.Shortlist != nil && !listed || tooRisky || r.dropped(op, o.Candidate) || r.Plan.Deny.Deny(collectives.Algorithm{Op: op, Name: o.Algorithm})
+// entrants returns the candidates to race.
+func (r *racer) entrants(op collectives.Op) []collectives.Offer {
+	return slices.DeleteFunc(slices.Clone(r.offers[op]), func(o collectives.Offer) bool {
+		listed := slices.Contains(r.plan.Shortlist, collectives.Rule{Op: op, Candidate: collectives.Candidate{Algorithm: o.Algorithm}})
+		denied := r.plan.Deny.Deny(collectives.Algorithm{Op: op, Name: o.Algorithm})
+		tooRisky := !cmp.Or(r.plan.Riskiest, collectives.Fast).Allows(o.Safety)
+		return r.plan.Shortlist != nil && !listed || tooRisky || denied || r.hasFailed(op, o.Candidate)
 	})
 }
 
 // predictor returns the formulas under LogGP, calibrated on the race so far.
-func (r *run) predictor(op collectives.Op) predict.Predictor {
-	if len(r.Paths) == 0 || r.Plan.Exhaustive {
+func (r raceResult) predictor(op collectives.Op) predict.Predictor {
+	if len(r.Paths) == 0 || r.unguided {
 		return predict.Predictor{}
 	}
 	predictor, _ := predict.New(r.Result, op, model.LogGPKind) // there are paths
 	return predictor
 }
 
-// hopefuls returns the candidates to screen on a cell. Where a call is slow
+// screenable returns the candidates to screen on a cell. Where a call is slow
 // enough to cost time, formulas leave out those that no level would take.
-func (r *run) hopefuls(op collectives.Op, bytes int) []collectives.Candidate {
-	offers := slices.DeleteFunc(r.offers(op), func(o collectives.Offer) bool { return o.MinBytes > bytes })
+func (r *racer) screenable(op collectives.Op, bytes int) []collectives.Candidate {
+	offers := slices.DeleteFunc(r.entrants(op), func(o collectives.Offer) bool { return o.MinBytes > bytes })
 	formulas := r.predictor(op)
 	isCheap := r.costs.call(op, bytes) < minSlice/2
 	var candidates []collectives.Candidate
 	for _, offer := range offers {
-		own, known := formulas.Formula(offer.Candidate, r.Ranks, bytes)
+		own, known := formulas.Formula(offer.Candidate, r.layout.Ranks, bytes)
 		if isCheap || !known || !slices.ContainsFunc(offers, func(rival collectives.Offer) bool {
-			theirs, known := formulas.Formula(rival.Candidate, r.Ranks, bytes)
+			theirs, known := formulas.Formula(rival.Candidate, r.layout.Ranks, bytes)
 			return known && offer.Safety.Allows(rival.Safety) && own > hopeless*theirs
 		}) {
 			candidates = append(candidates, offer.Candidate)
@@ -51,10 +51,10 @@ func (r *run) hopefuls(op collectives.Op, bytes int) []collectives.Candidate {
 	return candidates
 }
 
-// contenders returns who stays in on a cell, by measured or predicted gain.
-func (r *run) contenders(op collectives.Op, bytes int, h heat) []collectives.Candidate {
-	if r.Plan.Exhaustive {
-		return r.hopefuls(op, bytes)
+// survivors returns who stays in on a cell, by measured or predicted gain.
+func (r *racer) survivors(op collectives.Op, bytes int, c cut) []collectives.Candidate {
+	if r.plan.Exhaustive {
+		return r.screenable(op, bytes)
 	}
 	type prospect struct {
 		collectives.Offer
@@ -68,7 +68,7 @@ func (r *run) contenders(op collectives.Op, bytes int, h heat) []collectives.Can
 	formulas := r.predictor(op)
 	for _, curve := range r.Curves {
 		if curve.Op == op && !curve.IsDefault() && curve.MinBytes <= bytes {
-			if gain := expectedGain(formulas, curve, base, bytes); gain >= h.minGain || !isTimed || curve.Span == collectives.Gapless {
+			if gain := expectedGain(formulas, curve, base, bytes); gain >= c.minGain || !isTimed || curve.Span == collectives.Gapless {
 				prospects = append(prospects, prospect{curve.Offer, gain})
 			}
 		}
@@ -77,7 +77,7 @@ func (r *run) contenders(op collectives.Op, bytes int, h heat) []collectives.Can
 	var candidates []collectives.Candidate
 	taken := map[collectives.Safety]int{}
 	for _, p := range prospects {
-		if taken[p.Safety] < h.best {
+		if taken[p.Safety] < c.best {
 			candidates = append(candidates, p.Candidate)
 		}
 		for _, safety := range collectives.Levels() {
@@ -92,7 +92,7 @@ func (r *run) contenders(op collectives.Op, bytes int, h heat) []collectives.Can
 // expectedGain reads a gain off a curve. Beyond the curve's ends it asks the
 // calibrated formula, or else follows the line through the last points, as a
 // slow starter may have the better slope.
-func expectedGain(formulas predict.Predictor, curve, base tuning.Curve, bytes int) float64 {
+func expectedGain(formulas predict.Predictor, curve, base Curve, bytes int) float64 {
 	if point, ok := curve.At(bytes); ok {
 		return point.Gain
 	}
@@ -108,7 +108,7 @@ func expectedGain(formulas predict.Predictor, curve, base tuning.Curve, bytes in
 }
 
 // extended returns a candidate's time at a size, on the line of its nearest points.
-func extended(curve, base tuning.Curve, bytes int) (float64, bool) {
+func extended(curve, base Curve, bytes int) (float64, bool) {
 	if point, ok := curve.At(bytes); ok || len(curve.Points) < 2 {
 		return point.Micros, ok
 	}
@@ -120,7 +120,7 @@ func extended(curve, base tuning.Curve, bytes int) (float64, bool) {
 
 // line fits a candidate's time between two sizes. Its times are taken as the
 // default's over its gains, so that all candidates stand at one core distance.
-func line(curve, base tuning.Curve, from, to int) (model.Hockney, bool) {
+func line(curve, base Curve, from, to int) (model.Hockney, bool) {
 	var points []model.Point
 	for _, bytes := range []int{from, to} {
 		point, ok := curve.At(bytes)

@@ -8,7 +8,6 @@ import (
 	"switchpoint/bench"
 	"switchpoint/collectives"
 	"switchpoint/internal/fit/stats"
-	"switchpoint/internal/tuning"
 	"switchpoint/protocols"
 )
 
@@ -53,14 +52,14 @@ func (t table) add(launch int, samples []bench.Sample) {
 }
 
 // points returns an entry's times, and its gains at the least kind distance.
-func (t table) points(e entry) []tuning.Point {
-	var points []tuning.Point
+func (t table) points(e entry) []Point {
+	var points []Point
 	for _, bytes := range slices.Sorted(maps.Keys(t[e])) {
 		var micros []float64
 		for _, p := range t[e][bytes] {
 			micros = append(micros, p.micros)
 		}
-		points = append(points, tuning.Point{Bytes: bytes, Micros: stats.Median(micros), Gain: math.Exp(worstGain(t[e][bytes]))})
+		points = append(points, Point{Bytes: bytes, Micros: stats.Median(micros), Gain: math.Exp(worstGain(t[e][bytes]))})
 	}
 	return points
 }
@@ -83,17 +82,17 @@ func worstGain(pairings []pairing) float64 {
 }
 
 // curves returns the curves of the default and of every candidate still in.
-func (r *run) curves(results table, ops []collectives.Op, choices tuning.Choices) []tuning.Curve {
-	var curves []tuning.Curve
+func (r *racer) curves(results table, ops []collectives.Op) []Curve {
+	var curves []Curve
 	for _, op := range ops {
-		for _, offer := range append([]collectives.Offer{{Safety: collectives.Reproducible}}, r.offers(op)...) {
-			if r.dropped(op, collectives.Candidate{}) {
+		for _, offer := range append([]collectives.Offer{{Safety: collectives.Reproducible}}, r.entrants(op)...) {
+			if r.hasFailed(op, collectives.Candidate{}) {
 				continue
 			}
 			e := entry{op, offer.Candidate}
-			curve := tuning.Curve{Op: op, Offer: offer, Points: results.points(e)}
+			curve := Curve{Op: op, Offer: offer, Points: results.points(e)}
 			for i, point := range curve.Points {
-				if r.mayLoseWhenFar(offer.Candidate, choices, point.Bytes, results[e][point.Bytes]) {
+				if r.mayLoseWhenFar(offer.Candidate, point.Bytes, results[e][point.Bytes]) {
 					curve.Points[i].Gain = min(point.Gain, 1)
 				}
 			}
@@ -106,13 +105,8 @@ func (r *run) curves(results table, ops []collectives.Op, choices tuning.Choices
 // mayLoseWhenFar reports whether a candidate cuts a large message into eager
 // segments and was timed only on near cores. That is a raised eager limit by
 // other means, and like one it wins when near and loses when far.
-func (r *run) mayLoseWhenFar(c collectives.Candidate, choices tuning.Choices, bytes int, pairings []pairing) bool {
-	limit := r.searches[protocols.SharedMemory].DefaultLimit
-	for _, setting := range choices.Protocols {
-		if setting.Transport == protocols.SharedMemory {
-			limit = setting.EagerLimit
-		}
-	}
+func (r *racer) mayLoseWhenFar(c collectives.Candidate, bytes int, pairings []pairing) bool {
+	limit := r.limits.inForce(protocols.SharedMemory)
 	onlyNear := !slices.ContainsFunc(pairings, func(p pairing) bool { return p.distance != protocols.Near })
-	return r.Plan.AssumeFarCores && onlyNear && r.Nodes() == 1 && c.SegmentBytes > 0 && c.SegmentBytes < limit && bytes > limit
+	return r.plan.AssumeFarCores && onlyNear && r.layout.Nodes() == 1 && c.SegmentBytes > 0 && c.SegmentBytes < limit && bytes > limit
 }

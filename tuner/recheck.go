@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"switchpoint/collectives"
-	"switchpoint/internal/tuning"
 )
 
 // recheckShare of a layout's time goes on verifying its current result again.
@@ -16,32 +15,27 @@ const recheckShare = 0.1
 // recheck puts the current result to the tests that it passed when it was new,
 // and selects nothing. Over many nights some test would fail by chance, so the
 // default takes its place only if it fails twice running.
-func (r *run) recheck(ctx context.Context, until time.Duration) error {
-	current := r.current()
+func recheck(ctx context.Context, t target, current *Result, until time.Duration) (Result, error) {
 	if current == nil {
-		return errors.New("nothing is published that could be verified again")
+		return Result{}, errors.New("nothing is published that could be verified again")
 	}
-	var grounds string
+	var reason string
 	for range 2 {
-		d := draft{protocols: current.Level(collectives.Fast).Protocols}
-		v := &verifier{run: r, draft: d, trials: r.verification(d), incumbent: current}
-		v.cost = r.costs.launch(v.trials)
-		if err := v.measure(ctx, r.spent+portion(until-r.spent, recheckShare), until); err != nil {
-			return err
+		v := newVerifier(t, draft{eagerLimits: eagerLimits{settings: current.Level(collectives.Fast).Protocols}}, current)
+		if err := v.measure(ctx, t.spent+portion(until-t.spent, recheckShare), until); err != nil {
+			return Result{}, err
 		}
-		if slices.ContainsFunc(v.wanted()[1:], func(a *arm) bool { return !a.isMeasured() }) {
-			return BudgetError{r.Plan.Budget, roundUp(2 * r.Plan.Budget)}
+		if slices.ContainsFunc(v.enlist()[1:], func(a *configuration) bool { return !a.isMeasured() }) {
+			return Result{}, BudgetError{t.plan.Budget, roundUp(2 * t.plan.Budget)}
 		}
-		if grounds = v.withdrawal(); grounds == "" {
-			for _, level := range current.Levels {
-				level.Verified = v.verdict(v.arm(level.Choices))
-				r.Levels = append(r.Levels, level)
+		if reason = withdrawal(t, v.measured, *current); reason == "" {
+			levels := slices.Clone(current.Levels)
+			for i, level := range levels {
+				levels[i].Verified = verdictOn(t, v.measured, level.Choices)
 			}
-			r.Standing = tuning.Holds
-			return nil
+			return t.result(levels, Holds), nil
 		}
 	}
-	r.note("%s", grounds)
-	r.Standing = tuning.Withdraws
-	return nil
+	t.note("%s", reason)
+	return t.result(nil, Withdraws), nil
 }

@@ -6,14 +6,13 @@ import (
 	"slices"
 
 	"switchpoint/bench"
-	"switchpoint/internal/tuning"
 )
 
 // flatBytes is the size below which times hardly change, so few sizes do.
 const flatBytes = 512
 
 // ScopeOf returns the plan's scope as the nodes' memory allows it on a layout.
-func (p Plan) ScopeOf(layout tuning.Layout) tuning.Scope {
+func (p Plan) ScopeOf(layout Layout) Scope {
 	// A rank holds two buffers of a block for every rank, and algorithms add up
 	// to three more. Half of the memory is left alone.
 	const buffers = 5 * 2
@@ -35,12 +34,12 @@ func (p Plan) ScopeOf(layout tuning.Layout) tuning.Scope {
 func wholeWords(bytes int) int { return max(bytes/bench.WordBytes, 1) * bench.WordBytes }
 
 // coarseSizes are the scope's ends, and every second power of two between.
-func coarseSizes(scope tuning.Scope) []int { return powersOfTwo(scope, math.MaxInt) }
+func coarseSizes(scope Scope) []int { return powersOfTwo(scope, math.MaxInt) }
 
 // fineSizes are all the sizes that selection starts from.
-func fineSizes(scope tuning.Scope) []int { return powersOfTwo(scope, flatBytes) }
+func fineSizes(scope Scope) []int { return powersOfTwo(scope, flatBytes) }
 
-func powersOfTwo(scope tuning.Scope, fineFrom int) []int {
+func powersOfTwo(scope Scope, fineFrom int) []int {
 	sizes := []int{scope.MinBytes}
 	for size := bench.WordBytes; size < scope.MaxBytes; size *= 2 {
 		if size > scope.MinBytes {
@@ -55,7 +54,7 @@ func powersOfTwo(scope tuning.Scope, fineFrom int) []int {
 
 // heldOutSizes lie between the fine sizes, and serve only to confirm and verify.
 // A scope with no room between its sizes reuses them, in fresh launches.
-func heldOutSizes(scope tuning.Scope) []int {
+func heldOutSizes(scope Scope) []int {
 	fine := fineSizes(scope)
 	var sizes []int
 	for i := 1; i < len(fine); i++ {

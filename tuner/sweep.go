@@ -1,4 +1,5 @@
-// Package tuner runs a sweep: protocols, then collectives, then verification.
+// Package tuner runs a sweep as a row of phases: plan, protocols, race, choose,
+// confirm, verify and decide. Each returns what it found for the next to use.
 //
 // Selecting and proving are kept apart. Whatever looks best among many noisy
 // candidates looks better than it is, so nothing is kept on the launches or the
@@ -7,13 +8,11 @@ package tuner
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"math/rand/v2"
+	"slices"
 	"time"
 
 	"switchpoint/collectives"
-	"switchpoint/internal/tuning"
 )
 
 // falseAlarmRate is the chance that a sweep changes anything on a machine where
@@ -23,11 +22,11 @@ const falseAlarmRate = 0.01
 // A Plan says what to measure.
 type Plan struct {
 	// Layouts come most important first.
-	Layouts []tuning.Layout `json:"layouts"`
+	Layouts []Layout `json:"layouts"`
 	// Flexible lets the budget decide: later layouts may be left out, and one
 	// may be added where the winners change with the rank count.
 	Flexible bool          `json:"flexible"`
-	Scope    tuning.Scope  `json:"scope"`
+	Scope    Scope         `json:"scope"`
 	Budget   time.Duration `json:"budget_ns"`
 	// NodeMemory caps the sizes. Zero is no cap.
 	NodeMemory      int64   `json:"node_memory_bytes"`
@@ -56,7 +55,7 @@ type Sweep struct {
 	Machine Machine
 	Library Library
 	// Current is what is published now, for any layouts.
-	Current []tuning.Result
+	Current []Result
 	// Progress, if set, is told of each launch and of the time spent before it.
 	Progress func(Request, time.Duration)
 }
@@ -69,92 +68,78 @@ func (e BudgetError) Error() string {
 		"use --budget %s or more, or fewer sizes, collectives or layouts", e.Budget, e.Enough)
 }
 
-// state is what the layouts of a sweep share.
-type state struct {
-	Sweep
-	random *rand.Rand
-	spent  time.Duration
-	// alpha is the false-alarm rate of one layout's rules, or of its protocols.
-	alpha float64
-}
-
-func (s *state) left() time.Duration { return s.Plan.Budget - s.spent }
-
 // Run measures, and returns a verified result for each layout.
-func (sweep Sweep) Run(ctx context.Context) ([]tuning.Result, error) {
-	if len(sweep.Plan.Layouts) == 0 {
-		return nil, errors.New("the plan has no layout")
-	}
-	s := &state{Sweep: sweep, random: rand.New(rand.NewPCG(sweep.Plan.Seed, 0))}
-	runs, err := s.pilotLayouts(ctx)
+func (s Sweep) Run(ctx context.Context) ([]Result, error) {
+	targets, err := planLayouts(ctx, newRunner(s.Machine, s.Plan.Seed, s.Progress), s.Plan, s.Library)
 	if err != nil {
 		return nil, err
 	}
-	mayAddLayout := s.Plan.Flexible && len(runs) > 1
-	shares := len(runs)
-	if mayAddLayout {
-		shares++
-	}
-	s.alpha = falseAlarmRate / 2 / float64(shares)
-
-	var results []tuning.Result
-	for i, r := range runs {
-		if err := r.tune(ctx, s.spent+portion(s.left(), float64(r.unit())/float64(totalUnit(runs[i:])))); err != nil {
-			return nil, fmt.Errorf("%s: %w", r.Layout, err)
+	var results []Result
+	for i, t := range targets {
+		until := t.spent + portion(t.left(), float64(t.unit())/float64(totalUnit(targets[i:])))
+		result, err := tune(ctx, t, s.current(t.layout), until)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", t.layout, err)
 		}
-		results = append(results, r.Result)
+		results = append(results, result)
 	}
-	if layout, ok := switchingLayout(results); ok && mayAddLayout && s.left() > ampleLaunches*runs[0].unit() {
-		r, err := s.pilot(ctx, layout)
-		if err == nil {
-			err = r.tune(ctx, s.Plan.Budget)
+	first := targets[0]
+	if layout, ok := switchingLayout(results); ok && mayAddLayout(targets) && first.left() > ampleLaunches*first.unit() {
+		t, err := pilot(ctx, first.runner, s.Plan, s.Library, layout)
+		var result Result
+		if t.alpha = first.alpha; err == nil {
+			result, err = tune(ctx, t, s.current(layout), s.Plan.Budget)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", layout, err)
 		}
-		results = append(results, r.Result)
+		results = append(results, result)
 	}
 	return results, nil
 }
 
-// pilotLayouts learns what the layouts cost, and keeps those that can be paid for.
-func (s *state) pilotLayouts(ctx context.Context) ([]*run, error) {
-	var runs []*run
-	for i, layout := range s.Plan.Layouts {
-		if i > 0 && s.Plan.Flexible && s.left() < ampleLaunches*(totalUnit(runs)+runs[i-1].unit()) {
-			runs[0].note("The budget covered %d of the %d layouts that fit these hosts; --budget %s would cover all.",
-				i, len(s.Plan.Layouts), roundUp(s.spent+(ampleLaunches+2)*runs[0].unit()*time.Duration(len(s.Plan.Layouts))))
-			break
-		}
-		r, err := s.pilot(ctx, layout)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", layout, err)
-		}
-		runs = append(runs, r)
-		unit := totalUnit(runs)
-		if !s.Plan.Flexible {
-			unit = unit * time.Duration(len(s.Plan.Layouts)) / time.Duration(len(runs))
-		}
-		if s.left() < fewestLaunches*unit {
-			return nil, BudgetError{s.Plan.Budget, roundUp(s.spent + enoughLaunches*unit)}
-		}
+// current returns what is published for a layout, if anything.
+func (s Sweep) current(layout Layout) *Result {
+	if i := slices.IndexFunc(s.Current, func(c Result) bool { return c.Layout == layout }); i >= 0 {
+		return &s.Current[i]
 	}
-	return runs, nil
+	return nil
 }
 
-// tune fills in one layout's result by the time until.
-func (r *run) tune(ctx context.Context, until time.Duration) error {
-	if r.Plan.Recheck {
-		return r.recheck(ctx, until)
+// tune takes one layout through the phases of docs/method.md, by the time until.
+func tune(ctx context.Context, t target, current *Result, until time.Duration) (Result, error) {
+	if t.plan.Recheck {
+		return recheck(ctx, t, current, until)
 	}
-	verifyFrom := until - max(portion(until-r.spent, verifyShare), verifyLaunches*r.unit())
-	settings, err := r.tuneProtocols(ctx, r.spent+portion(verifyFrom-r.spent, protocolShare), verifyFrom)
+	verifyFrom := until - max(portion(until-t.spent, verifyShare), verifyLaunches*t.unit())
+
+	limits, err := tuneProtocols(ctx, t, t.spent+portion(verifyFrom-t.spent, protocolShare), verifyFrom)
 	if err != nil {
-		return err
+		return Result{}, err
 	}
-	rules, err := r.tuneRules(ctx, settings, verifyFrom)
+	raced, err := race(ctx, t, limits, verifyFrom)
 	if err != nil {
-		return err
+		return Result{}, err
 	}
-	return r.verify(ctx, draft{settings, rules}, until)
+	t.failures = raced.Failures
+	chosen := chooseRules(t, raced)
+	confirmed, failures, err := confirm(ctx, t, limits.settings, raced.offers, chosen, verifyFrom)
+	if err != nil {
+		return Result{}, err
+	}
+	t.failures = failures
+	verified, err := verify(ctx, t, draft{limits, raced.offers, confirmed}, incumbent(t, current), until)
+	if err != nil {
+		return Result{}, err
+	}
+	result := t.result(decide(t, verified, current))
+	result.Crossings, result.Paths, result.Curves = limits.crossings, raced.Paths, raced.Curves
+	return result, nil
+}
+
+func (t target) result(levels []Level, standing Standing) Result {
+	return Result{
+		Layout: t.layout, Scope: t.scope, Oversubscribed: t.oversubscribed,
+		Levels: levels, Standing: standing, Failures: t.failures, Notes: *t.notes,
+	}
 }

@@ -2,13 +2,12 @@ package tuner
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
 	"switchpoint/bench"
 	"switchpoint/collectives"
-	"switchpoint/internal/tuning"
-	"switchpoint/protocols"
 )
 
 const (
@@ -22,114 +21,110 @@ const (
 
 // A draft is what is to be published, if it holds up.
 type draft struct {
-	protocols []protocols.Setting
-	rules     ruleSets
+	eagerLimits
+	offers offers
+	rules  ruleSets
 }
 
-func (d draft) at(safety collectives.Safety) tuning.Choices {
-	return tuning.Choices{Protocols: d.protocols, Rules: d.rules[safety]}
+func (d draft) at(safety collectives.Safety) Choices {
+	return Choices{Protocols: d.settings, Rules: d.rules[safety]}
 }
 
-func (d draft) protocolsOnly() tuning.Choices { return tuning.Choices{Protocols: d.protocols} }
+func (d draft) protocolsOnly() Choices { return Choices{Protocols: d.settings} }
 
-// A verifier runs the very files of a draft in launches that alternate with
-// the default's. Levels whose files are alike share an arm.
+// A verification is what the verify phase found.
+type verification struct {
+	measured measurements
+	// passed are each level's choices that held up, or else a safer level's.
+	passed map[collectives.Safety]Choices
+}
+
+// A verifier is a verification under way. Levels whose files are alike share a configuration.
 type verifier struct {
-	*run
-	draft  draft
-	trials []bench.Trial
-	arms   []*arm
-	rounds int
+	target
+	draft    draft
+	trials   []bench.Trial
+	measured measurements
+	rounds   int
 	// cost is what a launch takes, as far as is known.
 	cost time.Duration
-	// held are the arms that the latest judgement found nothing against.
-	held []*arm
-	// reserve has each level's last rules that held, for when the time ends before
+	// held are the choices that the latest judgement found nothing against.
+	held []Choices
+	// reserve has each level's last choices that held, for when the time ends before
 	// they have been verified without a limit that gained nothing.
-	reserve map[collectives.Safety]*arm
-	// incumbent is the current result, if it covers the same cells.
-	incumbent *tuning.Result
+	reserve   map[collectives.Safety]Choices
+	incumbent *Result
 }
 
-// verify fills in the result's levels and standing.
-func (r *run) verify(ctx context.Context, d draft, until time.Duration) error {
-	v := &verifier{run: r, draft: d, trials: r.verification(d), reserve: map[collectives.Safety]*arm{}}
-	if current := r.current(); current != nil && current.Scope.Covers(r.Scope) && r.Scope.Covers(current.Scope) {
-		v.incumbent = current
+func newVerifier(t target, d draft, incumbent *Result) *verifier {
+	trials := verifyingTrials(t, d)
+	d.rules = maps.Clone(d.rules)
+	return &verifier{
+		target: t, draft: d, trials: trials, cost: t.costs.launch(trials), incumbent: incumbent, reserve: map[collectives.Safety]Choices{},
 	}
-	v.cost = portion(r.costs.launch(v.trials), tunedShare)
-	until -= v.checkingCost()
-	for look := r.spent + portion(until-r.spent, firstLookShare); ; look = until {
+}
+
+// verify runs the very files of a draft in launches that alternate with the
+// default's and any incumbent's, and amends the draft where it does not hold up.
+func verify(ctx context.Context, t target, d draft, incumbent *Result, until time.Duration) (verification, error) {
+	v := newVerifier(t, d, incumbent)
+	v.cost = portion(v.cost, tunedShare)
+	until -= checkingCost(t, d)
+	for look := t.spent + portion(until-t.spent, firstLookShare); ; look = until {
 		before := v.rounds
 		if err := v.measure(ctx, look, until); err != nil {
-			return err
+			return verification{}, err
 		}
 		if v.rounds == before {
 			break
 		}
-		if err := v.appeal(ctx, until); err != nil {
-			return err
+		if err := v.retest(ctx, until); err != nil {
+			return verification{}, err
 		}
 		v.judge()
 	}
-	chosen, err := v.choose(ctx)
-	if err != nil {
-		return err
-	}
-	for _, safety := range collectives.Levels() {
-		r.Levels = append(r.Levels, tuning.Level{Safety: safety, Choices: chosen[safety].choices, Verified: v.verdict(chosen[safety])})
-	}
-	r.Standing = v.standing(chosen)
-	return nil
+	passed, err := v.checkLevels(ctx)
+	return verification{v.measured, passed}, err
 }
 
-// verification returns the trials of every arm. Point-to-point messages, and
+// verifyingTrials returns the trials of every configuration. Point-to-point messages, and
 // collectives that are only touched, are among them so that their losses are shown.
-func (r *run) verification(d draft) []bench.Trial {
-	sizes, ops := heldOutSizes(r.Scope), slices.Clone(r.ops)
-	if len(d.protocols) > 0 {
-		ops = slices.Clone(r.tradeOps())
+func verifyingTrials(t target, d draft) []bench.Trial {
+	sizes, ops := heldOutSizes(t.scope), t.ops()
+	if len(d.settings) > 0 {
+		ops = slices.Clone(t.tradeOps())
 	}
 	for _, safety := range collectives.Levels() {
 		for _, rule := range d.rules[safety] {
-			for _, op := range r.Library.Touched(rule) {
-				if !r.Plan.isForOneProgram() && !slices.Contains(ops, op) && !r.dropped(op, collectives.Candidate{}) {
+			for _, op := range t.library.Touched(rule) {
+				if !t.plan.isForOneProgram() && !slices.Contains(ops, op) && !t.hasFailed(op, collectives.Candidate{}) {
 					ops = append(ops, op)
 				}
 			}
 		}
 	}
-	trials := r.armTimings(ops, sizes)
-	for _, setting := range d.protocols {
+	trials := t.deployedTimings(ops, sizes)
+	for _, setting := range d.settings {
 		moved := slices.DeleteFunc(slices.Clone(sizes), func(bytes int) bool { return !setting.Moves(bytes) })
-		peers := r.peers(setting.Transport)
-		trials = append(trials, r.messageTimings(peers[len(peers)-1:], moved)...)
+		peers := t.peers(setting.Transport)
+		trials = append(trials, t.messageTimings(peers[len(peers)-1:], moved)...)
 	}
 	return trials
 }
 
-// arm returns the arm of some choices, which may not have been launched yet.
-func (v *verifier) arm(choices tuning.Choices) *arm {
-	i := slices.IndexFunc(v.arms, func(a *arm) bool { return a.choices.Equal(choices) })
-	if i < 0 {
-		i, v.arms = len(v.arms), append(v.arms, newArm(choices))
-	}
-	return v.arms[i]
-}
-
-func (v *verifier) base() *arm { return v.arm(tuning.Choices{}) }
-
-// wanted returns the arms to launch, most important first.
-func (v *verifier) wanted() []*arm {
-	all := []*arm{v.base(), v.arm(v.draft.protocolsOnly())}
+// enlist returns the configurations to launch, most important first, and adds new ones to the measured.
+func (v *verifier) enlist() (wanted []*configuration) {
+	all := []Choices{{}, v.draft.protocolsOnly()}
 	for _, safety := range []collectives.Safety{collectives.Strict, collectives.Fast, collectives.Reproducible} {
-		all = append(all, v.arm(v.draft.at(safety)))
-		if v.incumbent != nil {
-			all = append(all, v.arm(v.incumbent.Level(safety).Choices))
+		if all = append(all, v.draft.at(safety)); v.incumbent != nil {
+			all = append(all, v.incumbent.Level(safety).Choices)
 		}
 	}
-	var wanted []*arm
-	for _, a := range all {
+	for _, choices := range all {
+		a := v.measured.of(choices)
+		if !slices.Contains(v.measured, a) {
+			v.measured = append(v.measured, a)
+		}
 		if !slices.Contains(wanted, a) && a.fault == nil {
 			wanted = append(wanted, a)
 		}
@@ -137,70 +132,70 @@ func (v *verifier) wanted() []*arm {
 	return wanted
 }
 
-// measure runs rounds up to the next look, or beyond it until all arms have had
-// their fewest. Arms that could not get those by until are left out.
+// measure runs rounds up to the next look, or beyond it until all configurations have had
+// their fewest. Those that could not get those by until are left out.
 func (v *verifier) measure(ctx context.Context, look, until time.Duration) error {
-	arms := v.wanted()
+	configurations := v.enlist()
 	owed := func() (rounds int) {
-		for _, a := range arms {
+		for _, a := range configurations {
 			rounds = max(rounds, minVerifyRounds-len(a.rounds))
 		}
 		return rounds
 	}
 	for {
-		// A launch over the time is better than an arm fewer.
-		for len(arms) > 0 && v.spent+v.cost*time.Duration(owed()*len(arms)-1) > until {
-			arms = arms[:len(arms)-1]
+		// A launch over the time is better than a configuration fewer.
+		for len(configurations) > 0 && v.spent+v.cost*time.Duration(owed()*len(configurations)-1) > until {
+			configurations = configurations[:len(configurations)-1]
 		}
-		hasTime := v.rounds < maxVerifyRounds && v.spent+v.cost*time.Duration(len(arms)) <= look
-		if len(arms) < 2 || owed() == 0 && !hasTime {
+		hasTime := v.rounds < maxVerifyRounds && v.spent+v.cost*time.Duration(len(configurations)) <= look
+		if len(configurations) < 2 || owed() == 0 && !hasTime {
 			return nil
 		}
 		start := v.spent
-		if err := v.round(ctx, Verify, v.rounds, arms, v.trials, until+3*v.cost); err != nil {
+		if err := v.round(ctx, Verify, v.rounds, configurations, v.trials, until+3*v.cost); err != nil {
 			return err
 		}
 		v.rounds++
 		// A hang says nothing of what the next launch will take.
-		v.cost = min((v.spent-start)/time.Duration(len(arms)), 2*v.cost)
-		arms = slices.DeleteFunc(arms, func(a *arm) bool { return a.fault != nil })
+		v.cost = min((v.spent-start)/time.Duration(len(configurations)), 2*v.cost)
+		configurations = slices.DeleteFunc(configurations, func(a *configuration) bool { return a.fault != nil })
 	}
 }
 
-// choose gives each level its own arm if that held and passes the correctness
-// program, or else the best of a safer level's.
-func (v *verifier) choose(ctx context.Context) (map[collectives.Safety]*arm, error) {
-	chosen := map[collectives.Safety]*arm{}
-	safer := v.base()
+// checkLevels gives each level its own choices if they held and pass the
+// correctness program, or else the best of a safer level's.
+func (v *verifier) checkLevels(ctx context.Context) (map[collectives.Safety]Choices, error) {
+	passed := map[collectives.Safety]Choices{}
+	var safer Choices
 	for _, safety := range collectives.Levels() {
-		own := v.arm(v.draft.at(safety))
-		if kept := v.reserve[safety]; kept != nil && !own.isMeasured() {
+		own := v.draft.at(safety)
+		if kept, ok := v.reserve[safety]; ok && !v.measured.of(own).isMeasured() {
 			own, v.held = kept, append(v.held, kept)
 			v.note("No time was left to verify the rules without that limit, so it stays with them. It does no harm.")
 		}
-		if own != safer && !slices.Contains(v.held, own) {
+		if !own.Equal(safer) && !slices.ContainsFunc(v.held, own.Equal) {
 			v.noteUnverified()
 		}
-		options := []*arm{own}
-		if safer == v.base() {
-			options = append(options, v.arm(v.draft.protocolsOnly()))
+		options := []Choices{own}
+		if safer.IsEmpty() {
+			options = append(options, v.draft.protocolsOnly())
 		}
-		for _, a := range slices.Compact(options) {
-			if a == safer || !slices.Contains(v.held, a) {
+		for _, choices := range slices.CompactFunc(options, Choices.Equal) {
+			if choices.Equal(safer) || !slices.ContainsFunc(v.held, choices.Equal) {
 				continue
 			}
-			right, err := v.isCorrect(ctx, a.choices, safety)
+			wrong, err := checkCorrectness(ctx, v.target, v.draft, choices, safety)
 			if err != nil {
 				return nil, err
-			}
-			if right {
-				safer = a
+			} else if wrong == "" {
+				safer = choices
 				break
 			}
+			v.note("What was selected for %s failed the correctness program and was left out: %s.", safety, wrong)
 		}
-		chosen[safety] = safer
+		passed[safety] = safer
 	}
-	return chosen, nil
+	return passed, nil
 }
 
 // noteUnverified advises a larger budget only where that would buy more launches.
@@ -209,5 +204,5 @@ func (v *verifier) noteUnverified() {
 		v.note("Some of what was selected was still in doubt after %d launches a side, and was left out.", v.rounds)
 		return
 	}
-	v.note("Some of what was selected could not be verified in the time left, and was left out; try --budget %s.", roundUp(2*v.Plan.Budget))
+	v.note("Some of what was selected could not be verified in the time left, and was left out; try --budget %s.", roundUp(2*v.plan.Budget))
 }

@@ -2,24 +2,24 @@ package tuner
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
 	"switchpoint/bench"
 	"switchpoint/collectives"
 	"switchpoint/internal/sys/units"
-	"switchpoint/internal/tuning"
 )
 
 // smallCheckBytes is a prime number of words, which no algorithm splits evenly.
 const smallCheckBytes = 127 * bench.WordBytes
 
 // checks returns the correctness program's trials for some choices.
-func (r *run) checks(choices tuning.Choices, safety collectives.Safety) []bench.Trial {
+func checks(t target, d draft, choices Choices, safety collectives.Safety) []bench.Trial {
 	var trials []bench.Trial
 	add := func(more ...bench.Trial) {
 		for _, trial := range more {
-			if !slices.Contains(trials, trial) && !r.Library.Mishandles(trial, r.Ranks) {
+			if !slices.Contains(trials, trial) && !t.library.Mishandles(trial, t.layout.Ranks) {
 				trials = append(trials, trial)
 			}
 		}
@@ -33,44 +33,46 @@ func (r *run) checks(choices tuning.Choices, safety collectives.Safety) []bench.
 		add(bench.Checks(rule.Op, sizeOf(rule.Op, bytes), safety)...)
 		// Other reductions are built on these two, for non-commutative ops above all.
 		if rule.Op == collectives.Reduce || rule.Op == collectives.Bcast {
-			block := wholeWords(bytes/r.Ranks + bench.WordBytes)
+			block := wholeWords(bytes/t.layout.Ranks + bench.WordBytes)
 			add(slices.DeleteFunc(slices.Concat(
 				bench.Checks(collectives.Allreduce, bytes, safety),
 				bench.Checks(collectives.ReduceScatter, block, safety),
 				bench.Checks(bench.ReduceScatterBlock, block, safety),
-			), func(t bench.Trial) bool { return t.Quirks != 0 && t.Quirks != bench.Noncommutative|bench.Gaps })...)
+			), func(trial bench.Trial) bool {
+				return trial.Quirks != 0 && trial.Quirks != bench.Noncommutative|bench.Gaps
+			})...)
 		}
 	}
 	for _, setting := range choices.Protocols {
 		payload := min(setting.EagerLimit, setting.DefaultLimit) - maxHeaderBytes
 		if setting.EagerLimit > setting.DefaultLimit {
-			payload = r.searches[setting.Transport].Buffered
+			payload = d.searches[setting.Transport].Buffered
 		}
-		add(bench.Trial{Task: bench.Buffered, Op: bench.PingPong, Bytes: payload, Peer: r.peers(setting.Transport)[0]},
+		add(bench.Trial{Task: bench.Buffered, Op: bench.PingPong, Bytes: payload, Peer: t.peers(setting.Transport)[0]},
 			bench.Trial{Task: bench.Check, Op: collectives.Alltoall, Bytes: wholeWords(setting.EagerLimit - maxHeaderBytes), Quirks: bench.Gaps})
 	}
 	return trials
 }
 
 // checkingCost predicts the time for the correctness program on the draft.
-func (v *verifier) checkingCost() (cost time.Duration) {
-	var safer tuning.Choices
+func checkingCost(t target, d draft) (cost time.Duration) {
+	var safer Choices
 	for _, safety := range collectives.Levels() {
-		if choices := v.draft.at(safety); !choices.Equal(safer) {
-			cost += v.costs.launch(v.checks(choices, safety))
+		if choices := d.at(safety); !choices.Equal(safer) {
+			cost += t.costs.launch(checks(t, d, choices, safety))
 			safer = choices
 		}
 	}
-	return cost + v.costs.overhead
+	return cost + t.costs.overhead
 }
 
-// isCorrect runs the correctness program under some choices. A call that is
-// wrong under the default too is the library's fault, and does not count.
-func (r *run) isCorrect(ctx context.Context, choices tuning.Choices, safety collectives.Safety) (bool, error) {
-	trials := r.checks(choices, safety)
-	samples, faults, err := r.check(ctx, choices, trials)
+// checkCorrectness runs the correctness program under some choices, and says what
+// went wrong. A call that is wrong under the default too does not count.
+func checkCorrectness(ctx context.Context, t target, d draft, choices Choices, safety collectives.Safety) (wrong string, err error) {
+	trials := checks(t, d, choices, safety)
+	samples, faults, err := check(ctx, t, choices, trials)
 	if err != nil {
-		return false, err
+		return "", err
 	}
 	var doubtful []bench.Trial
 	for _, trial := range trials {
@@ -78,9 +80,9 @@ func (r *run) isCorrect(ctx context.Context, choices tuning.Choices, safety coll
 			doubtful = append(doubtful, trial)
 		}
 	}
-	defaults, defaultFaults, err := r.check(ctx, tuning.Choices{}, doubtful)
+	defaults, defaultFaults, err := check(ctx, t, Choices{}, doubtful)
 	if err != nil {
-		return false, err
+		return "", err
 	}
 	for _, trial := range doubtful {
 		ours, passed := find(samples, trial)
@@ -95,16 +97,14 @@ func (r *run) isCorrect(ctx context.Context, choices tuning.Choices, safety coll
 		} else if passed {
 			cause = "gave other bits"
 		}
-		r.note("What was selected for %s failed the correctness program and was left out: %s of %s with %s %s.",
-			safety, trial.Op, units.Bytes(trial.Bytes), trial.Quirks, cause)
-		return false, nil
+		return fmt.Sprintf("%s of %s with %s %s", trial.Op, units.Bytes(trial.Bytes), trial.Quirks, cause), nil
 	}
-	return true, nil
+	return "", nil
 }
 
 // check runs checks to their end. Being right comes before keeping the budget.
-func (r *run) check(ctx context.Context, choices tuning.Choices, trials []bench.Trial) ([]bench.Sample, []fault, error) {
-	return r.persevere(ctx, Request{Phase: Checking, Choices: choices, Trials: trials}, r.spent+10*r.costs.launch(trials)+4*hangBase)
+func check(ctx context.Context, t target, choices Choices, trials []bench.Trial) ([]bench.Sample, []fault, error) {
+	return t.persevere(ctx, Request{Phase: Checking, Choices: choices, Trials: trials}, t.spent+10*t.costs.launch(trials)+4*hangBase)
 }
 
 func find(samples []bench.Sample, trial bench.Trial) (bench.Sample, bool) {

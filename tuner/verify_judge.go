@@ -11,75 +11,77 @@ import (
 // ruleLossAlpha is how sure it must be that a confirmed rule loses when deployed.
 const ruleLossAlpha = 0.01
 
-// judge lists the arms that hold up, and amends the draft where one does not.
+// judge lists the choices that hold up, and amends the draft where some do not.
 func (v *verifier) judge() {
-	v.held = []*arm{v.base()}
-	plain := v.arm(v.draft.protocolsOnly())
-	if plain != v.base() && (!plain.isMeasured() || v.lowerWhatLoses(plain)) {
-		return
+	v.held = []Choices{{}}
+	base, plain := v.measured.base(), v.measured.of(v.draft.protocolsOnly())
+	if plain != base {
+		if !plain.isMeasured() {
+			return
+		} else if d, found := findDefect(v.target, plain, base); found {
+			v.lowerLimit(d)
+			return
+		}
 	}
 	// Confirmed rules stand on their own gain, under limits that do no harm.
 	for _, safety := range collectives.Levels() {
-		a := v.arm(v.draft.at(safety))
+		a := v.measured.of(v.draft.at(safety))
 		if a == plain || !a.isMeasured() {
 			continue
 		}
 		sound := v.soundRules(safety, a, plain)
-		if delete(v.reserve, safety); len(sound) == len(a.choices.Rules) && a.gain(v.base(), isCollective).Known() {
-			v.held, v.reserve[safety] = append(v.held, a), a
+		if delete(v.reserve, safety); len(sound) == len(a.choices.Rules) && a.gain(base, isCollective).Known() {
+			v.held, v.reserve[safety] = append(v.held, a.choices), a.choices
 		}
 		v.draft.rules[safety] = sound
 	}
-	if plain != v.base() && v.protocolsGain(plain) {
-		v.held = append(v.held, plain)
-	}
+	v.judgeLimits(plain)
 }
 
-func (a *arm) isMeasured() bool { return a.fault != nil || len(a.rounds) >= minVerifyRounds }
+func (a *configuration) isMeasured() bool { return a.fault != nil || len(a.rounds) >= minVerifyRounds }
 
-// lowerWhatLoses judges the protocol settings as a trade, and reports whether one had to be lowered.
-func (v *verifier) lowerWhatLoses(plain *arm) bool {
-	objection, objected := v.object(plain, v.base())
-	if !objected {
-		return false
-	}
-	settings := v.draft.protocols
-	i := slices.IndexFunc(settings, func(s protocols.Setting) bool { return s.Moves(objection.bytes) })
+// lowerLimit takes the eager limit that is to blame for a defect one step down.
+func (v *verifier) lowerLimit(d defect) {
+	settings := v.draft.settings
+	i := slices.IndexFunc(settings, func(s protocols.Setting) bool { return s.Moves(d.bytes) })
 	if i < 0 {
 		i = len(settings) - 1
 	}
-	v.note("A %s of %s did not hold up: %s.", settings[i].Transport.LimitName(), units.Bytes(settings[i].EagerLimit), objection.text)
-	lower := slices.DeleteFunc(v.searches[settings[i].Transport].Ladder(), func(rung protocols.Setting) bool {
-		return rung.EagerLimit < rung.DefaultLimit || rung.EagerLimit >= settings[i].EagerLimit
+	v.note("A %s of %s did not hold up: %s.", settings[i].Transport.LimitName(), units.Bytes(settings[i].EagerLimit), d.text)
+	lower := slices.DeleteFunc(v.draft.searches[settings[i].Transport].Ladder(), func(limit protocols.Setting) bool {
+		return limit.EagerLimit < limit.DefaultLimit || limit.EagerLimit >= settings[i].EagerLimit
 	})
-	v.draft.protocols = slices.Replace(slices.Clone(settings), i, i+1, lower[max(len(lower)-1, 0):]...)
+	v.draft.settings = slices.Replace(slices.Clone(settings), i, i+1, lower[max(len(lower)-1, 0):]...)
 	clear(v.reserve)
-	return true
 }
 
-// protocolsGain reports whether all settings are proven. One that gains nothing
-// is dropped, and one in doubt waits for the next look.
-func (v *verifier) protocolsGain(plain *arm) bool {
-	for i, setting := range v.draft.protocols {
-		gain := plain.gain(v.base(), v.movedBy(setting))
-		if v.proves(setting, gain) {
-			continue
+// judgeLimits lets the limits hold by themselves if all are proven. One that
+// gains nothing is dropped, and one in doubt waits for the next look.
+func (v *verifier) judgeLimits(plain *configuration) {
+	for i, setting := range v.draft.settings {
+		gain := plain.gain(v.measured.base(), v.movedBy(setting))
+		switch {
+		case slices.Contains(v.draft.proven, setting.Transport):
+		case isProof(v.target, gain):
+			v.draft.proven = append(slices.Clip(v.draft.proven), setting.Transport)
+		case isUnlikely(gain, worthLastLook):
+			noteNoGain(v.target, setting, gain)
+			v.draft.settings = slices.Delete(slices.Clone(v.draft.settings), i, i+1)
+			return
+		default:
+			return
 		}
-		if v.isUnlikely(setting, gain, worthLastLook) {
-			v.draft.protocols = slices.Delete(slices.Clone(v.draft.protocols), i, i+1)
-		}
-		return false
 	}
-	return true
+	v.held = append(v.held, plain.choices)
 }
 
 func coveredBy(rule collectives.Rule) filter {
 	return func(c cell) bool { return rule.Covers(c.op, c.bytes) }
 }
 
-// soundRules returns an arm's rules less those that do not hold up in its
+// soundRules returns a configuration's rules less those that do not hold up in its
 // files. Plain is the same files without any rules.
-func (v *verifier) soundRules(safety collectives.Safety, a, plain *arm) collectives.Rules {
+func (v *verifier) soundRules(safety collectives.Safety, a, plain *configuration) collectives.Rules {
 	sound := slices.DeleteFunc(slices.Clone(a.choices.Rules), func(rule collectives.Rule) bool {
 		if a.fault != nil {
 			return rule.Covers(a.fault.Op, a.fault.Bytes)
@@ -87,17 +89,17 @@ func (v *verifier) soundRules(safety collectives.Safety, a, plain *arm) collecti
 		return a.gain(plain, coveredBy(rule)).PNegative() < ruleLossAlpha
 	})
 	reason := "it was slower than the default algorithm when deployed"
-	objection, objected := v.object(a, v.base())
-	if objected && (a.fault != nil || len(sound) == len(a.choices.Rules)) {
-		reason = objection.text
+	d, found := findDefect(v.target, a, v.measured.base())
+	if found && (a.fault != nil || len(sound) == len(a.choices.Rules)) {
+		reason = d.text
 	}
-	if objected && len(sound) == len(a.choices.Rules) {
-		sound = slices.DeleteFunc(sound, func(rule collectives.Rule) bool { return rule.Covers(rule.Op, objection.bytes) })
+	if found && len(sound) == len(a.choices.Rules) {
+		sound = slices.DeleteFunc(sound, func(rule collectives.Rule) bool { return rule.Covers(rule.Op, d.bytes) })
 		if len(sound) == len(a.choices.Rules) {
 			sound = nil // no one rule is to blame
 		}
 	}
-	sound = v.provable(sound)
+	sound = v.draft.offers.provable(v.target, sound)
 	for _, rule := range a.choices.Rules {
 		if !slices.Contains(sound, rule) {
 			v.note("At %s, the rule for %s %s from %s was taken out: %s.", safety, rule.Op, rule.Candidate, units.Bytes(rule.FromBytes), reason)

@@ -36,10 +36,10 @@ func (j Job) Collectives(ctx context.Context, scope tuning.Scope) (tuning.Compar
 		baseline, tuned := *p.Site, *p.Site
 		baseline.Env, tuned.Env = sides[0].env, sides[1].env
 		p.Plan.Scope, p.Plan.Budget = scope, j.Budget-time.Since(began).Round(time.Second)
-		duel := tuner.Duel{Plan: p.Plan, Baseline: &baseline, Tuned: &tuned, Precision: j.Precision, Progress: func(r tuner.Request, _ time.Duration) {
+		comparison := tuner.Comparison{Plan: p.Plan, Baseline: &baseline, Tuned: &tuned, Precision: j.Precision, Progress: func(r tuner.Request, _ time.Duration) {
 			j.Progress(sweep.Step{Layout: r.Layout, Phase: r.Phase, Spent: time.Since(began), Budget: j.Budget})
 		}}
-		c.Finding, c.Oversubscribed, err = duel.Run(ctx)
+		c.Finding, c.Oversubscribed, err = comparison.Run(ctx)
 		return err
 	})
 	c.Seconds = time.Since(began).Seconds()

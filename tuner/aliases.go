@@ -1,0 +1,33 @@
+package tuner
+
+import (
+	"switchpoint/internal/fit/stats"
+	"switchpoint/internal/tuning"
+)
+
+// The data of plans and results. docs/files.md describes their JSON.
+type (
+	Layout       = tuning.Layout
+	Scope        = tuning.Scope
+	Choices      = tuning.Choices
+	Result       = tuning.Result
+	Level        = tuning.Level
+	Standing     = tuning.Standing
+	Failure      = tuning.Failure
+	Path         = tuning.Path
+	Curve        = tuning.Curve
+	Point        = tuning.Point
+	Verdict      = tuning.Verdict
+	CellGain     = tuning.CellGain
+	DistanceGain = tuning.DistanceGain
+	Gain         = stats.Gain
+	Finding      = tuning.Finding
+	Outcome      = tuning.Outcome
+)
+
+// The standings of a Result, and the outcomes of a Finding.
+const (
+	First, Wider, Better, Withdraws = tuning.First, tuning.Wider, tuning.Better, tuning.Withdraws
+	NotBetter, Narrower, Holds      = tuning.NotBetter, tuning.Narrower, tuning.Holds
+	Faster, Slower, Unclear, Failed = tuning.Faster, tuning.Slower, tuning.Unclear, tuning.Failed
+)

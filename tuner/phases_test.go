@@ -1,0 +1,108 @@
+package tuner
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"switchpoint/bench"
+	"switchpoint/collectives"
+	"switchpoint/protocols"
+)
+
+var bcastByA = collectives.Rules{{Op: collectives.Bcast, FromBytes: 8, ToBytes: 1 << 20, Candidate: collectives.Candidate{Algorithm: "a"}}}
+
+// planned returns a machine on which bcast's algorithm a takes a share of the
+// default's time, and its target. Only later launches are among its requests.
+func planned(t *testing.T, share float64) (*simulated, target) {
+	t.Helper()
+	m := newSimulated(1)
+	m.slowdown = faster("a", share)
+	targets, err := planLayouts(t.Context(), newRunner(m, 1, nil), simulatedPlan(1), m)
+	if err != nil {
+		t.Fatal(err)
+	}
+	m.requests = nil
+	return m, targets[0]
+}
+
+func TestPlanKeepsTheLayoutsThatItCanPayFor(t *testing.T) {
+	m, plan := newSimulated(1), simulatedPlan(1)
+	plan.Flexible, plan.Layouts = true, []Layout{{Ranks: 8, PPN: 4}, {Ranks: 4, PPN: 4}, pair}
+	plan.Budget = 70 * time.Second
+	targets, err := planLayouts(t.Context(), newRunner(m, 1, nil), plan, m)
+	if err != nil || len(targets) != 2 || targets[0].remote != 4 || !slices.Equal(targets[1].local, []int{1, 2, 3}) {
+		t.Fatalf("%+v, %v", targets, err)
+	}
+}
+
+func TestProtocolsProveALimit(t *testing.T) {
+	m, target := planned(t, 1)
+	m.slowdown = twoProtocols
+	limits, err := tuneProtocols(t.Context(), target, time.Minute, time.Minute)
+	if err != nil || limits.inForce(protocols.SharedMemory) <= simulatedLimit || len(limits.proven) != 1 {
+		t.Fatalf("%+v, %v", limits, err)
+	}
+}
+
+func TestRaceDrawsEachCandidatesCurve(t *testing.T) {
+	_, target := planned(t, 0.5)
+	raced, err := race(t.Context(), target, eagerLimits{}, time.Minute)
+	point, _ := raced.Curve(collectives.Bcast, bcastByA[0].Candidate).At(4096)
+	if err != nil || point.Gain < 1.7 || point.Gain > 2.3 || len(raced.Paths) != 1 {
+		t.Fatalf("%+v, %v", point, err)
+	}
+}
+
+func TestChooseStopsARuleWhereItLoses(t *testing.T) {
+	m, target := planned(t, 1)
+	curve := func(c collectives.Candidate, gains ...float64) Curve {
+		curve := Curve{Op: collectives.Bcast, Offer: collectives.Offer{Candidate: c, Safety: collectives.Strict}}
+		for i, gain := range gains {
+			curve.Points = append(curve.Points, Point{Bytes: 1024 << i, Micros: 10 / gain, Gain: gain})
+		}
+		return curve
+	}
+	curves := []Curve{curve(collectives.Candidate{}, 1, 1, 1, 1), curve(bcastByA[0].Candidate, 2, 2, 0.5, 0.5)}
+	chosen := chooseRules(target, raceResult{Result: Result{Curves: curves}})
+	want := collectives.Rules{{Op: collectives.Bcast, FromBytes: 1024, ToBytes: 2048, Candidate: bcastByA[0].Candidate}}
+	if !slices.Equal(chosen[collectives.Strict], want) || len(chosen[collectives.Reproducible])+len(m.requests) > 0 {
+		t.Errorf("%v after %d launches", chosen, len(m.requests))
+	}
+}
+
+func TestConfirmKeepsOnlyARealGain(t *testing.T) {
+	for share, want := range map[float64]int{0.5: 1, 1: 0} {
+		_, target := planned(t, share)
+		rules, _, err := confirm(t.Context(), target, nil, nil, ruleSets{collectives.Strict: bcastByA}, time.Minute)
+		if err != nil || len(rules[collectives.Fast]) != want {
+			t.Errorf("at %v of the time: %v, %v", share, rules, err)
+		}
+	}
+}
+
+func TestVerifyPassesOnlyWhatHoldsUp(t *testing.T) {
+	for share, want := range map[float64]int{0.5: 1, 1.5: 0} {
+		_, target := planned(t, share)
+		v, err := verify(t.Context(), target, draft{rules: ruleSets{collectives.Strict: bcastByA}}, nil, time.Minute)
+		if err != nil || len(v.passed[collectives.Strict].Rules) != want {
+			t.Errorf("at %v of the time: %v, %v", share, v.passed, err)
+		}
+	}
+}
+
+func TestDecideReplacesOnlyWhatIsBeaten(t *testing.T) {
+	_, target := planned(t, 1)
+	for micros, want := range map[float64]Standing{5: Better, 9.9: NotBetter} {
+		base, fresh := newConfiguration(Choices{}), newConfiguration(Choices{Rules: bcastByA})
+		trial := target.timing(collectives.Bcast, 1536, collectives.Candidate{})
+		for round := range 8 {
+			base.record(round, []bench.Sample{{Trial: trial, Value: 10 + 0.1*float64(round%2)}})
+			fresh.record(round, []bench.Sample{{Trial: trial, Value: micros + 0.1*float64(round%3)}})
+		}
+		v := verification{measurements{base, fresh}, map[collectives.Safety]Choices{collectives.Fast: fresh.choices}}
+		if levels, got := decide(target, v, &Result{Scope: target.scope}); got != want || levels[2].Verified.Launches != 8 {
+			t.Errorf("%v us against 10: %s, %+v", micros, got, levels)
+		}
+	}
+}

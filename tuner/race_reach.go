@@ -1,0 +1,53 @@
+package tuner
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"switchpoint/bench"
+	"switchpoint/collectives"
+)
+
+// reachable returns the candidates that would really run.
+// It asks the library itself, because which component runs depends on the layout.
+func reachable(ctx context.Context, t target) (offers, error) {
+	request := Request{Phase: Reach}
+	for i, op := range t.ops() {
+		if op == bench.Exchange {
+			continue
+		}
+		// Each has an odd size of its own, which the library's inner calls lack.
+		bytes := sizeOf(op, (131+2*i)*bench.WordBytes)
+		request.Choices.Rules = append(request.Choices.Rules, collectives.Rule{Op: op, FromBytes: bytes, ToBytes: bytes})
+		request.Trials = append(request.Trials, bench.Trial{Task: bench.Try, Op: op, Bytes: bytes})
+	}
+	if len(request.Trials) == 0 {
+		return nil, nil
+	}
+	launch, err := t.launch(ctx, request, t.plan.Budget)
+	if err != nil {
+		return nil, err
+	}
+	if launch.Failure != "" {
+		t.note("No algorithms were tuned: a launch %s under a rules file. Check that every host can read Switchpoint's home.", launch.Failure)
+		return nil, nil
+	}
+	hidden := map[string][]collectives.Op{}
+	reached := offers{}
+	for _, sample := range launch.Samples {
+		obstacle, candidates := t.library.Obstacle(sample.Op, sample.Value == 1, launch.Messages)
+		if obstacle == "" {
+			candidates = t.library.Offers(sample.Op, t.layout)
+		} else {
+			hidden[obstacle] = append(hidden[obstacle], sample.Op)
+		}
+		if len(candidates) > 0 {
+			reached[sample.Op] = candidates
+		}
+	}
+	for _, obstacle := range slices.Sorted(maps.Keys(hidden)) {
+		t.note("No rules for %v: %s.", hidden[obstacle], obstacle)
+	}
+	return reached, nil
+}
