@@ -17,12 +17,12 @@ import (
 const largeBytes = 72_008
 
 // try runs trials under some choices, and returns the samples up to a hang or crash.
-func try(t *testing.T, site *sweep.Site, ranks int, choices tuning.Choices, trials []bench.Trial, limit time.Duration) bench.Launch {
+func try(t *testing.T, machine *sweep.Machine, ranks int, choices tuning.Choices, trials []bench.Trial, limit time.Duration) bench.Launch {
 	t.Helper()
 	for i := range trials {
 		trials[i].Limit = limit
 	}
-	launch, err := site.Launch(t.Context(), tuner.Request{
+	launch, err := machine.Launch(t.Context(), tuner.Request{
 		Phase: tuner.Checking, Layout: tuning.Layout{Ranks: ranks, PPN: ranks}, Choices: choices, Trials: trials, StopAfter: time.Minute,
 	})
 	if err != nil || len(launch.Ranks) == 0 {
@@ -41,9 +41,9 @@ func everywhere(op collectives.Op, candidate collectives.Candidate) collectives.
 
 // nthChoices deploys the nth candidate that a level allows for each collective,
 // with a switch to the next between the sizes that are checked.
-func nthChoices(site *sweep.Site, ranks, n int, safety collectives.Safety) (choices tuning.Choices, fresh bool) {
+func nthChoices(machine *sweep.Machine, ranks, n int, safety collectives.Safety) (choices tuning.Choices, fresh bool) {
 	for _, op := range collectives.All() {
-		offers := slices.DeleteFunc(site.Library.Offers(op, tuning.Packed(ranks, ranks)), func(o collectives.Offer) bool { return !safety.Allows(o.Safety) })
+		offers := slices.DeleteFunc(machine.Library.Offers(op, tuning.Packed(ranks, ranks)), func(o collectives.Offer) bool { return !safety.Allows(o.Safety) })
 		if len(offers) == 0 {
 			continue
 		}
@@ -56,7 +56,7 @@ func nthChoices(site *sweep.Site, ranks, n int, safety collectives.Safety) (choi
 		small.ToBytes, large.FromBytes = 2047, 2048
 		choices.Rules = append(choices.Rules, small, large)
 	}
-	for _, limit := range site.Library.Limits(protocols.SharedMemory) {
+	for _, limit := range machine.Library.Limits(protocols.SharedMemory) {
 		if limit.Bytes > 0 {
 			choices.Protocols = []protocols.Setting{{Transport: protocols.SharedMemory, EagerLimit: 32<<10 + 128, DefaultLimit: limit.Bytes}}
 		}
@@ -66,44 +66,44 @@ func nthChoices(site *sweep.Site, ranks, n int, safety collectives.Safety) (choi
 
 func TestEveryCandidateKeepsItsLevelsPromise(t *testing.T) {
 	testbed.EachLibrary(t, func(t *testing.T, library testbed.Library) {
-		site := newUser(t, library).site()
-		if checkPromise(t, site, collectives.Strict, 3); testbed.Full() {
-			checkPromise(t, site, collectives.Strict, 2, 4, 5, 6)
-			checkPromise(t, site, collectives.Fast, 2, 3, 4, 5, 6)
+		machine := newUser(t, library).site()
+		if checkPromise(t, machine, collectives.Strict, 3); testbed.Full() {
+			checkPromise(t, machine, collectives.Strict, 2, 4, 5, 6)
+			checkPromise(t, machine, collectives.Fast, 2, 3, 4, 5, 6)
 		}
 	})
 }
 
 func TestEveryStrictCandidateOfTheFamilyKeepsThePromise(t *testing.T) {
 	testbed.EachOfMPICHsFamily(t, func(t *testing.T, library testbed.Library) {
-		site := newUser(t, library).yielding().site()
-		if checkPromise(t, site, collectives.Strict, 3); testbed.Full() || testbed.Intel() {
-			checkPromise(t, site, collectives.Strict, 2, 4, 5, 6)
+		machine := newUser(t, library).yielding().site()
+		if checkPromise(t, machine, collectives.Strict, 3); testbed.Full() || testbed.Intel() {
+			checkPromise(t, machine, collectives.Strict, 2, 4, 5, 6)
 		}
 	})
 }
 
-func checksOf(site *sweep.Site, safety collectives.Safety, ranks int) []bench.Trial {
+func checksOf(machine *sweep.Machine, safety collectives.Safety, ranks int) []bench.Trial {
 	trials := []bench.Trial{{Task: bench.Buffered, Op: bench.PingPong, Bytes: 4000, Peer: 1}}
 	for _, op := range append(collectives.All(), bench.ReduceScatterBlock) {
 		for _, bytes := range []int{8, 1016, largeBytes} {
 			trials = append(trials, bench.Checks(op, bytes, safety)...)
 		}
 	}
-	return slices.DeleteFunc(trials, func(check bench.Trial) bool { return site.Library.Mishandles(check, ranks) })
+	return slices.DeleteFunc(trials, func(check bench.Trial) bool { return machine.Library.Mishandles(check, ranks) })
 }
 
-func checkPromise(t *testing.T, site *sweep.Site, safety collectives.Safety, counts ...int) {
+func checkPromise(t *testing.T, machine *sweep.Machine, safety collectives.Safety, counts ...int) {
 	for _, ranks := range counts {
-		trials := checksOf(site, safety, ranks)
+		trials := checksOf(machine, safety, ranks)
 		for n := 0; ; n++ {
-			choices, fresh := nthChoices(site, ranks, n, safety)
+			choices, fresh := nthChoices(machine, ranks, n, safety)
 			if !fresh && n == 0 {
 				t.Fatal("there is no candidate")
 			} else if !fresh {
 				break
 			}
-			launch := try(t, site, ranks, choices, trials, 20*time.Second)
+			launch := try(t, machine, ranks, choices, trials, 20*time.Second)
 			fail := func(trial bench.Trial, how bench.Failure) {
 				t.Errorf("%s, %d ranks: %s of %d with %s %s under %s", safety, ranks, trial.Op, trial.Bytes, trial.Quirks, how, choices.Rules.Choice(trial.Op, trial.Bytes))
 			}
@@ -159,7 +159,7 @@ func TestTheCorrectnessProgramCatchesTheHazards(t *testing.T) {
 		{"a lowered eager limit", tuning.Choices{Protocols: []protocols.Setting{{Transport: protocols.SharedMemory, EagerLimit: 1024}}}, bench.PingPong, 0},
 	}
 	testbed.EachLibrary(t, func(t *testing.T, library testbed.Library) {
-		site := newUser(t, library).site()
+		machine := newUser(t, library).site()
 		var all []bench.Trial
 		for _, h := range hazards {
 			trials := slices.DeleteFunc(bench.Checks(h.op, largeBytes, collectives.Strict), func(c bench.Trial) bool { return c.Quirks&h.quirk != h.quirk })
@@ -167,11 +167,11 @@ func TestTheCorrectnessProgramCatchesTheHazards(t *testing.T) {
 				trials = []bench.Trial{{Task: bench.Buffered, Op: h.op, Bytes: 2000, Peer: 1}}
 			}
 			all = append(all, trials...)
-			if passes(try(t, site, 4, h.choices, trials, time.Second)) {
+			if passes(try(t, machine, 4, h.choices, trials, time.Second)) {
 				t.Errorf("not caught: %s", h.name)
 			}
 		}
-		if launch := try(t, site, 4, tuning.Choices{}, all, 20*time.Second); !passes(launch) {
+		if launch := try(t, machine, 4, tuning.Choices{}, all, 20*time.Second); !passes(launch) {
 			t.Errorf("the same checks fail under the default, after %d:\n%s", len(launch.Samples), launch.Messages)
 		}
 	})
@@ -182,10 +182,10 @@ func passes(launch bench.Launch) bool {
 }
 
 func TestTheDigestSeesTheOrderOfAdding(t *testing.T) {
-	site := newUser(t, testbed.OpenMPI4(t)).site()
+	machine := newUser(t, testbed.OpenMPI4(t)).site()
 	digest := func(rules ...collectives.Rule) float64 {
 		trials := []bench.Trial{{Task: bench.Digest, Op: collectives.Allreduce, Bytes: 1016}}
-		return try(t, site, 4, tuning.Choices{Rules: rules}, trials, 20*time.Second).Samples[0].Value
+		return try(t, machine, 4, tuning.Choices{Rules: rules}, trials, 20*time.Second).Samples[0].Value
 	}
 	base := digest()
 	if digest(everywhere(collectives.Bcast, collectives.Candidate{Algorithm: "pipeline"})) != base {
@@ -198,11 +198,11 @@ func TestTheDigestSeesTheOrderOfAdding(t *testing.T) {
 
 func TestTheProbeFindsTheEagerLimitToTheByte(t *testing.T) {
 	testbed.EachLibrary(t, func(t *testing.T, library testbed.Library) {
-		site := newUser(t, library).site()
-		header := map[byte]float64{'4': 56, '5': 80}[site.Library.Describe().Version[0]]
+		machine := newUser(t, library).site()
+		header := map[byte]float64{'4': 56, '5': 80}[machine.Library.Describe().Version[0]]
 		for _, limit := range []int{4096, 40_000, 1 << 20} {
 			choices := tuning.Choices{Protocols: []protocols.Setting{{Transport: protocols.SharedMemory, EagerLimit: limit}}}
-			launch := try(t, site, 2, choices, []bench.Trial{{Task: bench.Eager, Bytes: 2 << 20, Peer: 1}}, 20*time.Second)
+			launch := try(t, machine, 2, choices, []bench.Trial{{Task: bench.Eager, Bytes: 2 << 20, Peer: 1}}, 20*time.Second)
 			if got := launch.Samples[0].Value; got != float64(limit)-header {
 				t.Errorf("limit %d: the largest eager payload is %v", limit, got)
 			}

@@ -181,7 +181,7 @@ func TestEachOfferRunsAsItself(t *testing.T) {
 	testbed.EachLibrary(t, func(t *testing.T, library testbed.Library) {
 		u := newUser(t, library)
 		u.env = append(u.env, "LD_PRELOAD="+u.buildSpy(), "SPY_LOG=1")
-		site := u.site()
+		site := u.machine()
 		for ranks := 2; ranks <= 6; ranks++ {
 			for _, op := range collectives.All() {
 				var trials []bench.Trial

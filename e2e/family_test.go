@@ -23,9 +23,9 @@ func (u *user) yielding() *user {
 }
 
 // buildWithSymbols compiles a file of testdata so that a debugger knows the library's functions.
-func (u *user) buildWithSymbols(site *sweep.Site, source string) string {
+func (u *user) buildWithSymbols(machine *sweep.Machine, source string) string {
 	tools, _ := libraries.FindTools(u.library.Mpirun, "", u.env)
-	compiler, err := site.Library.Compiler(u.Context(), tools)
+	compiler, err := machine.Library.Compiler(u.Context(), tools)
 	if err != nil {
 		u.Fatal(err)
 	}
@@ -49,7 +49,7 @@ func (u *user) traced(wrapper []string, launcher, calls string, list, functions 
 func TestWhatExplainNamesRunsInTheFamily(t *testing.T) {
 	testbed.EachOfMPICHsFamily(t, func(t *testing.T, library testbed.Library) {
 		u := newUser(t, library).yielding()
-		site := u.site()
+		machine := u.machine()
 		pairs := map[collectives.Op][2]string{
 			collectives.Allgather: {"ring", "brucks"}, collectives.Alltoall: {"pairwise", "brucks"},
 			collectives.Allreduce: {"recursive_doubling", "reduce_scatter_allgather"},
@@ -82,7 +82,7 @@ func TestWhatExplainNamesRunsInTheFamily(t *testing.T) {
 			}
 		}
 		u.publish(result)
-		launcher, caller := site.Library.Describe().Launcher, u.buildWithSymbols(site, "calls.c")
+		launcher, caller := machine.Library.Describe().Launcher, u.buildWithSymbols(machine, "calls.c")
 		tuned, untuned := u.traced([]string{program, "run", "--require", "--"}, launcher, caller, calls, functions), u.traced(nil, launcher, caller, calls, functions)
 		for op := range pairs {
 			sizes := fmt.Sprint(firstBytes-8, ",", firstBytes, ",", switchBytes-8, ",", switchBytes, ",", lastBytes, ",", lastBytes+8)
@@ -140,9 +140,9 @@ func TestTheFamilysAlgorithmsHaveTheNumbersThatRacingWrites(t *testing.T) {
 	testbed.EachOfMPICHsFamily(t, func(t *testing.T, library testbed.Library) {
 		testbed.NeedFull(t) // which leaves Intel MPI out: its presets are numbers already
 		u := newUser(t, library)
-		site := u.site()
-		lister := u.buildWithSymbols(site, "../../internal/mpi/mpich/src/variables.c")
-		for _, a := range site.Library.Describe().Algorithms {
+		machine := u.machine()
+		lister := u.buildWithSymbols(machine, "../../internal/mpi/mpich/src/variables.c")
+		for _, a := range machine.Library.Describe().Algorithms {
 			name := "MPIR_CVAR_" + strings.ToUpper(string(a.Op)) + "_INTRA_ALGORITHM"
 			if !strings.Contains(testbed.Run(t, append(u.env, name+"="+a.Name), lister), fmt.Sprintf("%s %d ", name, a.ID)) {
 				t.Errorf("%+v has another number", a)
@@ -153,12 +153,12 @@ func TestTheFamilysAlgorithmsHaveTheNumbersThatRacingWrites(t *testing.T) {
 
 func TestRulesCheckOnMPICH(t *testing.T) {
 	u := newUser(t, testbed.MPICH5(t))
-	site := u.site()
+	machine := u.machine()
 	check := func(code int, text string) string {
 		return u.expect(code, u.command(program, "rules", "check", "--mpirun", u.library.Mpirun, u.write("file.json", text)))
 	}
-	choices, _ := nthChoices(site, 4, 1, collectives.Fast)
-	files := site.Library.Deploy(nil, []tuning.Block{{Ranks: 4, Rules: choices.Rules}}).Files
+	choices, _ := nthChoices(machine, 4, 1, collectives.Fast)
+	files := machine.Library.Deploy(nil, []tuning.Block{{Ranks: 4, Rules: choices.Rules}}).Files
 	check(0, files[1].Content)
 	whole := files[0].Content
 	check(0, whole)

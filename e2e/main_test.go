@@ -18,7 +18,6 @@ import (
 	"switchpoint/internal/cluster"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/serve/publish"
-	"switchpoint/internal/site"
 	"switchpoint/internal/sweep"
 	"switchpoint/internal/sys/proc"
 	"switchpoint/internal/testbed"
@@ -194,10 +193,10 @@ func decode[T any](u *user, p *process) (value T) {
 }
 
 // site returns the user's library, ready to launch the benchmark on this machine.
-func (u *user) site() *sweep.Site {
+func (u *user) machine() *sweep.Machine {
 	u.Helper()
-	machine := &sweep.Site{Hosts: cluster.Local(), Env: u.env, Scratch: u.TempDir(), StartLimit: 30 * time.Second}
-	if err := machine.Discover(u.Context(), site.Home(u.home), u.library.Mpirun, ""); err != nil {
+	machine := &sweep.Machine{Hosts: cluster.Local(), Env: u.env, Scratch: u.TempDir(), StartLimit: 30 * time.Second}
+	if err := machine.Discover(u.Context(), machine.Home(u.home), u.library.Mpirun, ""); err != nil {
 		u.Fatal(err)
 	}
 	if _, err := machine.Survey(u.Context()); err != nil {
@@ -211,12 +210,12 @@ func (u *user) publish(results ...tuning.Result) { u.publishAs("chosen", results
 
 func (u *user) publishAs(id string, results ...tuning.Result) {
 	u.Helper()
-	library := u.site().Library
+	library := u.machine().Library
 	t := tuning.Tuning{Format: tuning.Format, ID: id, Partition: u.partition, Library: library.Describe().ID,
 		Inherited: library.UserSettings(u.env, nil), Results: results}
 	index, files := publish.Build(library, t, mpi.Index{}, nil)
 	index.Verified = time.Now()
-	dir := site.Home(u.home).Published()
+	dir := machine.Home(u.home).Published()
 	if _, err := dir.WriteTuning(t, files, false); err != nil {
 		u.Fatal(err)
 	}

@@ -20,15 +20,15 @@ import (
 	"switchpoint/protocols"
 )
 
-// seats returns the lines in which halo's ranks said where they were, by rank.
-func seats(output string) []string {
+// slots returns the lines in which halo's ranks said where they were, by rank.
+func slots(output string) []string {
 	lines := regexp.MustCompile(`rank \d=.*`).FindAllString(output, -1)
 	slices.Sort(lines)
 	return lines
 }
 
 func hostsOf(output string) (hosts []string) {
-	for _, line := range seats(output) {
+	for _, line := range slots(output) {
 		hosts = append(hosts, strings.Fields(line)[1][len("0="):])
 	}
 	return hosts
@@ -61,7 +61,7 @@ func TestRanksRunWhereTheyArePlaced(t *testing.T) {
 		rankfile := filepath.Join(t.TempDir(), "ranks")
 		u.expect(0, u.command(program, "place", "map", "--app", "it's", "--topology", "hosts:"+hostfile, "--rankfile", rankfile))
 		want, _ := os.ReadFile(rankfile)
-		if got := u.expect(0, placed("--node", "local")); !slices.Equal(seats(got), seats(string(want))) {
+		if got := u.expect(0, placed("--node", "local")); !slices.Equal(slots(got), slots(string(want))) {
 			t.Errorf("got\n%s\nwant\n%s", got, want)
 		}
 	})

@@ -29,7 +29,7 @@ func TestNoKindOfSendLosesItsBufferingOnUCX(t *testing.T) {
 	testbed.EachLibrary(t, func(t *testing.T, library testbed.Library) {
 		u := newUser(t, library)
 		u.env = append(u.env, onUCX...)
-		site, headToHead := u.site(), []bench.Trial{{Task: bench.Buffered, Op: bench.PingPong, Bytes: 250_000, Peer: 1}}
+		site, headToHead := u.machine(), []bench.Trial{{Task: bench.Buffered, Op: bench.PingPong, Bytes: 250_000, Peer: 1}}
 		ends := func(choices tuning.Choices) bool { return passes(try(t, site, 2, choices, headToHead, 2*time.Second)) }
 		at := func(limit int) tuning.Choices {
 			return ucxResult(tuning.Layout{}, protocols.SharedMemory, limit).Levels[0].Choices

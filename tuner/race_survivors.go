@@ -13,8 +13,8 @@ import (
 // it to be left out of a costly cell untried.
 const hopeless = 1.6
 
-// entrants returns the candidates to race.
-func (r *racer) entrants(op collectives.Op) []collectives.Offer {
+// candidates returns the candidates to race.
+func (r *racer) candidates(op collectives.Op) []collectives.Offer {
 	return slices.DeleteFunc(slices.Clone(r.offers[op]), func(o collectives.Offer) bool {
 		listed := slices.Contains(r.plan.Shortlist, collectives.Rule{Op: op, Candidate: collectives.Candidate{Algorithm: o.Algorithm}})
 		denied := r.plan.Deny.Deny(collectives.Algorithm{Op: op, Name: o.Algorithm})
@@ -35,7 +35,7 @@ func (r raceResult) predictor(op collectives.Op) predict.Predictor {
 // screenable returns the candidates to screen on a cell. Where a call is slow
 // enough to cost time, formulas leave out those that no level would take.
 func (r *racer) screenable(op collectives.Op, bytes int) []collectives.Candidate {
-	offers := slices.DeleteFunc(r.entrants(op), func(o collectives.Offer) bool { return o.MinBytes > bytes })
+	offers := slices.DeleteFunc(r.candidates(op), func(o collectives.Offer) bool { return o.MinBytes > bytes })
 	formulas := r.predictor(op)
 	isCheap := r.costs.call(op, bytes) < minSlice/2
 	var candidates []collectives.Candidate

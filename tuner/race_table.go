@@ -85,7 +85,7 @@ func worstGain(pairings []pairing) float64 {
 func (r *racer) curves(results table, ops []collectives.Op) []Curve {
 	var curves []Curve
 	for _, op := range ops {
-		for _, offer := range append([]collectives.Offer{{Safety: collectives.Reproducible}}, r.entrants(op)...) {
+		for _, offer := range append([]collectives.Offer{{Safety: collectives.Reproducible}}, r.candidates(op)...) {
 			if r.hasFailed(op, collectives.Candidate{}) {
 				continue
 			}

@@ -21,9 +21,9 @@ func (a *cli) profiles(cmd *cobra.Command, name string, filter store.Filter) (fo
 	if a.namesPartition(cmd) || slurm.InJob(a.env) {
 		filter.Partition = string(a.config.Partition)
 	}
-	err = a.reading(cmd.Context(), func(desk site.Desk) error {
-		if desk.History != nil {
-			found, err = desk.History.Profiles(cmd.Context(), name, filter)
+	err = a.reading(cmd.Context(), func(publisher site.Publisher) error {
+		if publisher.History != nil {
+			found, err = publisher.History.Profiles(cmd.Context(), name, filter)
 		}
 		return err
 	})
@@ -61,10 +61,10 @@ func newAppListCommand(a *cli) *cobra.Command {
 	var partition string
 	cmd := &cobra.Command{Use: "list", Short: "List the applications that have been profiled", Args: cobra.NoArgs}
 	cmd.RunE = a.action(func(cmd *cobra.Command, _ []string) error {
-		return a.reading(cmd.Context(), func(desk site.Desk) (err error) {
+		return a.reading(cmd.Context(), func(publisher site.Publisher) (err error) {
 			var all []store.Application
-			if desk.History != nil {
-				all, err = desk.History.Applications(cmd.Context(), partition)
+			if publisher.History != nil {
+				all, err = publisher.History.Applications(cmd.Context(), partition)
 			}
 			if err != nil {
 				return err

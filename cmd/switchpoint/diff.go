@@ -17,9 +17,9 @@ func newDiffCommand(a *cli) *cobra.Command {
 		Args:  cobra.ExactArgs(2),
 	}
 	cmd.RunE = a.action(func(cmd *cobra.Command, ids []string) error {
-		return a.reading(cmd.Context(), func(desk site.Desk) error {
-			first, errFirst := desk.Tuning(cmd.Context(), ids[0])
-			second, errSecond := desk.Tuning(cmd.Context(), ids[1])
+		return a.reading(cmd.Context(), func(publisher site.Publisher) error {
+			first, errFirst := publisher.Tuning(cmd.Context(), ids[0])
+			second, errSecond := publisher.Tuning(cmd.Context(), ids[1])
 			if err := cmp.Or(errFirst, errSecond); err != nil {
 				return err
 			}

@@ -35,5 +35,5 @@ func (a *cli) keep(ctx context.Context, posting error) error {
 	} else if slurm.InJob(a.env) {
 		return nil
 	}
-	return a.writing(ctx, func(site.Desk) error { return nil })
+	return a.writing(ctx, func(site.Publisher) error { return nil })
 }

@@ -18,18 +18,18 @@ import (
 func newPinCommands(a *cli) []*cobra.Command {
 	pin := &cobra.Command{Use: "pin ID", Short: "Serve a tuning, and keep sweeps from replacing it", Args: cobra.ExactArgs(1)}
 	pin.RunE = a.action(func(cmd *cobra.Command, args []string) error {
-		return a.amend(cmd.Context(), func(desk site.Desk) (site.Serving, error) { return desk.Pin(cmd.Context(), args[0]) })
+		return a.amend(cmd.Context(), func(publisher site.Publisher) (site.Serving, error) { return publisher.Pin(cmd.Context(), args[0]) })
 	})
 	a.jsonFlag(pin)
 	return []*cobra.Command{
 		pin,
-		newAmendCommand(a, "unpin", "Let sweeps replace what is served again", site.Desk.Unpin),
-		newAmendCommand(a, "rollback", "Serve what was served before, and pin it", site.Desk.RollBack),
-		newAmendCommand(a, "promote", "Serve the tuning that is staged", site.Desk.Promote),
+		newAmendCommand(a, "unpin", "Let sweeps replace what is served again", site.Publisher.Unpin),
+		newAmendCommand(a, "rollback", "Serve what was served before, and pin it", site.Publisher.RollBack),
+		newAmendCommand(a, "promote", "Serve the tuning that is staged", site.Publisher.Promote),
 	}
 }
 
-func newAmendCommand(a *cli, use, short string, change func(site.Desk, context.Context, string, string) (site.Serving, error)) *cobra.Command {
+func newAmendCommand(a *cli, use, short string, change func(site.Publisher, context.Context, string, string) (site.Serving, error)) *cobra.Command {
 	var library string
 	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs}
 	cmd.RunE = a.action(func(cmd *cobra.Command, _ []string) error {
@@ -37,8 +37,8 @@ func newAmendCommand(a *cli, use, short string, change func(site.Desk, context.C
 		if err != nil {
 			return err
 		}
-		return a.amend(cmd.Context(), func(desk site.Desk) (site.Serving, error) {
-			return change(desk, cmd.Context(), index.Partition, index.Library.ID)
+		return a.amend(cmd.Context(), func(publisher site.Publisher) (site.Serving, error) {
+			return change(publisher, cmd.Context(), index.Partition, index.Library.ID)
 		})
 	})
 	a.libraryFlags(cmd, &library)
@@ -46,9 +46,9 @@ func newAmendCommand(a *cli, use, short string, change func(site.Desk, context.C
 	return cmd
 }
 
-func (a *cli) amend(ctx context.Context, change func(site.Desk) (site.Serving, error)) error {
-	return a.writing(ctx, func(desk site.Desk) error {
-		serving, err := change(desk)
+func (a *cli) amend(ctx context.Context, change func(site.Publisher) (site.Serving, error)) error {
+	return a.writing(ctx, func(publisher site.Publisher) error {
+		serving, err := change(publisher)
 		if err != nil {
 			return err
 		}

@@ -33,7 +33,7 @@ func newPlaceMapCommand(a *cli) *cobra.Command {
 		m, err := placer.Map(traffic)
 		for _, output := range []struct {
 			path  string
-			write func([]cluster.Seat) string
+			write func([]cluster.Slot) string
 		}{{rankfile, openmpi.Rankfile}, {machinefile, hydra.Machinefile}, {slurmHostfile, cluster.HostLines}} {
 			if output.path != "" && err == nil {
 				err = renameio.WriteFile(output.path, []byte(output.write(m.Placement)), 0o644)

@@ -30,12 +30,12 @@ does the round's share of the computation, waits, and goes through a barrier.`,
 		}
 		traffic, err := a.traffic(file, "", 0)
 		if err == nil {
-			simulation.Seats, err = placer.Seat(policy, traffic)
+			simulation.Slots, err = placer.Place(policy, traffic)
 		}
 		if err != nil {
 			return err
 		}
-		order, err := placer.Order(traffic, simulation.Seats, 1e6*compute.Seconds())
+		order, err := placer.Order(traffic, simulation.Slots, 1e6*compute.Seconds())
 		if simulate && err == nil {
 			err = order.Simulate(cmd.Context(), simulation, traffic)
 		}

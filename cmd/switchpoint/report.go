@@ -40,8 +40,8 @@ with an id from 'switchpoint history'. It measures nothing.`,
 			ID: strings.Join(args, ""), Partition: string(a.config.Partition), Safety: a.safety(), Config: a.site,
 			Index: func() (mpi.Index, error) { return a.index(cmd, library) },
 		}
-		return a.reading(cmd.Context(), func(desk site.Desk) error {
-			gathered, err := report.Gather(cmd.Context(), desk, query)
+		return a.reading(cmd.Context(), func(publisher site.Publisher) error {
+			gathered, err := report.Gather(cmd.Context(), publisher, query)
 			if err != nil {
 				return err
 			}

@@ -18,7 +18,7 @@ import (
 )
 
 func newRunCommand(a *cli) *cobra.Command {
-	var require, seat bool
+	var require, mapped bool
 	var p placing
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- mpirun ARGS...",
@@ -47,10 +47,10 @@ that fits them, and become the command. If none fits, it runs with the default.`
 		if err != nil {
 			return err
 		}
-		if seat && !jobenv.IsDisabled(a.env) {
-			seated, err := a.seat(cmd, p.source, request, command)
+		if mapped && !jobenv.IsDisabled(a.env) {
+			placed, err := a.place(cmd, p.source, request, command)
 			if err == nil {
-				return become(seated.Command, seated.Environment(settings.Env))
+				return become(placed.Command, placed.Environment(settings.Env))
 			} else if require || usage.Is(err) {
 				return err
 			}
@@ -61,29 +61,29 @@ that fits them, and become the command. If none fits, it runs with the default.`
 	a.fetchFlags(cmd)
 	cmd.Flags().BoolVar(&a.containerFlag, "container", false, "apply the tuning even though the command runs a container")
 	cmd.Flags().BoolVar(&require, "require", false, "fail without running the command if no tuning fits")
-	cmd.Flags().BoolVar(&seat, "place", false, "map the ranks by the traffic in --app's profile")
+	cmd.Flags().BoolVar(&mapped, "place", false, "map the ranks by the traffic in --app's profile")
 	p.topologyFlags(a, cmd)
 	cmd.Flags().SetInterspersed(false)
 	return cmd
 }
 
-func (a *cli) seat(cmd *cobra.Command, source place.Source, request serve.Request, command []string) (seated place.Seated, err error) {
+func (a *cli) place(cmd *cobra.Command, source place.Source, request serve.Request, command []string) (placed place.Placed, err error) {
 	if request.App == "" {
-		return seated, usage.Mark(errors.New("--place needs the --app whose profile has the traffic"))
+		return placed, usage.Mark(errors.New("--place needs the --app whose profile has the traffic"))
 	}
 	source.Topology, source.Env = a.config.Topology, a.env
 	_, results, err := a.swept()
 	if err != nil {
-		return seated, err
+		return placed, err
 	}
-	seated, err = place.Launch{
+	placed, err = place.Launch{
 		Request: request, Command: command, Source: source, Costs: p2p.Of(results, a.safety()), Home: a.home,
 		Folder: filepath.Join(a.home.Cache(), "placements"),
-	}.Seat(cmd.Context())
+	}.Place(cmd.Context())
 	if err == nil {
-		a.log.Infof("ranks placed by %s; estimated gain in communication over block placement: %.2fx", seated.File, seated.GainOverBlock)
+		a.log.Infof("ranks placed by %s; estimated gain in communication over block placement: %.2fx", placed.File, placed.GainOverBlock)
 	}
-	return seated, err
+	return placed, err
 }
 
 func (a *cli) refuseContainer(command []string) error {

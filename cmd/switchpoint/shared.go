@@ -75,7 +75,7 @@ func (a *cli) job() sweep.Job {
 }
 
 // writing does some work on the history.
-func (a *cli) writing(ctx context.Context, work func(site.Desk) error) error {
+func (a *cli) writing(ctx context.Context, work func(site.Publisher) error) error {
 	if !a.home.HasHistory() && !a.home.HasMail() {
 		return fmt.Errorf("there is no history in %s: run 'switchpoint sweep', or name another --home", a.home)
 	}
@@ -87,16 +87,16 @@ func (a *cli) writing(ctx context.Context, work func(site.Desk) error) error {
 	if err := a.home.Collect(ctx, history); err != nil {
 		return err
 	}
-	return work(site.Desk{History: history, Home: a.home, Published: a.published})
+	return work(site.Publisher{History: history, Home: a.home, Published: a.published})
 }
 
 // reading does some work that the published directory is enough for, with the
 // history too if it is this user's.
-func (a *cli) reading(ctx context.Context, work func(site.Desk) error) error {
+func (a *cli) reading(ctx context.Context, work func(site.Publisher) error) error {
 	if a.home.OwnsHistory() || a.home.HasMail() && !a.home.HasHistory() {
 		return a.writing(ctx, work)
 	}
-	return work(site.Desk{Home: a.home, Published: a.published})
+	return work(site.Publisher{Home: a.home, Published: a.published})
 }
 
 // show prints a result, as JSON if that was asked for.

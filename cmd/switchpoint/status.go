@@ -23,8 +23,8 @@ func newStatusCommand(a *cli) *cobra.Command {
 		Args:  cobra.NoArgs,
 	}
 	cmd.RunE = a.action(func(cmd *cobra.Command, _ []string) error {
-		return a.reading(cmd.Context(), func(desk site.Desk) error {
-			statuses, err := desk.Statuses(cmd.Context(), a.site, partition)
+		return a.reading(cmd.Context(), func(publisher site.Publisher) error {
+			statuses, err := publisher.Statuses(cmd.Context(), a.site, partition)
 			if err == nil && textfile != "" {
 				err = daemon.WriteTextfile(textfile, statuses)
 			}

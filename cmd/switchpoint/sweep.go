@@ -118,7 +118,7 @@ func (a *cli) showPlan(ctx context.Context, d batch.Dispatcher, libraries []stri
 		if err != nil {
 			return err
 		}
-		if err := show(a, terminal.PlanOf(string(a.config.Partition), p.Plan, p.Site.Library, p.Nodes, p.Inherited), terminal.Plan.String); err != nil {
+		if err := show(a, terminal.PlanOf(string(a.config.Partition), p.Plan, p.Machine.Library, p.Nodes, p.Inherited), terminal.Plan.String); err != nil {
 			return err
 		}
 	}

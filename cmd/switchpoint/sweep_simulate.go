@@ -41,7 +41,7 @@ func (a *cli) simulateSweep(cmd *cobra.Command, p placing) error {
 	result := terminal.SimulatedSweep{Topology: a.config.Topology, Costs: placer.Costs}
 	for _, ranks := range a.config.Ranks {
 		race := simgrid.Race{Simulation: simulation, MinBytes: a.config.Sizes.Min, MaxBytes: a.config.Sizes.Max, Cache: a.home.Cache()}
-		if race.Seats, err = placer.Block(ranks); err != nil {
+		if race.Slots, err = placer.Block(ranks); err != nil {
 			return err
 		}
 		race.Timeout = time.Duration(a.config.Budget) / time.Duration(len(a.config.Ranks))

@@ -15,8 +15,8 @@ func newPruneCommand(a *cli) *cobra.Command {
 		Args:  cobra.NoArgs,
 	}
 	cmd.RunE = a.action(func(cmd *cobra.Command, _ []string) error {
-		return a.writing(cmd.Context(), func(desk site.Desk) error {
-			pruned, err := desk.Prune(cmd.Context(), a.site)
+		return a.writing(cmd.Context(), func(publisher site.Publisher) error {
+			pruned, err := publisher.Prune(cmd.Context(), a.site)
 			if err != nil {
 				return err
 			}
@@ -37,7 +37,7 @@ func newBackupCommand(a *cli) *cobra.Command {
 		Args:  cobra.ExactArgs(1),
 	}
 	cmd.RunE = a.action(func(cmd *cobra.Command, args []string) error {
-		return a.writing(cmd.Context(), func(desk site.Desk) error { return desk.Backup(cmd.Context(), args[0]) })
+		return a.writing(cmd.Context(), func(publisher site.Publisher) error { return publisher.Backup(cmd.Context(), args[0]) })
 	})
 	return cmd
 }

@@ -130,7 +130,7 @@ func (q Question) simulate(ctx context.Context, ranks int) (run Simulated, err e
 	traffic := place.Traffic{Ranks: ranks}
 	if trace == nil && (q.Record != "" || q.Policy == place.Mapped) {
 		// A run of its own, since tracing takes time that would count as computation.
-		s.Seats, _ = q.Placer.Block(ranks) // the largest count fits
+		s.Slots, _ = q.Placer.Block(ranks) // the largest count fits
 		if trace, err = s.Record(ctx, command); err != nil {
 			return run, err
 		}
@@ -141,7 +141,7 @@ func (q Question) simulate(ctx context.Context, ranks int) (run Simulated, err e
 		}
 	}
 	if err == nil {
-		s.Seats, err = q.Placer.Seat(q.Policy, traffic)
+		s.Slots, err = q.Placer.Place(q.Policy, traffic)
 	}
 	if err != nil {
 		return run, err
@@ -151,6 +151,6 @@ func (q Question) simulate(ctx context.Context, ranks int) (run Simulated, err e
 	} else {
 		run.Seconds, err = s.Run(ctx, command)
 	}
-	run.Ranks, run.Nodes = ranks, len(cluster.ByHost(s.Seats))
+	run.Ranks, run.Nodes = ranks, len(cluster.ByHost(s.Slots))
 	return run, err
 }

@@ -79,8 +79,8 @@ func (t Tuner) Tune(ctx context.Context) (result Tuned, err error) {
 	if result.Reason != "" {
 		return result, nil
 	}
-	err = job.Exclusively(ctx, func(desk site.Desk, _ store.Sweep) error {
-		_, err := desk.Promote(ctx, result.Tuning.Partition, result.Tuning.Library)
+	err = job.Exclusively(ctx, func(publisher site.Publisher, _ store.Sweep) error {
+		_, err := publisher.Promote(ctx, result.Tuning.Partition, result.Tuning.Library)
 		return err
 	})
 	result.Served, result.Tuning.Held = err == nil, ""

@@ -114,9 +114,9 @@ type Library interface {
 	Options(tuning.Layout, []tuning.Variable) []string
 	// Hosts returns those that a launcher's arguments name, or nil.
 	Hosts(args []string) []cluster.Host
-	// Seat returns the arguments for one program with their mapping replaced by a
+	// Place returns the arguments for one program with their mapping replaced by a
 	// file's, and the file's text. With bind it holds ranks to their cores, if it can.
-	Seat(args []string, seats []cluster.Seat, bind bool, path string) (seated []string, file string)
+	Place(args []string, slots []cluster.Slot, bind bool, path string) (placed []string, file string)
 	// Resize returns a launcher's options with their counts, mapping and binding replaced
 	// by those of a layout whose ranks have a core for each of some threads.
 	Resize(options []string, layout tuning.Layout, threads int) []string

@@ -24,7 +24,7 @@ import (
 	"switchpoint/internal/tuning"
 )
 
-// A Launch is a command whose ranks are to be seated.
+// A Launch is a command whose ranks are to be placed.
 type Launch struct {
 	// Request has read the command.
 	Request serve.Request
@@ -38,8 +38,8 @@ type Launch struct {
 	Folder string
 }
 
-// Seated is a command that starts its ranks where a mapping says.
-type Seated struct {
+// Placed is a command that starts its ranks where a mapping says.
+type Placed struct {
 	Mapping
 	Command   []string
 	File      string
@@ -47,15 +47,15 @@ type Seated struct {
 }
 
 // Environment adds what the command needs.
-func (s Seated) Environment(env []string) []string {
+func (s Placed) Environment(env []string) []string {
 	for _, v := range s.variables {
 		env = environ.Set(env, v.Name, v.Value)
 	}
 	return env
 }
 
-// Seat keeps the command's hosts and its ranks per node, so that its tuning still fits.
-func (l Launch) Seat(ctx context.Context) (s Seated, err error) {
+// Place keeps the command's hosts and its ranks per node, so that its tuning still fits.
+func (l Launch) Place(ctx context.Context) (s Placed, err error) {
 	library, hosts, layout, err := l.read(ctx)
 	if err != nil {
 		return s, err
@@ -73,9 +73,9 @@ func (l Launch) Seat(ctx context.Context) (s Seated, err error) {
 	}
 	bind, text := machine.Interior != nil, cluster.HostLines(s.Placement)
 	if s.File = filepath.Join(l.Folder, digest.Of([]string{l.Command[0], fmt.Sprint(bind, s.Placement)})); library != nil {
-		s.Command, text = library.Seat(l.Request.Args, s.Placement, bind, s.File)
+		s.Command, text = library.Place(l.Request.Args, s.Placement, bind, s.File)
 	} else {
-		s.Command, s.variables = slurm.Seat(l.Command[1:], s.File)
+		s.Command, s.variables = slurm.Place(l.Command[1:], s.File)
 	}
 	s.Command = append(l.Command[:1:1], s.Command...)
 	if err := os.MkdirAll(l.Folder, 0o755); err != nil {

@@ -30,7 +30,7 @@ type Part struct {
 	Nodelist string `json:"nodelist"`
 	Nodes    []int  `json:"nodes"`
 	Shape
-	Placement []cluster.Seat `json:"placement"`
+	Placement []cluster.Slot `json:"placement"`
 }
 
 // A Shape describes the routes between a part's nodes.

@@ -50,7 +50,7 @@ type Mapping struct {
 	GainOverBlock  float64        `json:"estimated_gain_over_block"`
 	GainOverCyclic float64        `json:"estimated_gain_over_cyclic"`
 	Costs          p2p.Costs      `json:"costs"`
-	Placement      []cluster.Seat `json:"placement"`
+	Placement      []cluster.Slot `json:"placement"`
 }
 
 // A Score is what a placement comes to.
@@ -73,9 +73,9 @@ func (p Placer) mapWith(t Traffic, effort float64) (Mapping, error) {
 	cyclic, _ := p.Cyclic(t.Ranks) // it fits as the block does
 	m := Mapping{Method: Block, Block: p.Score(t, block), Cyclic: p.Score(t, cyclic), Costs: p.Costs, Placement: block}
 	m.Score = m.Block
-	offer := func(method Policy, seats []cluster.Seat) {
-		if score := p.Score(t, seats); score.Cost < m.Cost*(1-1e-9) {
-			m.Method, m.Score, m.Placement = method, score, seats
+	offer := func(method Policy, slots []cluster.Slot) {
+		if score := p.Score(t, slots); score.Cost < m.Cost*(1-1e-9) {
+			m.Method, m.Score, m.Placement = method, score, slots
 		}
 	}
 	offer(Cyclic, cyclic)
@@ -85,7 +85,7 @@ func (p Placer) mapWith(t Traffic, effort float64) (Mapping, error) {
 	}
 	if slots, _ := p.Slots(); len(edges) > 0 {
 		nodes := mapping.Map(mapping.NewGraph(t.Ranks, edges), p.Machine.Network, slots, p.Seed, effort)
-		offer(Mapped, p.arrangeCores(t, p.seats(nodes), effort))
+		offer(Mapped, p.arrangeCores(t, p.slots(nodes), effort))
 	}
 	if m.GainOverBlock, m.GainOverCyclic = 1, 1; m.Cost > 0 {
 		m.GainOverBlock, m.GainOverCyclic = m.Block.Cost/m.Cost, m.Cyclic.Cost/m.Cost
@@ -94,18 +94,18 @@ func (p Placer) mapWith(t Traffic, effort float64) (Mapping, error) {
 }
 
 // arrangeCores maps each node's ranks onto its caches and sockets.
-func (p Placer) arrangeCores(t Traffic, seats []cluster.Seat, effort float64) []cluster.Seat {
+func (p Placer) arrangeCores(t Traffic, slots []cluster.Slot, effort float64) []cluster.Slot {
 	if p.Interior == nil || p.Interior.IsFlat() {
-		return seats
+		return slots
 	}
 	edges, ranks := make([][]mapping.Edge, p.Nodes()), make([][]int, p.Nodes())
 	for _, f := range t.Flows {
-		if from, to := seats[f.Src], seats[f.Dst]; from.Node == to.Node {
+		if from, to := slots[f.Src], slots[f.Dst]; from.Node == to.Node {
 			edges[from.Node] = append(edges[from.Node], mapping.Edge{A: from.Core, B: to.Core, Weight: p.within(f)})
 		}
 	}
-	for _, seat := range seats {
-		ranks[seat.Node] = append(ranks[seat.Node], seat.Rank)
+	for _, slot := range slots {
+		ranks[slot.Node] = append(ranks[slot.Node], slot.Rank)
 	}
 	for node, own := range ranks {
 		if len(edges[node]) == 0 {
@@ -113,10 +113,10 @@ func (p Placer) arrangeCores(t Traffic, seats []cluster.Seat, effort float64) []
 		}
 		share := effort * float64(len(own)) / float64(2*t.Ranks)
 		for i, core := range mapping.Map(mapping.NewGraph(len(own), edges[node]), p.Interior, slices.Repeat([]int{1}, p.Interior.Nodes()), p.Seed, share) {
-			seats[own[i]].Core = core
+			slots[own[i]].Core = core
 		}
 	}
-	return seats
+	return slots
 }
 
 // within prices a flow inside a node. A nominal network must not seem to beat measured memory.
@@ -125,10 +125,10 @@ func (p Placer) within(f profile.Flow) float64 {
 }
 
 // Score prices a placement.
-func (p Placer) Score(t Traffic, seats []cluster.Seat) (s Score) {
+func (p Placer) Score(t Traffic, slots []cluster.Slot) (s Score) {
 	var cut []int64
 	for _, f := range t.Flows {
-		switch from, to := seats[f.Src], seats[f.Dst]; {
+		switch from, to := slots[f.Src], slots[f.Dst]; {
 		case from.Node != to.Node:
 			hops := float64(p.Hops(from.Node, to.Node))
 			s.Cost += p.Costs.Network.Micros(f.Bytes, f.Messages) * hops / float64(p.FewestHops())

@@ -66,7 +66,7 @@ type transfer struct {
 }
 
 // Order groups a phase's messages, which overlap some microseconds of computation.
-func (p Placer) Order(t Traffic, seats []cluster.Seat, compute float64) (Order, error) {
+func (p Placer) Order(t Traffic, slots []cluster.Slot, compute float64) (Order, error) {
 	if compute < 0 {
 		return Order{}, usage.Mark(errors.New("the computation's time is negative: give one like 2ms"))
 	} else if len(t.Flows) > mostMessages {
@@ -77,7 +77,7 @@ func (p Placer) Order(t Traffic, seats []cluster.Seat, compute float64) (Order, 
 	number := map[topology.Link]int{}
 	for _, f := range inRankOrder(t.Flows) {
 		x := transfer{Flow: f, micros: p.Costs.Network.Micros(f.Bytes, f.Messages)}
-		for _, link := range p.Route(seats[f.Src].Node, seats[f.Dst].Node) {
+		for _, link := range p.Route(slots[f.Src].Node, slots[f.Dst].Node) {
 			if _, known := number[link]; !known {
 				number[link] = len(number)
 			}

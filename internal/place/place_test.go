@@ -59,11 +59,11 @@ func drawCase(t *rapid.T) (Placer, Traffic) {
 	return p, traffic
 }
 
-func checkSeats(t rapid.TB, p Placer, seats []cluster.Seat, taken map[[2]int]bool) {
-	for rank, seat := range seats {
-		core := [2]int{seat.Node, seat.Core}
-		if seat.Rank != rank || seat.Core >= p.Hosts[seat.Node].Slots || taken[core] {
-			t.Fatalf("bad seat %+v among %v", seat, seats)
+func checkSlots(t rapid.TB, p Placer, slots []cluster.Slot, taken map[[2]int]bool) {
+	for rank, slot := range slots {
+		core := [2]int{slot.Node, slot.Core}
+		if slot.Rank != rank || slot.Core >= p.Hosts[slot.Node].Slots || taken[core] {
+			t.Fatalf("bad slot %+v among %v", slot, slots)
 		}
 		taken[core] = true
 	}
@@ -77,7 +77,7 @@ func TestAMappingFitsRepeatsAndIsNoWorseThanThePlainOnes(t *testing.T) {
 		if err != nil || len(m.Placement) != traffic.Ranks || m.Cost > min(m.Block.Cost, m.Cyclic.Cost)*(1+1e-8) || !slices.Equal(m.Placement, again.Placement) {
 			t.Fatalf("got %+v, then %+v, %v", m, again, err)
 		}
-		checkSeats(t, p, m.Placement, map[[2]int]bool{})
+		checkSlots(t, p, m.Placement, map[[2]int]bool{})
 	})
 }
 
@@ -133,7 +133,7 @@ func TestJobsGetPartsOfTheirOwn(t *testing.T) {
 	}
 	taken := map[[2]int]bool{}
 	for _, part := range d.Jobs {
-		if checkSeats(t, p, part.Placement, taken); part.Inside != 1 || part.Nodelist != "n[0-1,6-7]" && part.Nodelist != "n[18-19,24-25]" {
+		if checkSlots(t, p, part.Placement, taken); part.Inside != 1 || part.Nodelist != "n[0-1,6-7]" && part.Nodelist != "n[18-19,24-25]" {
 			t.Errorf("got %+v", part)
 		}
 	}
@@ -145,13 +145,13 @@ func TestJobsGetPartsOfTheirOwn(t *testing.T) {
 func TestRoundsHoldEveryMessageAndShareNoLink(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p, traffic := drawCase(t)
-		seats, _ := p.Cyclic(traffic.Ranks)
-		o, err := p.Order(traffic, seats, 100)
+		slots, _ := p.Cyclic(traffic.Ranks)
+		o, err := p.Order(traffic, slots, 100)
 		all, computed := o.Local, 0.0
 		for _, round := range o.Rounds {
 			var links []topology.Link
 			for _, f := range round.Messages {
-				route := p.Route(seats[f.Src].Node, seats[f.Dst].Node)
+				route := p.Route(slots[f.Src].Node, slots[f.Dst].Node)
 				if slices.ContainsFunc(route, func(link topology.Link) bool { return slices.Contains(links, link) }) {
 					t.Fatalf("%v shares a link in %v", f, round)
 				}

@@ -32,8 +32,8 @@ func (p *Policy) String() string { return string(*p) }
 // Type implements a flag.
 func (*Policy) Type() string { return "policy" }
 
-// Seat places ranks by a policy.
-func (p Placer) Seat(policy Policy, t Traffic) ([]cluster.Seat, error) {
+// Place places ranks by a policy.
+func (p Placer) Place(policy Policy, t Traffic) ([]cluster.Slot, error) {
 	switch policy {
 	case Block:
 		return p.Block(t.Ranks)
@@ -45,22 +45,22 @@ func (p Placer) Seat(policy Policy, t Traffic) ([]cluster.Seat, error) {
 }
 
 // Block fills the nodes one by one.
-func (p Placer) Block(ranks int) ([]cluster.Seat, error) {
+func (p Placer) Block(ranks int) ([]cluster.Slot, error) {
 	var nodes []int
 	for node, host := range p.Hosts {
 		nodes = append(nodes, slices.Repeat([]int{node}, min(host.Slots, ranks-len(nodes)))...)
 	}
-	return p.seats(nodes), p.fits(ranks)
+	return p.slots(nodes), p.fits(ranks)
 }
 
 // Cyclic deals the ranks out to all nodes in turn.
-func (p Placer) Cyclic(ranks int) ([]cluster.Seat, error) {
+func (p Placer) Cyclic(ranks int) ([]cluster.Slot, error) {
 	var nodes []int
 	for round, open := 1, p.Usable(); len(nodes) < ranks && len(open) > 0; round++ {
 		nodes = append(nodes, open[:min(len(open), ranks-len(nodes))]...)
 		open = slices.DeleteFunc(open, func(node int) bool { return p.Hosts[node].Slots == round })
 	}
-	return p.seats(nodes), p.fits(ranks)
+	return p.slots(nodes), p.fits(ranks)
 }
 
 func (p Placer) fits(ranks int) error {
@@ -70,12 +70,12 @@ func (p Placer) fits(ranks int) error {
 	return nil
 }
 
-// seats gives each rank the next core of its node.
-func (p Placer) seats(nodes []int) []cluster.Seat {
-	seats, taken := make([]cluster.Seat, len(nodes)), make([]int, p.Nodes())
+// slots gives each rank the next core of its node.
+func (p Placer) slots(nodes []int) []cluster.Slot {
+	slots, taken := make([]cluster.Slot, len(nodes)), make([]int, p.Nodes())
 	for rank, node := range nodes {
-		seats[rank] = cluster.Seat{Rank: rank, Node: node, Core: taken[node], Host: p.Hosts[node].Name}
+		slots[rank] = cluster.Slot{Rank: rank, Node: node, Core: taken[node], Host: p.Hosts[node].Name}
 		taken[node]++
 	}
-	return seats
+	return slots
 }

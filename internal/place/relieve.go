@@ -66,8 +66,8 @@ func (p Placer) relieve(jobs []Job, parts []Part) {
 		}
 	}
 	for _, part := range parts {
-		for i, seat := range part.Placement {
-			part.Placement[i].Node, part.Placement[i].Host = best[seat.Node], p.Hosts[best[seat.Node]].Name
+		for i, slot := range part.Placement {
+			part.Placement[i].Node, part.Placement[i].Host = best[slot.Node], p.Hosts[best[slot.Node]].Name
 		}
 	}
 }
@@ -75,10 +75,10 @@ func (p Placer) relieve(jobs []Job, parts []Part) {
 // mostRelieved nodes in a job keep the table of routes small.
 const mostRelieved = 512
 
-func (p Placer) streams(flows []profile.Flow, seats []cluster.Seat) (streams []stream) {
+func (p Placer) streams(flows []profile.Flow, slots []cluster.Slot) (streams []stream) {
 	place := map[[2]int]int{}
 	for _, f := range flows {
-		ends := [2]int{seats[f.Src].Node, seats[f.Dst].Node}
+		ends := [2]int{slots[f.Src].Node, slots[f.Dst].Node}
 		if _, known := place[ends]; ends[0] == ends[1] {
 			continue
 		} else if !known {

@@ -70,7 +70,7 @@ func (d *Division) Simulate(ctx context.Context, s simgrid.Simulation, jobs []Jo
 // has sent its traffic. One without flows sends a megabyte from each node to each other.
 func simulateJobs(ctx context.Context, s simgrid.Simulation, jobs []Job, parts []Part) (float64, error) {
 	var script simgrid.Script
-	s.Seats = nil
+	s.Slots = nil
 	for i, job := range jobs {
 		flows := job.Flows
 		if flows == nil {
@@ -79,14 +79,14 @@ func simulateJobs(ctx context.Context, s simgrid.Simulation, jobs []Job, parts [
 			}
 			flows = allToAll(parts[i].Placement)
 		}
-		script.Exchange(len(s.Seats), job.Ranks, flows, 0)
-		s.Seats = append(s.Seats, parts[i].Placement...)
+		script.Exchange(len(s.Slots), job.Ranks, flows, 0)
+		s.Slots = append(s.Slots, parts[i].Placement...)
 	}
-	return s.Replay(ctx, script.Trace(len(s.Seats)))
+	return s.Replay(ctx, script.Trace(len(s.Slots)))
 }
 
-func allToAll(seats []cluster.Seat) (flows []profile.Flow) {
-	leaders := slices.DeleteFunc(slices.Clone(seats), func(s cluster.Seat) bool { return s.Core > 0 })
+func allToAll(slots []cluster.Slot) (flows []profile.Flow) {
+	leaders := slices.DeleteFunc(slices.Clone(slots), func(s cluster.Slot) bool { return s.Core > 0 })
 	for _, from := range leaders {
 		for _, to := range leaders {
 			if from != to {

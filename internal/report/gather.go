@@ -34,8 +34,8 @@ type NothingError struct{ error }
 func (e NothingError) Unwrap() error { return e.error }
 
 // Gather makes a report. Without a history it has no nights and no imports.
-func Gather(ctx context.Context, desk site.Desk, q Query) (Report, error) {
-	g := gatherer{Desk: desk, Report: Report{
+func Gather(ctx context.Context, publisher site.Publisher, q Query) (Report, error) {
+	g := gatherer{Publisher: publisher, Report: Report{
 		Format: Format, Safety: q.Safety, Evidence: Verified,
 		Layouts: []Layout{}, Warnings: []string{}, Comparisons: []tuning.Comparison{}, Profiles: []profile.Profile{}, Nights: []Night{},
 	}}
@@ -62,7 +62,7 @@ func Gather(ctx context.Context, desk site.Desk, q Query) (Report, error) {
 }
 
 type gatherer struct {
-	site.Desk
+	site.Publisher
 	Report
 }
 

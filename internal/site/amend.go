@@ -14,22 +14,22 @@ import (
 )
 
 // amend changes a library's publication, and returns what is then served.
-func (d Desk) amend(ctx context.Context, partition, library string, change func(store.Publication) error) (served Serving, err error) {
+func (pub Publisher) amend(ctx context.Context, partition, library string, change func(store.Publication) error) (served Serving, err error) {
 	filter := store.Filter{Partition: partition, Library: library}
-	err = d.locked(ctx, func() error {
-		found, err := d.History.Publications(ctx, filter)
+	err = pub.locked(ctx, func() error {
+		found, err := pub.History.Publications(ctx, filter)
 		if err != nil {
 			return err
 		} else if len(found) == 0 {
-			return fmt.Errorf("the history in %s did not publish %s on %q: name the right one with --home", d.Home, library, partition)
+			return fmt.Errorf("the history in %s did not publish %s on %q: name the right one with --home", pub.Home, library, partition)
 		}
 		if err := change(found[0]); err != nil {
 			return err
 		}
-		if _, err := d.republish(ctx, filter, false); err != nil {
+		if _, err := pub.republish(ctx, filter, false); err != nil {
 			return fmt.Errorf("the change is stored but not yet served; 'switchpoint doctor --repair' publishes it: %w", err)
 		}
-		if found, err = d.History.Publications(ctx, filter); err == nil {
+		if found, err = pub.History.Publications(ctx, filter); err == nil {
 			served = servingOf(found[0])
 		}
 		return err
@@ -38,8 +38,8 @@ func (d Desk) amend(ctx context.Context, partition, library string, change func(
 }
 
 // Pin serves a tuning on its layouts, and keeps sweeps from replacing anything.
-func (d Desk) Pin(ctx context.Context, id string) (Serving, error) {
-	files, err := d.History.Files(ctx, id)
+func (pub Publisher) Pin(ctx context.Context, id string) (Serving, error) {
+	files, err := pub.History.Files(ctx, id)
 	if err != nil {
 		return Serving{}, err
 	}
@@ -49,10 +49,10 @@ func (d Desk) Pin(ctx context.Context, id string) (Serving, error) {
 	} else if len(own.Entries) == 0 {
 		return Serving{}, usage.Mark(fmt.Errorf("%q is no tuning that can be served: choose a finished sweep that is no recheck from 'switchpoint history'", id))
 	}
-	return d.amend(ctx, own.Partition, own.Library.ID, func(p store.Publication) error {
+	return pub.amend(ctx, own.Partition, own.Library.ID, func(p store.Publication) error {
 		p.Index = overlay(p.Index, own)
 		p.Pinned = true
-		return d.History.Publish(ctx, p)
+		return pub.History.Publish(ctx, p)
 	})
 }
 
@@ -72,31 +72,31 @@ func overlay(index, own mpi.Index) mpi.Index {
 }
 
 // Unpin lets sweeps replace what is served again.
-func (d Desk) Unpin(ctx context.Context, partition, library string) (Serving, error) {
-	return d.amend(ctx, partition, library, func(p store.Publication) error {
+func (pub Publisher) Unpin(ctx context.Context, partition, library string) (Serving, error) {
+	return pub.amend(ctx, partition, library, func(p store.Publication) error {
 		p.Pinned = false
-		return d.History.Publish(ctx, p)
+		return pub.History.Publish(ctx, p)
 	})
 }
 
 // RollBack serves what was served before, and pins it.
-func (d Desk) RollBack(ctx context.Context, partition, library string) (Serving, error) {
-	return d.amend(ctx, partition, library, func(p store.Publication) error {
+func (pub Publisher) RollBack(ctx context.Context, partition, library string) (Serving, error) {
+	return pub.amend(ctx, partition, library, func(p store.Publication) error {
 		if len(p.Entries) == 0 {
 			return errors.New("nothing is served, so there is nothing to roll back: 'switchpoint pin ID' serves a tuning")
 		}
 		p.Pinned, p.Faulted = true, false
-		return d.History.RollBack(ctx, p)
+		return pub.History.RollBack(ctx, p)
 	})
 }
 
 // Promote serves what is staged, which also ends a pin.
-func (d Desk) Promote(ctx context.Context, partition, library string) (Serving, error) {
-	return d.amend(ctx, partition, library, func(p store.Publication) error {
+func (pub Publisher) Promote(ctx context.Context, partition, library string) (Serving, error) {
+	return pub.amend(ctx, partition, library, func(p store.Publication) error {
 		if p.Staged == nil {
 			return errors.New("nothing is staged: see 'switchpoint status'")
 		}
 		p.Entries, p.Pinned, p.Faulted, p.Staged = p.Staged.Entries, false, false, nil
-		return d.History.Publish(ctx, p)
+		return pub.History.Publish(ctx, p)
 	})
 }

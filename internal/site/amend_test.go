@@ -12,7 +12,7 @@ import (
 
 type office struct {
 	*testing.T
-	Desk
+	Publisher
 }
 
 func newOffice(t *testing.T, home Home) office {
@@ -21,7 +21,7 @@ func newOffice(t *testing.T, home Home) office {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { history.Close() })
-	return office{t, Desk{history, home, home.Published()}}
+	return office{t, Publisher{history, home, home.Published()}}
 }
 
 func (o office) night(standing tuning.Standing, staging bool, ranks ...int) string {

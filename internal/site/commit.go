@@ -14,20 +14,20 @@ import (
 
 // Current returns a library's publication and the results that it serves. Both
 // are empty before its first sweep.
-func (d Desk) Current(ctx context.Context, partition, library string) (p store.Publication, results []tuning.Result, err error) {
-	found, err := d.History.Publications(ctx, store.Filter{Partition: partition, Library: library})
+func (pub Publisher) Current(ctx context.Context, partition, library string) (p store.Publication, results []tuning.Result, err error) {
+	found, err := pub.History.Publications(ctx, store.Filter{Partition: partition, Library: library})
 	if err != nil || len(found) == 0 {
 		return p, nil, err
 	}
-	results, err = publish.Results(found[0].Index, func(id string) (tuning.Tuning, error) { return d.History.Tuning(ctx, id) })
+	results, err = publish.Results(found[0].Index, func(id string) (tuning.Tuning, error) { return pub.History.Tuning(ctx, id) })
 	return found[0], results, err
 }
 
 // Commit stores a tuning and publishes what its standings say, or with staging
 // only offers that. Name is the configuration's for the library, if it has one.
-func (d Desk) Commit(ctx context.Context, t tuning.Tuning, library mpi.Library, name string, staging bool) (tuning.Tuning, error) {
-	err := d.locked(ctx, func() error {
-		old, current, err := d.Current(ctx, t.Partition, t.Library)
+func (pub Publisher) Commit(ctx context.Context, t tuning.Tuning, library mpi.Library, name string, staging bool) (tuning.Tuning, error) {
+	err := pub.locked(ctx, func() error {
+		old, current, err := pub.Current(ctx, t.Partition, t.Library)
 		if err != nil {
 			return err
 		}
@@ -37,7 +37,7 @@ func (d Desk) Commit(ctx context.Context, t tuning.Tuning, library mpi.Library, 
 		}
 		var p store.Publication
 		p, t.Held = decide(old, proposed, t, staging)
-		return d.save(ctx, t, files, p)
+		return pub.save(ctx, t, files, p)
 	})
 	return t, err
 }
@@ -73,20 +73,20 @@ func decide(old store.Publication, proposed mpi.Index, t tuning.Tuning, staging 
 
 // save keeps a tuning. Until the last step, a rename, jobs get the old one; if
 // only that step is missed, Republish makes it up.
-func (d Desk) save(ctx context.Context, t tuning.Tuning, files []tuning.File, p store.Publication) error {
+func (pub Publisher) save(ctx context.Context, t tuning.Tuning, files []tuning.File, p store.Publication) error {
 	// A resumed sweep may have been killed here before, with other results.
-	err := d.Published.Discard(t.Partition, t.Library, t.ID)
+	err := pub.Published.Discard(t.Partition, t.Library, t.ID)
 	if err == nil && slices.Contains(tuningsOf(p), t.ID) {
-		_, err = d.Published.WriteTuning(t, files, false)
+		_, err = pub.Published.WriteTuning(t, files, false)
 	}
 	if err == nil {
-		err = d.History.Finish(ctx, t, files, p)
+		err = pub.History.Finish(ctx, t, files, p)
 	}
 	if err != nil {
 		return errors.Join(fmt.Errorf("cannot keep the tuning; 'switchpoint sweep --resume' tries again without measuring: %w", err),
-			d.Published.Discard(t.Partition, t.Library, t.ID))
+			pub.Published.Discard(t.Partition, t.Library, t.ID))
 	}
-	if _, err := d.Published.WriteIndex(p.Index, false); err != nil {
+	if _, err := pub.Published.WriteIndex(p.Index, false); err != nil {
 		return fmt.Errorf("the tuning is stored but not yet served; 'switchpoint doctor --repair' publishes it: %w", err)
 	}
 	return nil

@@ -43,7 +43,7 @@ func TestMain(m *testing.M) {
 var library = openmpi.New(mpi.Description{Identity: mpi.Identity{ID: "lib"}, Algorithms: []mpi.Algorithm{{Op: collectives.Bcast, Name: "a", ID: 1}}})
 
 // sweep commits a tuning whose one rule ends at a size that its id gives.
-func (d Desk) sweep(ctx context.Context, standing tuning.Standing, staging bool, ranks ...int) (tuning.Tuning, error) {
+func (pub Publisher) sweep(ctx context.Context, standing tuning.Standing, staging bool, ranks ...int) (tuning.Tuning, error) {
 	end := 1e8 + rand.IntN(1e8)
 	level := tuning.Level{Safety: collectives.Strict, Choices: tuning.Choices{Rules: collectives.Rules{
 		{Op: collectives.Bcast, ToBytes: end - 1, Candidate: collectives.Candidate{Algorithm: "a"}},
@@ -53,13 +53,13 @@ func (d Desk) sweep(ctx context.Context, standing tuning.Standing, staging bool,
 		t.Results = append(t.Results, tuning.Result{Layout: tuning.Layout{Ranks: count, PPN: 1}, Standing: standing, Levels: []tuning.Level{level}})
 	}
 	record := store.Sweep{ID: t.ID, Partition: t.Partition, Status: store.Running, Started: time.Now().AddDate(0, 0, -10)}
-	if err := d.History.Begin(ctx, record, library.Describe(), nil, []byte("{}")); err != nil {
+	if err := pub.History.Begin(ctx, record, library.Describe(), nil, []byte("{}")); err != nil {
 		return t, err
 	}
-	if err := d.History.AddLaunch(ctx, t.ID, store.Launch{}); err != nil {
+	if err := pub.History.AddLaunch(ctx, t.ID, store.Launch{}); err != nil {
 		return t, err
 	}
-	return d.Commit(ctx, t, library, "", staging)
+	return pub.Commit(ctx, t, library, "", staging)
 }
 
 func publishNew(ctx context.Context, home Home) (string, error) {
@@ -68,7 +68,7 @@ func publishNew(ctx context.Context, home Home) (string, error) {
 		return "", err
 	}
 	defer history.Close()
-	t, err := Desk{history, home, home.Published()}.sweep(ctx, tuning.Better, false, 2)
+	t, err := Publisher{history, home, home.Published()}.sweep(ctx, tuning.Better, false, 2)
 	return t.ID, err
 }
 
@@ -110,7 +110,7 @@ func checkRepair(t *testing.T, home Home, finished ...string) {
 	if err := history.Check(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := (Desk{history, home, home.Published()}).Republish(t.Context(), store.Filter{}, false); err != nil {
+	if _, err := (Publisher{history, home, home.Published()}).Republish(t.Context(), store.Filter{}, false); err != nil {
 		t.Fatal(err)
 	}
 	all, err := history.Sweeps(t.Context(), store.Filter{})

@@ -12,25 +12,25 @@ import (
 
 // Tuning returns a tuning from the history, or without one from the published
 // directory.
-func (d Desk) Tuning(ctx context.Context, id string) (tuning.Tuning, error) {
-	if d.History != nil && id != "" {
-		sweep, err := d.History.Newest(ctx, store.Filter{ID: id})
+func (pub Publisher) Tuning(ctx context.Context, id string) (tuning.Tuning, error) {
+	if pub.History != nil && id != "" {
+		sweep, err := pub.History.Newest(ctx, store.Filter{ID: id})
 		if err != nil {
 			return tuning.Tuning{}, err
 		} else if sweep.Status == store.Finished {
-			return d.History.Tuning(ctx, id)
+			return pub.History.Tuning(ctx, id)
 		}
 	}
-	partitions, err := d.Published.Partitions()
+	partitions, err := pub.Published.Partitions()
 	if err != nil {
 		return tuning.Tuning{}, err
 	}
 	for _, partition := range partitions {
-		for index, err := range d.Published.Indexes(partition) {
+		for index, err := range pub.Published.Indexes(partition) {
 			if err != nil {
 				continue
 			}
-			if t, err := publish.Tuning(d.Published, partition, index.Library.ID, id); err == nil && t.ID == id {
+			if t, err := publish.Tuning(pub.Published, partition, index.Library.ID, id); err == nil && t.ID == id {
 				return t, nil
 			}
 		}

@@ -59,9 +59,9 @@ type Status struct {
 }
 
 // Statuses returns those of everything that is configured or published, or of
-// one partition. The desk may lack a history.
-func (d Desk) Statuses(ctx context.Context, c config.Config, only config.Name) ([]Status, error) {
-	published, err := d.Published.Partitions()
+// one partition. The publisher may lack a history.
+func (pub Publisher) Statuses(ctx context.Context, c config.Config, only config.Name) ([]Status, error) {
+	published, err := pub.Published.Partitions()
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +77,7 @@ func (d Desk) Statuses(ctx context.Context, c config.Config, only config.Name) (
 	}
 	var all []Status
 	for _, partition := range slices.Compact(partitions) {
-		statuses, err := d.statusesOf(ctx, c.For(partition))
+		statuses, err := pub.statusesOf(ctx, c.For(partition))
 		if err != nil {
 			return nil, err
 		}
@@ -86,8 +86,8 @@ func (d Desk) Statuses(ctx context.Context, c config.Config, only config.Name) (
 	return all, nil
 }
 
-func (d Desk) statusesOf(ctx context.Context, c config.Config) ([]Status, error) {
-	latest, err := publish.Latest(d.Published, string(c.Partition))
+func (pub Publisher) statusesOf(ctx context.Context, c config.Config) ([]Status, error) {
+	latest, err := publish.Latest(pub.Published, string(c.Partition))
 	if err != nil {
 		return nil, err
 	}
@@ -104,8 +104,8 @@ func (d Desk) statusesOf(ctx context.Context, c config.Config) ([]Status, error)
 	for _, index := range latest {
 		status := Status{Serving: servingOf(store.Publication{Index: index})}
 		status.State, status.Reason = stateOf(index, c.Settings)
-		if d.History != nil {
-			if err := d.addHistory(ctx, &status); err != nil {
+		if pub.History != nil {
+			if err := pub.addHistory(ctx, &status); err != nil {
 				return nil, err
 			}
 		}
@@ -137,15 +137,15 @@ func stateOf(index mpi.Index, settings config.Settings) (State, string) {
 	return Current, ""
 }
 
-func (d Desk) addHistory(ctx context.Context, status *Status) error {
-	last, err := d.Home.Sweeps(ctx, d.History, store.Filter{Partition: status.Partition, LibraryName: &status.Name, Origin: store.OnlyMeasured, Limit: 1})
+func (pub Publisher) addHistory(ctx context.Context, status *Status) error {
+	last, err := pub.Home.Sweeps(ctx, pub.History, store.Filter{Partition: status.Partition, LibraryName: &status.Name, Origin: store.OnlyMeasured, Limit: 1})
 	if len(last) > 0 {
 		status.LastSweep = &last[0]
 	}
 	if err != nil || status.Library == "" {
 		return err
 	}
-	found, err := d.History.Publications(ctx, store.Filter{Partition: status.Partition, Library: status.Library})
+	found, err := pub.History.Publications(ctx, store.Filter{Partition: status.Partition, Library: status.Library})
 	if len(found) > 0 {
 		status.Staged = servingOf(found[0]).Staged
 	}

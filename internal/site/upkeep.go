@@ -20,17 +20,17 @@ type Pruned struct {
 
 // Prune applies the retention rules. Tunings stay in the history, so pinning one
 // brings its files back.
-func (d Desk) Prune(ctx context.Context, c config.Config) (pruned Pruned, err error) {
+func (pub Publisher) Prune(ctx context.Context, c config.Config) (pruned Pruned, err error) {
 	pruned.Tunings = []string{}
-	if pruned.Launches, err = d.History.DropSamples(ctx, c.KeepSamplesDays.DaysAgo()); err != nil {
+	if pruned.Launches, err = pub.History.DropSamples(ctx, c.KeepSamplesDays.DaysAgo()); err != nil {
 		return pruned, err
 	}
-	err = d.locked(ctx, func() error {
-		unused, err := d.History.Unused(ctx, c.KeepTuningsDays.DaysAgo())
+	err = pub.locked(ctx, func() error {
+		unused, err := pub.History.Unused(ctx, c.KeepTuningsDays.DaysAgo())
 		for _, sweep := range unused {
-			if err == nil && d.Published.Has(sweep.Partition, sweep.Library, sweep.ID) {
+			if err == nil && pub.Published.Has(sweep.Partition, sweep.Library, sweep.ID) {
 				pruned.Tunings = append(pruned.Tunings, sweep.ID)
-				err = d.Published.Discard(sweep.Partition, sweep.Library, sweep.ID)
+				err = pub.Published.Discard(sweep.Partition, sweep.Library, sweep.ID)
 			}
 		}
 		return err
@@ -39,7 +39,7 @@ func (d Desk) Prune(ctx context.Context, c config.Config) (pruned Pruned, err er
 }
 
 // Backup copies the history to a new file, which appears only when it is whole.
-func (d Desk) Backup(ctx context.Context, path string) error {
+func (pub Publisher) Backup(ctx context.Context, path string) error {
 	if _, err := os.Lstat(path); err == nil {
 		return usage.Mark(fmt.Errorf("%s exists: give a new file's name", path))
 	}
@@ -48,7 +48,7 @@ func (d Desk) Backup(ctx context.Context, path string) error {
 		return fmt.Errorf("cannot write the backup: %w", err)
 	}
 	defer func() { _ = pending.Cleanup() }()
-	if err := d.History.Backup(ctx, pending.Name()); err != nil {
+	if err := pub.History.Backup(ctx, pending.Name()); err != nil {
 		return fmt.Errorf("cannot write the backup %s: %w", path, err)
 	}
 	return pending.CloseAtomicallyReplace()

@@ -14,18 +14,18 @@ import (
 	"switchpoint/tuner"
 )
 
-// Launch implements tuner.Machine on the site's real hosts.
-func (s *Site) Launch(ctx context.Context, request tuner.Request) (bench.Launch, error) {
+// Launch implements tuner.Machine on real hosts.
+func (m *Machine) Launch(ctx context.Context, request tuner.Request) (bench.Launch, error) {
 	block := tuning.Block{Ranks: request.Layout.Ranks, PPN: request.Layout.PPN, Rules: request.Choices.Rules}
-	deployment := s.Library.Deploy(request.Choices.Protocols, []tuning.Block{block})
+	deployment := m.Library.Deploy(request.Choices.Protocols, []tuning.Block{block})
 	switch request.Phase {
 	case tuner.Reach:
-		deployment = s.Library.Canary(block)
+		deployment = m.Library.Canary(block)
 	case tuner.Race, tuner.Confirm:
-		deployment.Groups = append(deployment.Groups, tuning.Group{Variables: s.Library.Racing()})
+		deployment.Groups = append(deployment.Groups, tuning.Group{Variables: m.Library.Racing()})
 	}
 	// A folder of its own for each content, since NFS clients cache old files.
-	folder := filepath.Join(s.Scratch, digest.Of(deployment))
+	folder := filepath.Join(m.Scratch, digest.Of(deployment))
 	if err := os.MkdirAll(folder, 0o755); err != nil {
 		return bench.Launch{}, err
 	}
@@ -38,7 +38,7 @@ func (s *Site) Launch(ctx context.Context, request tuner.Request) (bench.Launch,
 	for _, variable := range deployment.In(folder).Variables() {
 		job.Env = append(job.Env, variable.String())
 	}
-	return s.run(ctx, mpi.Placement{Hosts: cluster.Assign(s.Hosts, request.Layout), Oversubscribed: request.Layout.PPN > s.cores}, job)
+	return m.run(ctx, mpi.Placement{Hosts: cluster.Assign(m.Hosts, request.Layout), Oversubscribed: request.Layout.PPN > m.cores}, job)
 }
 
 // A meter adds up what a machine's launches cost.

@@ -34,22 +34,22 @@ type Setup struct {
 // A Prepared sweep has found its library and hosts, and measured nothing.
 type Prepared struct {
 	Setup
-	Site  *Site
-	Nodes []store.Node
+	Machine *Machine
+	Nodes   []store.Node
 }
 
-// site discovers a library and surveys hosts.
-func (j Job) site(ctx context.Context, setup Setup, scratch string) (Prepared, error) {
+// survey discovers a library and surveys hosts.
+func (j Job) survey(ctx context.Context, setup Setup, scratch string) (Prepared, error) {
 	c := j.Config
-	site := &Site{
+	machine := &Machine{
 		Hosts: setup.Hosts, Env: jobenv.Disabled(j.Env), Scratch: scratch, StartLimit: time.Duration(c.LaunchTimeout),
 		Srun: c.Launcher == config.Srun && j.inAllocation(), SrunMPI: c.SrunMPI,
 	}
-	if err := site.Discover(ctx, j.Home, setup.Mpirun, setup.Mpicc); err != nil {
+	if err := machine.Discover(ctx, j.Home, setup.Mpirun, setup.Mpicc); err != nil {
 		return Prepared{}, err
 	}
-	nodes, err := site.Survey(ctx)
-	return Prepared{setup, site, nodes}, err
+	nodes, err := machine.Survey(ctx)
+	return Prepared{setup, machine, nodes}, err
 }
 
 // Prepare plans a new sweep.
@@ -62,19 +62,19 @@ func (j Job) Prepare(ctx context.Context, scratch string) (Prepared, error) {
 	if err != nil {
 		return Prepared{}, err
 	}
-	p, err := j.site(ctx, Setup{Hosts: hosts, Mpirun: c.Mpirun, Mpicc: c.Mpicc}, scratch)
+	p, err := j.survey(ctx, Setup{Hosts: hosts, Mpirun: c.Mpirun, Mpicc: c.Mpicc}, scratch)
 	if err == nil {
-		err = j.leaveOutLaggards(ctx, &p)
+		err = j.leaveOutSlowHosts(ctx, &p)
 	}
 	if err != nil {
 		return Prepared{}, err
 	}
-	layouts, err := p.Site.shape().Layouts(c.Ranks, c.PPN)
+	layouts, err := p.Machine.shape().Layouts(c.Ranks, c.PPN)
 	if err != nil {
 		return Prepared{}, usage.Mark(err)
 	}
-	p.Mpirun = p.Site.Library.Describe().Launcher
-	p.Inherited = p.Site.Library.UserSettings(p.Site.Env, nil)
+	p.Mpirun = p.Machine.Library.Describe().Launcher
+	p.Inherited = p.Machine.Library.UserSettings(p.Machine.Env, nil)
 	p.Plan = tuner.Plan{
 		Layouts: layouts, Flexible: len(c.Ranks) == 0 && len(c.PPN) <= 1,
 		Scope:  tuning.Scope{Collectives: c.Collectives, MinBytes: c.Sizes.Min, MaxBytes: c.Sizes.Max},
@@ -100,20 +100,20 @@ func (j Job) Prepare(ctx context.Context, scratch string) (Prepared, error) {
 // ErrOneRank refuses a layout that sends no message.
 var ErrOneRank = usage.Mark(errors.New("one rank has nobody to talk to: give --ranks of 2 or more"))
 
-// leaveOutLaggards goes on without slow hosts, unless the layouts need them.
-func (j Job) leaveOutLaggards(ctx context.Context, p *Prepared) error {
-	laggards, err := p.Site.laggards(ctx)
-	if err != nil || len(laggards) == 0 {
+// leaveOutSlowHosts goes on without slow hosts, unless the layouts need them.
+func (j Job) leaveOutSlowHosts(ctx context.Context, p *Prepared) error {
+	slow, err := p.Machine.slowHosts(ctx)
+	if err != nil || len(slow) == 0 {
 		return err
 	}
-	for _, l := range laggards {
+	for _, l := range slow {
 		i := slices.IndexFunc(p.Hosts, func(h cluster.Host) bool { return h.Name == l.host })
 		p.Hosts, p.Nodes = slices.Delete(p.Hosts, i, i+1), slices.Delete(p.Nodes, i, i+1)
 		p.Notes = append(p.Notes, fmt.Sprintf("Left a host out: %s.", l))
 	}
-	p.Site.Hosts = p.Hosts
-	if shape := p.Site.shape(); shape.Nodes < max(2, shape.NodesFor(j.Config.Ranks, j.Config.PPN)) {
-		return fmt.Errorf("%s, and too few hosts are left without it: mend it, or take it out of service", laggards[0])
+	p.Machine.Hosts = p.Hosts
+	if shape := p.Machine.shape(); shape.Nodes < max(2, shape.NodesFor(j.Config.Ranks, j.Config.PPN)) {
+		return fmt.Errorf("%s, and too few hosts are left without it: mend it, or take it out of service", slow[0])
 	}
 	return nil
 }

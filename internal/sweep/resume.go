@@ -59,7 +59,7 @@ func (j Job) prepareAgain(ctx context.Context, history *store.Store, sweep store
 		}
 		setup.Hosts = hosts
 	}
-	p, err := j.site(ctx, setup, scratch)
+	p, err := j.survey(ctx, setup, scratch)
 	if err != nil {
 		return p, err
 	}
@@ -68,10 +68,10 @@ func (j Job) prepareAgain(ctx context.Context, history *store.Store, sweep store
 			return p, refuse("another --" + flag)
 		}
 	}
-	if p.Site.Library.Describe().ID != sweep.Library {
+	if p.Machine.Library.Describe().ID != sweep.Library {
 		return p, refuse("a library that has changed since")
 	}
-	if !slices.Equal(p.Site.Library.UserSettings(p.Site.Env, nil), setup.Inherited) {
+	if !slices.Equal(p.Machine.Library.UserSettings(p.Machine.Env, nil), setup.Inherited) {
 		return p, refuse("other MPI variables than it began with")
 	}
 	return p, nil
@@ -87,7 +87,7 @@ func (j Job) disagreements(ctx context.Context, p Prepared) []string {
 	}
 	c, scope := j.Config, p.Plan.Scope
 	hosts, _ := j.hosts(ctx) // what cannot be read is not the same
-	layouts, _ := p.Site.shape().Layouts(c.Ranks, c.PPN)
+	layouts, _ := p.Machine.shape().Layouts(c.Ranks, c.PPN)
 	launcher, _ := mpi.FindLauncher(c.Mpirun)
 	differs(!slices.Equal(hosts, p.Hosts), "hostfile")
 	differs(!slices.Equal(layouts, p.Plan.Layouts), "ranks", "ppn")
@@ -95,6 +95,6 @@ func (j Job) disagreements(ctx context.Context, p Prepared) []string {
 	differs(c.Sizes.Min != scope.MinBytes || c.Sizes.Max != scope.MaxBytes, "sizes")
 	differs(j.Exhaustive != p.Plan.Exhaustive, "exhaustive")
 	differs(!slices.Equal(j.Shortlist, p.Plan.Shortlist), "from")
-	differs(!p.Site.Library.Describe().IsLaunchedBy(launcher), "mpirun")
+	differs(!p.Machine.Library.Describe().IsLaunchedBy(launcher), "mpirun")
 	return flags
 }

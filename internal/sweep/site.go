@@ -19,8 +19,8 @@ import (
 	"switchpoint/internal/site"
 )
 
-// A Site is a library with its benchmark built, and the hosts to run it on.
-type Site struct {
+// A Machine is a library with its benchmark built, and the hosts to run it on.
+type Machine struct {
 	Library mpi.Library
 	Hosts   []cluster.Host
 	// Env is the default's environment, with nothing of ours in it.
@@ -38,41 +38,41 @@ type Site struct {
 
 // Discover finds the library behind mpirun, and builds the benchmark with mpicc.
 // Either may be empty for the usual one.
-func (s *Site) Discover(ctx context.Context, home site.Home, mpirun, mpicc string) error {
-	tools, err := libraries.FindTools(mpirun, mpicc, s.Env)
+func (m *Machine) Discover(ctx context.Context, home site.Home, mpirun, mpicc string) error {
+	tools, err := libraries.FindTools(mpirun, mpicc, m.Env)
 	if err != nil {
 		return err
 	}
 	var compiler bench.Compiler
-	if s.Library, compiler, err = libraries.Prepare(ctx, tools); err != nil {
+	if m.Library, compiler, err = libraries.Prepare(ctx, tools); err != nil {
 		return err
 	}
-	if s.program, err = bench.Build(ctx, compiler, home.Cache()); err != nil {
+	if m.program, err = bench.Build(ctx, compiler, home.Cache()); err != nil {
 		return err
 	}
-	return tools.CheckLinkage(ctx, s.Library.Describe().Identity, s.program)
+	return tools.CheckLinkage(ctx, m.Library.Describe().Identity, m.program)
 }
 
 // run launches the benchmark. The job needs only its trials, time and variables.
-func (s *Site) run(ctx context.Context, placement mpi.Placement, job bench.Job) (bench.Launch, error) {
-	job.Folder = cmp.Or(job.Folder, s.Scratch)
+func (m *Machine) run(ctx context.Context, placement mpi.Placement, job bench.Job) (bench.Launch, error) {
+	job.Folder = cmp.Or(job.Folder, m.Scratch)
 	if err := os.MkdirAll(job.Folder, 0o755); err != nil {
 		return bench.Launch{}, err
 	}
-	command, err := s.Library.Command(placement, job.Folder)
+	command, err := m.Library.Command(placement, job.Folder)
 	if err != nil {
 		return bench.Launch{}, err
 	}
-	if s.Srun {
-		command = slurm.Srun(placement, s.SrunMPI)
+	if m.Srun {
+		command = slurm.Srun(placement, m.SrunMPI)
 	}
 	layout := placement.Layout()
-	job.Command, job.Env = slices.Concat(command, []string{s.program}), slices.Concat(s.Env, job.Env)
-	job.Ranks, job.StartLimit = layout.Ranks, s.StartLimit
-	job.Variant = func(op collectives.Op, c collectives.Candidate) string { return s.Library.Variant(op, c, layout) }
+	job.Command, job.Env = slices.Concat(command, []string{m.program}), slices.Concat(m.Env, job.Env)
+	job.Ranks, job.StartLimit = layout.Ranks, m.StartLimit
+	job.Variant = func(op collectives.Op, c collectives.Candidate) string { return m.Library.Variant(op, c, layout) }
 	result, err := bench.Run(ctx, job)
-	if errors.Is(err, bench.ErrSeparateJobs) && s.Srun {
-		err = fmt.Errorf("%w: srun's plugin (%s) does not suit the library; choose another srun_mpi from 'srun --mpi=list'", err, cmp.Or(s.SrunMPI, "the default"))
+	if errors.Is(err, bench.ErrSeparateJobs) && m.Srun {
+		err = fmt.Errorf("%w: srun's plugin (%s) does not suit the library; choose another srun_mpi from 'srun --mpi=list'", err, cmp.Or(m.SrunMPI, "the default"))
 	} else if errors.Is(err, bench.ErrSeparateJobs) {
 		err = fmt.Errorf("%w, as happens when it and the compiler come from different MPI libraries: name a matching pair with --mpirun and --mpicc", err)
 	}

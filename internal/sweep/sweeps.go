@@ -66,14 +66,14 @@ func (j Job) Run(ctx context.Context) (tuning.Tuning, error) {
 		if err != nil {
 			return "", p, err
 		}
-		return sweep.ID, p, history.Begin(ctx, sweep, p.Site.Library.Describe(), p.Nodes, setup)
+		return sweep.ID, p, history.Begin(ctx, sweep, p.Machine.Library.Describe(), p.Nodes, setup)
 	})
 }
 
 // here runs, stores and publishes the sweep that start names.
 func (j Job) here(ctx context.Context, start func(*store.Store, string) (string, Prepared, error)) (t tuning.Tuning, err error) {
 	began := time.Now()
-	err = j.Exclusively(ctx, func(desk site.Desk, inSlurm store.Sweep) error {
+	err = j.Exclusively(ctx, func(publisher site.Publisher, inSlurm store.Sweep) error {
 		if inSlurm.ID != "" {
 			return StillInSlurm(inSlurm)
 		}
@@ -82,11 +82,11 @@ func (j Job) here(ctx context.Context, start func(*store.Store, string) (string,
 		}
 		scratch := j.Home.Scratch(j.partition())
 		defer os.RemoveAll(scratch)
-		id, p, err := start(desk.History, scratch)
+		id, p, err := start(publisher.History, scratch)
 		if err != nil {
 			return err
 		}
-		if t, err = j.measureInto(ctx, desk, id, p, began); err == nil {
+		if t, err = j.measureInto(ctx, publisher, id, p, began); err == nil {
 			return nil
 		}
 		status := store.Failed
@@ -94,30 +94,30 @@ func (j Job) here(ctx context.Context, start func(*store.Store, string) (string,
 			status, err = store.Interrupted, ErrInterrupted
 		}
 		// On a full disk this fails too, and the sweep then reads as interrupted.
-		_ = desk.History.SetStatus(context.WithoutCancel(ctx), id, status, err.Error())
+		_ = publisher.History.SetStatus(context.WithoutCancel(ctx), id, status, err.Error())
 		return err
 	})
 	return t, err
 }
 
-func (j Job) measureInto(ctx context.Context, desk site.Desk, id string, p Prepared, began time.Time) (tuning.Tuning, error) {
-	_, current, err := desk.Current(ctx, j.partition(), p.Site.Library.Describe().ID)
+func (j Job) measureInto(ctx context.Context, publisher site.Publisher, id string, p Prepared, began time.Time) (tuning.Tuning, error) {
+	_, current, err := publisher.Current(ctx, j.partition(), p.Machine.Library.Describe().ID)
 	if err != nil {
 		return tuning.Tuning{}, err
 	}
 	if j.App != "" {
 		current = nil // it was for another profile
 	}
-	recorded, err := desk.History.Launches(ctx, id)
+	recorded, err := publisher.History.Launches(ctx, id)
 	if err != nil {
 		return tuning.Tuning{}, err
 	}
-	keep := func(launch store.Launch) error { return desk.History.AddLaunch(ctx, id, launch) }
-	t, err := j.Measure(ctx, id, p, current, NewJournal(p.Site, recorded, keep, began))
+	keep := func(launch store.Launch) error { return publisher.History.AddLaunch(ctx, id, launch) }
+	t, err := j.Measure(ctx, id, p, current, NewJournal(p.Machine, recorded, keep, began))
 	if err != nil {
 		return t, err
 	}
-	return desk.Commit(context.WithoutCancel(ctx), t, p.Site.Library, "", j.Config.Staging)
+	return publisher.Commit(context.WithoutCancel(ctx), t, p.Machine.Library, "", j.Config.Staging)
 }
 
 // StillInSlurm returns the error for a second sweep beside a submitted one.
@@ -127,7 +127,7 @@ func StillInSlurm(sweep store.Sweep) error {
 
 // Exclusively holds the partition's lock during some work, having mended what a
 // killed sweep may have left. It passes on any sweep that Slurm may still have.
-func (j Job) Exclusively(ctx context.Context, work func(desk site.Desk, inSlurm store.Sweep) error) (err error) {
+func (j Job) Exclusively(ctx context.Context, work func(publisher site.Publisher, inSlurm store.Sweep) error) (err error) {
 	defer func() { err = site.WithRemedy(err) }()
 	history, err := j.Home.Open(ctx)
 	if err != nil {
@@ -150,20 +150,20 @@ func (j Job) Exclusively(ctx context.Context, work func(desk site.Desk, inSlurm 
 	if err := publish.MakeReadableFolder(string(j.Published)); err != nil || unix.Access(string(j.Published), unix.W_OK) != nil {
 		return fmt.Errorf("cannot write to %s: %w: set publish_dir to a folder of yours", j.Published, cmp.Or(err, fs.ErrPermission))
 	}
-	desk := site.Desk{History: history, Home: j.Home, Published: j.Published}
-	if _, err := desk.Republish(ctx, store.Filter{Partition: j.partition()}, false); err != nil {
+	publisher := site.Publisher{History: history, Home: j.Home, Published: j.Published}
+	if _, err := publisher.Republish(ctx, store.Filter{Partition: j.partition()}, false); err != nil {
 		return err
 	}
-	return work(desk, active)
+	return work(publisher, active)
 }
 
 // Measure runs the tuner against what is current.
 func (j Job) Measure(ctx context.Context, id string, p Prepared, current []tuning.Result, machine tuner.Machine) (t tuning.Tuning, err error) {
-	t = tuning.Tuning{Format: tuning.Format, ID: id, Partition: j.partition(), Library: p.Site.Library.Describe().ID, Inherited: p.Inherited}
+	t = tuning.Tuning{Format: tuning.Format, ID: id, Partition: j.partition(), Library: p.Machine.Library.Describe().ID, Inherited: p.Inherited}
 	j.Log.Infof("sweep %s: %s on %s, for up to %s", id, t.Library, t.Partition, p.Plan.Budget)
 	t.Cost = tuning.Cost{Nodes: len(p.Nodes), Processor: p.Nodes[0].Processor}
 	sweep := tuner.Sweep{
-		Plan: p.Plan, Library: p.Site.Library, Current: current, Machine: meter{machine, &t.Cost},
+		Plan: p.Plan, Library: p.Machine.Library, Current: current, Machine: meter{machine, &t.Cost},
 		Progress: func(r tuner.Request, spent time.Duration) { j.Progress(Step{r.Layout, r.Phase, spent, p.Plan.Budget}) },
 	}
 	if t.Results, err = sweep.Run(ctx); err != nil {

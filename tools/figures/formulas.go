@@ -39,7 +39,7 @@ func (l behind) Command(placement mpi.Placement, folder string) ([]string, error
 func formulaErrors(ctx context.Context, b bed) error {
 	for _, count := range []int{4, 8} {
 		err := b.onHosts(ctx, count, func(b bed, hostfile string) (err error) {
-			machine := &sweep.Site{Env: b.env(), Scratch: filepath.Join(b.folder, "work"), StartLimit: time.Minute}
+			machine := &sweep.Machine{Env: b.env(), Scratch: filepath.Join(b.folder, "work"), StartLimit: time.Minute}
 			if machine.Hosts, err = cluster.ReadHostfile(hostfile); err != nil {
 				return err
 			}
@@ -60,7 +60,7 @@ func formulaErrors(ctx context.Context, b bed) error {
 	return nil
 }
 
-func measure(ctx context.Context, machine *sweep.Site, layout tuning.Layout, trials []bench.Trial) ([]bench.Sample, error) {
+func measure(ctx context.Context, machine *sweep.Machine, layout tuning.Layout, trials []bench.Trial) ([]bench.Sample, error) {
 	for i := range trials {
 		trials[i].Slice, trials[i].Limit = 5*time.Millisecond, time.Minute
 	}
@@ -71,7 +71,7 @@ func measure(ctx context.Context, machine *sweep.Site, layout tuning.Layout, tri
 	return done.Samples, err
 }
 
-func measurePath(ctx context.Context, machine *sweep.Site, result *tuning.Result) error {
+func measurePath(ctx context.Context, machine *sweep.Machine, result *tuning.Result) error {
 	var trials []bench.Trial
 	for bytes := 8; bytes <= 512<<10; bytes *= 2 {
 		trials = append(trials,
@@ -99,7 +99,7 @@ func measurePath(ctx context.Context, machine *sweep.Site, result *tuning.Result
 	return nil
 }
 
-func scoreFormulas(ctx context.Context, machine *sweep.Site, result tuning.Result) error {
+func scoreFormulas(ctx context.Context, machine *sweep.Machine, result tuning.Result) error {
 	var trials []bench.Trial
 	for _, op := range slices.DeleteFunc(collectives.All(), func(op collectives.Op) bool { return op == collectives.Barrier }) {
 		for _, offer := range machine.Library.Offers(op, result.Layout) {

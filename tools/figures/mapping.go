@@ -50,15 +50,15 @@ func (b bed) scotch(ctx context.Context, g graph, t target) (score place.Score, 
 	if err := cmp.Or(errRun, errMachine); err != nil {
 		return score, false, err
 	}
-	seats, taken := make([]cluster.Seat, g.ranks), map[int]int{}
+	slots, taken := make([]cluster.Slot, g.ranks), map[int]int{}
 	for line := range strings.Lines(run.output) {
 		var rank, node int
 		if _, err := fmt.Sscan(line, &rank, &node); err == nil {
-			seats[rank].Node, taken[node] = node, taken[node]+1
+			slots[rank].Node, taken[node] = node, taken[node]+1
 			overfull = overfull || taken[node] > m.Hosts[node].Slots
 		}
 	}
-	return place.Placer{Machine: m, Costs: p2p.Of(nil, collectives.Strict)}.Score(place.Traffic{Flows: g.flows}, seats), overfull, nil
+	return place.Placer{Machine: m, Costs: p2p.Of(nil, collectives.Strict)}.Score(place.Traffic{Flows: g.flows}, slots), overfull, nil
 }
 
 // realGraphs profiles LAMMPS on 64 ranks. Only the traffic counts, so they may share two cores.

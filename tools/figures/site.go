@@ -20,7 +20,7 @@ import (
 
 // An archive is a home that is filled with copies of one real sweep.
 type archive struct {
-	site.Desk
+	site.Publisher
 	real   tuning.Tuning
 	nights int
 }
@@ -56,7 +56,7 @@ func tenYears(ctx context.Context, b bed) error {
 		return err
 	}
 	defer history.Close()
-	a := &archive{Desk: site.Desk{History: history, Home: home, Published: home.Published()}}
+	a := &archive{Publisher: site.Publisher{History: history, Home: home, Published: home.Published()}}
 	if a.real, err = decoded[tuning.Tuning](ctx, b, "sweep", "--budget", "40s"); err != nil {
 		return err
 	}

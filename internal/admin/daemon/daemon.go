@@ -74,7 +74,7 @@ func Run(ctx context.Context, load func() (sweep.Job, error), log *logrus.Logger
 		return err
 	}
 	defer lock.Close()
-	if _, err := d.desk().Republish(ctx, store.Filter{}, false); err != nil {
+	if _, err := d.publisher().Republish(ctx, store.Filter{}, false); err != nil {
 		d.log.Error(err)
 	}
 	d.metrics = newMetrics(d.statuses)
@@ -179,11 +179,11 @@ func (d *Daemon) reload() bool {
 	return true
 }
 
-func (d *Daemon) desk() site.Desk {
+func (d *Daemon) publisher() site.Publisher {
 	s := d.setup.Load()
-	return site.Desk{History: d.history, Home: s.Home, Published: s.Published}
+	return site.Publisher{History: d.history, Home: s.Home, Published: s.Published}
 }
 
 func (d *Daemon) statuses(ctx context.Context) ([]site.Status, error) {
-	return d.desk().Statuses(ctx, d.setup.Load().Config, "")
+	return d.publisher().Statuses(ctx, d.setup.Load().Config, "")
 }

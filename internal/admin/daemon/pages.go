@@ -54,7 +54,7 @@ func (d *Daemon) report(w http.ResponseWriter, r *http.Request) error {
 		return refusal{http.StatusBadRequest, err}
 	}
 	return d.draw(w, r, format.MediaType, func(page io.Writer) error {
-		gathered, err := report.Gather(r.Context(), d.desk(), report.Query{
+		gathered, err := report.Gather(r.Context(), d.publisher(), report.Query{
 			ID: query.Get("id"), Partition: request.Partition, Safety: request.Safety, Config: d.setup.Load().Config,
 			Index: func() (mpi.Index, error) {
 				return publish.IndexNamed(request.Published, request.Partition, query.Get("library"))

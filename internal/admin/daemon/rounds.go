@@ -32,7 +32,7 @@ func (d *Daemon) begin(ctx context.Context, partition config.Name, work func(bat
 	d.rounds.Go(func() {
 		defer d.busy.Delete(partition)
 		work(d.dispatcher(partition))
-		if _, err := d.desk().Prune(ctx, d.setup.Load().Config); err != nil && ctx.Err() == nil {
+		if _, err := d.publisher().Prune(ctx, d.setup.Load().Config); err != nil && ctx.Err() == nil {
 			d.log.Errorf("cannot prune: %v", err)
 		}
 		debug.FreeOSMemory() // the next sweep is a day away

@@ -70,7 +70,7 @@ func sweeping(ctx context.Context, job sweep.Job) (findings []Finding) {
 			continue
 		}
 		findings = append(findings, Finding{"mpi", OK,
-			fmt.Sprintf("%s (%s) builds the benchmark and starts it on %d host(s)", p.Site.Library.Describe().ID, p.Mpirun, len(p.Nodes))})
+			fmt.Sprintf("%s (%s) builds the benchmark and starts it on %d host(s)", p.Machine.Library.Describe().ID, p.Mpirun, len(p.Nodes))})
 	}
 	return findings
 }
@@ -91,8 +91,8 @@ func history(ctx context.Context, job sweep.Job, repair bool) []Finding {
 		return []Finding{{"history", Failed, err.Error()}}
 	}
 	published := Finding{"published", OK, fmt.Sprintf("%s agrees with the history", job.Published)}
-	desk := site.Desk{History: db, Home: job.Home, Published: job.Published}
-	switch differed, err := desk.Republish(ctx, store.Filter{}, !repair); {
+	publisher := site.Publisher{History: db, Home: job.Home, Published: job.Published}
+	switch differed, err := publisher.Republish(ctx, store.Filter{}, !repair); {
 	case err != nil:
 		published.Status, published.Detail = Failed, err.Error()
 	case differed && repair:

@@ -92,7 +92,7 @@ func (r Race) Run(ctx context.Context) (result Result, err error) {
 		return result, err
 	}
 	r.Log.Infof("confirming %s", best.Choice)
-	finding, err := r.Program.Duel(ctx, [2]compare.Entrant{r.entrant(result, Choice{}), r.entrant(result, best.Choice)}, r.Budget-time.Since(began), r.Precision)
+	finding, err := r.Program.CompareVariants(ctx, [2]compare.Variant{r.variant(result, Choice{}), r.variant(result, best.Choice)}, r.Budget-time.Since(began), r.Precision)
 	// Less is within what starting the ranks differs by.
 	const worthwhile = 1.02
 	if result.Finding = &finding; finding.Outcome == tuning.Faster && finding.Gain.Low > worthwhile {
@@ -106,20 +106,20 @@ func (r Race) screen(ctx context.Context, result *Result, holder Trial, challeng
 	if len(challengers) == 0 {
 		return holder, nil
 	}
-	entrants := []compare.Entrant{r.entrant(*result, holder.Choice)}
+	variants := []compare.Variant{r.variant(*result, holder.Choice)}
 	for _, c := range challengers {
-		entrants = append(entrants, r.entrant(*result, c))
+		variants = append(variants, r.variant(*result, c))
 	}
 	r.Log.Infof("trying %d ways against: %s", len(challengers), holder.Choice)
-	heats, err := r.Program.Screen(ctx, entrants, r.Budget/4)
-	if err != nil || heats[0].Failure != nil {
-		return holder, cmp.Or(err, fmt.Errorf("run %s, %w", holder.Choice, heats[0].Failure))
+	screenings, err := r.Program.Screen(ctx, variants, r.Budget/4)
+	if err != nil || screenings[0].Failure != nil {
+		return holder, cmp.Or(err, fmt.Errorf("run %s, %w", holder.Choice, screenings[0].Failure))
 	}
 	best := holder
-	for i, heat := range heats[1:] {
-		trial := Trial{Choice: challengers[i], Gain: holder.Gain * heats[0].Figure / heat.Figure}
-		if heat.Failure != nil {
-			trial.Failure = heat.Failure.Error()
+	for i, screening := range screenings[1:] {
+		trial := Trial{Choice: challengers[i], Gain: holder.Gain * screenings[0].Figure / screening.Figure}
+		if screening.Failure != nil {
+			trial.Failure = screening.Failure.Error()
 		} else if trial.Gain > best.Gain {
 			best = trial
 		}
@@ -128,12 +128,12 @@ func (r Race) screen(ctx context.Context, result *Result, holder Trial, challeng
 	return best, nil
 }
 
-// entrant runs a choice as "run --app" would, with the tuning for its layout.
-func (r Race) entrant(result Result, c Choice) compare.Entrant {
+// variant runs a choice as "run --app" would, with the tuning for its layout.
+func (r Race) variant(result Result, c Choice) compare.Variant {
 	command, request := result.Launcher.command(r.Program.Command, c), r.Request
 	_ = request.ReadCommand(command)  // its run says if it cannot be found
 	settings, _ := request.Settings() // without a tuning they are the default's
-	return compare.Entrant{Command: command, Env: request.Adding(settings, result.ID, result.Launcher.variables(c)).Env}
+	return compare.Variant{Command: command, Env: request.Adding(settings, result.ID, result.Launcher.variables(c)).Env}
 }
 
 // splits returns each way to fill the cores with ranks of equal teams.

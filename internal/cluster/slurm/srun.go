@@ -79,8 +79,8 @@ func StepCommand(layout tuning.Layout) []string {
 	return []string{"srun", fmt.Sprint("--ntasks=", layout.Ranks), fmt.Sprint("--nodes=", layout.Nodes()), fmt.Sprint("--ntasks-per-node=", layout.PPN)}
 }
 
-// Seat returns srun's arguments, and its variables, for ranks that go where a file of hosts says.
-func Seat(args []string, path string) ([]string, []tuning.Variable) {
+// Place returns srun's arguments, and its variables, for ranks that go where a file of hosts says.
+func Place(args []string, path string) ([]string, []tuning.Variable) {
 	// Of two distributions the last counts.
 	return slices.Insert(slices.Clone(args), len(args)-len(Program(args)), "--distribution=arbitrary"), []tuning.Variable{{Name: "SLURM_HOSTFILE", Value: path}}
 }

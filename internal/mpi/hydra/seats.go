@@ -27,23 +27,23 @@ func (Launcher) Hosts(args []string) (hosts []cluster.Host) {
 }
 
 // Machinefile has a line for each run of ranks on one host.
-func Machinefile(seats []cluster.Seat) string {
+func Machinefile(slots []cluster.Slot) string {
 	var text strings.Builder
 	first := 0
-	for i, seat := range seats {
-		if i+1 == len(seats) || seats[i+1].Host != seat.Host {
-			fmt.Fprintf(&text, "%s:%d\n", seat.Host, i+1-first)
+	for i, slot := range slots {
+		if i+1 == len(slots) || slots[i+1].Host != slot.Host {
+			fmt.Fprintf(&text, "%s:%d\n", slot.Host, i+1-first)
 			first = i + 1
 		}
 	}
 	return text.String()
 }
 
-// Seat implements mpi.Library. Hydra has one list of cores for all hosts, so it binds none.
-func (Launcher) Seat(args []string, seats []cluster.Seat, _ bool, path string) (seated []string, file string) {
+// Place implements mpi.Library. Hydra has one list of cores for all hosts, so it binds none.
+func (Launcher) Place(args []string, slots []cluster.Slot, _ bool, path string) (placed []string, file string) {
 	found, program := cluster.Parse(args, wantsMore)
 	kept := cluster.Without(found, slices.Concat(hostFileOptions, hostListOptions, []string{"ppn", "perhost", "grr"})...)
-	return slices.Concat([]string{"-machinefile", path}, kept, program), Machinefile(seats)
+	return slices.Concat([]string{"-machinefile", path}, kept, program), Machinefile(slots)
 }
 
 // Resize implements mpi.Library.

@@ -15,39 +15,39 @@ import (
 var mapping = []string{"map-by", "rank-by", "N", "npernode", "npersocket", "pernode", "rankfile", "rf"}
 
 // Rankfile binds each rank to its core.
-func Rankfile(seats []cluster.Seat) string {
+func Rankfile(slots []cluster.Slot) string {
 	var text strings.Builder
-	for _, seat := range seats {
-		fmt.Fprintf(&text, "rank %d=%s slot=%d\n", seat.Rank, seat.Host, seat.Core)
+	for _, slot := range slots {
+		fmt.Fprintf(&text, "rank %d=%s slot=%d\n", slot.Rank, slot.Host, slot.Core)
 	}
 	return text.String()
 }
 
-// Seat implements mpi.Library. The sequential mapper leaves binding as the site has it.
-func (l Library) Seat(args []string, seats []cluster.Seat, bind bool, path string) (seated []string, file string) {
+// Place implements mpi.Library. The sequential mapper leaves binding as the site has it.
+func (l Library) Place(args []string, slots []cluster.Slot, bind bool, path string) (placed []string, file string) {
 	found, program := cluster.Parse(args, wantsMore)
 	switch {
 	case !bind:
 		kept := cluster.Without(found, append(mapping, "hostfile", "machinefile", "H", "host")...)
-		return slices.Concat(kept, []string{"--hostfile", path, "--map-by", "seq"}, program), cluster.HostLines(byOwnName(seats))
+		return slices.Concat(kept, []string{"--hostfile", path, "--map-by", "seq"}, program), cluster.HostLines(byOwnName(slots))
 	case strings.HasPrefix(l.description.Version, "4."):
-		seated = []string{"--rankfile", path}
+		placed = []string{"--rankfile", path}
 	default:
-		seated = []string{"--map-by", "rankfile:file=" + path}
+		placed = []string{"--map-by", "rankfile:file=" + path}
 	}
-	return slices.Concat(cluster.Without(found, append(mapping, "bind-to")...), seated, program), Rankfile(seats)
+	return slices.Concat(cluster.Without(found, append(mapping, "bind-to")...), placed, program), Rankfile(slots)
 }
 
 // byOwnName renames this machine, since 4.1's sequential mapper knows it by no other name.
-func byOwnName(seats []cluster.Seat) []cluster.Seat {
-	seats = slices.Clone(seats)
+func byOwnName(slots []cluster.Slot) []cluster.Slot {
+	slots = slices.Clone(slots)
 	own, _ := os.Hostname() // then mpirun reports the old name
-	for i, seat := range seats {
-		if seat.Host == "localhost" || seat.Host == "127.0.0.1" {
-			seats[i].Host = cmp.Or(own, seat.Host)
+	for i, slot := range slots {
+		if slot.Host == "localhost" || slot.Host == "127.0.0.1" {
+			slots[i].Host = cmp.Or(own, slot.Host)
 		}
 	}
-	return seats
+	return slots
 }
 
 // Resize implements mpi.Library.

@@ -9,8 +9,8 @@ import (
 type annealer struct {
 	*problem
 	random *rand.Rand
-	// node is each rank's, members each node's ranks, and seat a rank's place among those.
-	node, seat []int32
+	// node is each rank's, members each node's ranks, and slot a rank's place among those.
+	node, slot []int32
 	members    [][]int32
 }
 
@@ -19,7 +19,7 @@ func (p *problem) anneal(start []int32, random *rand.Rand, tries int, heat float
 	const stages = 50
 	a := annealer{p, random, slices.Clone(start), make([]int32, len(start)), make([][]int32, len(p.slots))}
 	for v, node := range start {
-		a.seat[v], a.members[node] = int32(len(a.members[node])), append(a.members[node], int32(v))
+		a.slot[v], a.members[node] = int32(len(a.members[node])), append(a.members[node], int32(v))
 	}
 	var weights float64
 	for _, arc := range p.arcs {
@@ -34,7 +34,7 @@ func (p *problem) anneal(start []int32, random *rand.Rand, tries int, heat float
 	return a.node
 }
 
-// try offers a rank a seat on the node of one of its peers.
+// try offers a rank a slot on the node of one of its peers.
 func (a *annealer) try(v int32, temperature float32) {
 	here, there := a.node[v], a.node[a.peer(v)]
 	if here == there && a.slots[here] == 1 || a.torus != nil && a.random.Uint32()%4 == 0 {
@@ -47,7 +47,7 @@ func (a *annealer) try(v int32, temperature float32) {
 	loss := a.loss(v, -1, here, there)
 	if len(a.members[there]) < a.slots[there] && loss <= bearable {
 		last := a.members[here][len(a.members[here])-1]
-		a.put(last, here, a.seat[v])
+		a.put(last, here, a.slot[v])
 		a.members[here], a.members[there] = a.members[here][:len(a.members[here])-1], append(a.members[there], v)
 		a.put(v, there, int32(len(a.members[there])-1))
 		return
@@ -58,14 +58,14 @@ func (a *annealer) try(v int32, temperature float32) {
 		w = a.members[there][a.random.IntN(len(a.members[there]))]
 	}
 	if loss+a.loss(w, v, there, here) <= bearable {
-		seat := a.seat[v]
-		a.put(v, there, a.seat[w])
-		a.put(w, here, seat)
+		slot := a.slot[v]
+		a.put(v, there, a.slot[w])
+		a.put(w, here, slot)
 	}
 }
 
-func (a *annealer) put(v, node, seat int32) {
-	a.node[v], a.seat[v], a.members[node][seat] = node, seat, v
+func (a *annealer) put(v, node, slot int32) {
+	a.node[v], a.slot[v], a.members[node][slot] = node, slot, v
 }
 
 func (a *annealer) peer(v int32) int32 {

@@ -79,7 +79,7 @@ func writeTree(text *strings.Builder, tree topology.Tree, cores int, link, loop 
 // in place of SimGrid's model of TCP.
 func (s Simulation) protocols() []string {
 	w := s.Costs.Network
-	if !slices.ContainsFunc(s.Seats, func(seat cluster.Seat) bool { return seat.Node != s.Seats[0].Node }) {
+	if !slices.ContainsFunc(s.Slots, func(slot cluster.Slot) bool { return slot.Node != s.Slots[0].Node }) {
 		w = s.Costs.Memory
 	}
 	starts, whole := []int{w.EagerLimit + 1}, hopOf(w, 1)

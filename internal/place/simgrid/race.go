@@ -42,22 +42,22 @@ type Race struct {
 	MinBytes, MaxBytes int
 	Cache              string
 	layout             tuning.Layout
-	entrants           []collectives.Algorithm
+	candidates         []collectives.Algorithm
 }
 
 const defaultName = "default"
 
 // Enter lists the default, and what a library offers at a safety level that SimGrid has too.
 func (r *Race) Enter(library mpi.Library, ops []collectives.Op, safety collectives.Safety, denied collectives.Denials) {
-	r.layout = tuning.Layout{Ranks: len(r.Seats), PPN: len(cluster.ByHost(r.Seats)[0])}
+	r.layout = tuning.Layout{Ranks: len(r.Slots), PPN: len(cluster.ByHost(r.Slots)[0])}
 	for _, op := range ops {
-		r.entrants = append(r.entrants, collectives.Algorithm{Op: op, Name: defaultName})
+		r.candidates = append(r.candidates, collectives.Algorithm{Op: op, Name: defaultName})
 		for _, offer := range library.Offers(op, r.layout) {
 			// SimGrid's pipelines and chains always cut messages into segments.
 			segments := offer.Algorithm == "pipeline" || offer.Algorithm == "chain"
 			a := collectives.Algorithm{Op: op, Name: offer.Algorithm}
-			if twins[op][a.Name] != "" && segments == (offer.SegmentBytes > 0) && safety.Allows(offer.Safety) && !denied.Deny(a) && !slices.Contains(r.entrants, a) {
-				r.entrants = append(r.entrants, a)
+			if twins[op][a.Name] != "" && segments == (offer.SegmentBytes > 0) && safety.Allows(offer.Safety) && !denied.Deny(a) && !slices.Contains(r.candidates, a) {
+				r.candidates = append(r.candidates, a)
 			}
 		}
 	}
@@ -77,14 +77,14 @@ func (r Race) Run(ctx context.Context) ([]Advice, error) {
 	}
 	var advice []Advice
 	deadline := time.Now().Add(r.Timeout)
-	for i, a := range r.entrants {
+	for i, a := range r.candidates {
 		for _, bytes := range r.sizes(a.Op) {
 			if a.Name == defaultName {
 				advice = append(advice, Advice{Layout: r.layout, Op: a.Op, Bytes: bytes, Basis: "simulated", Unfinished: []string{}})
 			}
 		}
 		// Most need far less than their share.
-		r.Timeout = time.Until(deadline) * 2 / time.Duration(len(r.entrants)-i+1)
+		r.Timeout = time.Until(deadline) * 2 / time.Duration(len(r.candidates)-i+1)
 		micros, err := r.time(ctx, program, a)
 		if err != nil {
 			return nil, err

@@ -34,11 +34,11 @@ const MostRanks = 4096
 // DefaultMemory is the limit on a simulation that is given none.
 const DefaultMemory = "4GiB"
 
-// A Simulation is a machine with some ranks seated on it.
+// A Simulation is a machine with some ranks placed on it.
 type Simulation struct {
 	Machine topology.Machine
 	Costs   p2p.Costs
-	Seats   []cluster.Seat
+	Slots   []cluster.Slot
 	// Family is the library whose choice of algorithms is imitated, but for Algorithms.
 	Family     string
 	Algorithms []collectives.Algorithm
@@ -87,8 +87,8 @@ func (s Simulation) Replay(ctx context.Context, trace Trace) (float64, error) {
 
 // inFolder simulates a command, or without one a replay. Prepare returns more settings.
 func (s Simulation) inFolder(ctx context.Context, command []string, prepare func(folder string) ([]string, error)) (float64, error) {
-	if len(s.Seats) > MostRanks {
-		return 0, usage.Mark(fmt.Errorf("a simulation has up to %d ranks, and this one %d: see 'switchpoint app model' for more", MostRanks, len(s.Seats)))
+	if len(s.Slots) > MostRanks {
+		return 0, usage.Mark(fmt.Errorf("a simulation has up to %d ranks, and this one %d: see 'switchpoint app model' for more", MostRanks, len(s.Slots)))
 	}
 	folder, err := os.MkdirTemp("", "simgrid")
 	if err != nil {
@@ -105,8 +105,8 @@ func (s Simulation) inFolder(ctx context.Context, command []string, prepare func
 		command = command[1:]
 	}
 	var hosts strings.Builder
-	for _, seat := range s.Seats {
-		fmt.Fprintf(&hosts, "n%d\n", seat.Node)
+	for _, slot := range s.Slots {
+		fmt.Fprintf(&hosts, "n%d\n", slot.Node)
 	}
 	platformFile, hostfile := filepath.Join(folder, "platform.xml"), filepath.Join(folder, "hosts")
 	if err := cmp.Or(errPlatform, errAlgorithms, errSimulator, errPrepare, errProgram,
@@ -116,7 +116,7 @@ func (s Simulation) inFolder(ctx context.Context, command []string, prepare func
 	args := []string{program, "--log=xbt_cfg.thres:warning", "--log=smpi_config.thres:warning"}
 	for _, setting := range slices.Concat(s.protocols(), algorithms, settings, []string{
 		"smpi/privatization:dlopen", "smpi/display-timing:yes", fmt.Sprintf("smpi/host-speed:%gf", flops),
-		fmt.Sprint("smpi/np:", len(s.Seats)), "smpi/hostfile:" + hostfile, "smpi/tmpdir:" + folder,
+		fmt.Sprint("smpi/np:", len(s.Slots)), "smpi/hostfile:" + hostfile, "smpi/tmpdir:" + folder,
 	}) {
 		args = append(args, "--cfg="+setting)
 	}

@@ -27,7 +27,7 @@ func simulation(t *testing.T, kind, shape string) Simulation {
 		t.Fatal(err)
 	}
 	for node := range m.Nodes() {
-		s.Seats = append(s.Seats, cluster.Seat{Node: node})
+		s.Slots = append(s.Slots, cluster.Slot{Node: node})
 	}
 	return s
 }
@@ -52,8 +52,8 @@ func TestMessagesTakeWhatTheCostsSay(t *testing.T) {
 			flows = append(flows, profile.Flow{Src: f[0], Dst: f[1], Bytes: int64(f[2])})
 		}
 		var script Script
-		script.Exchange(0, len(s.Seats), flows, 0)
-		if got, err := s.Replay(t.Context(), script.Trace(len(s.Seats))); err != nil || math.Abs(got/c.seconds-1) > 0.01 {
+		script.Exchange(0, len(s.Slots), flows, 0)
+		if got, err := s.Replay(t.Context(), script.Trace(len(s.Slots))); err != nil || math.Abs(got/c.seconds-1) > 0.01 {
 			t.Errorf("%+v: got %g s, %v", c, got, err)
 		}
 	}
@@ -63,9 +63,9 @@ func TestEveryTwinRuns(t *testing.T) {
 	race := Race{Simulation: simulation(t, "tree", "4x1"), MinBytes: 64, MaxBytes: 64 << 10, Cache: t.TempDir()}
 	race.Timeout = time.Hour
 	for op, names := range twins {
-		race.entrants = append(race.entrants, collectives.Algorithm{Op: op, Name: defaultName})
+		race.candidates = append(race.candidates, collectives.Algorithm{Op: op, Name: defaultName})
 		for name := range names {
-			race.entrants = append(race.entrants, collectives.Algorithm{Op: op, Name: name})
+			race.candidates = append(race.candidates, collectives.Algorithm{Op: op, Name: name})
 		}
 	}
 	advice, err := race.Run(t.Context())

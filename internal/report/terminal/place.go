@@ -40,12 +40,12 @@ func Mapping(m place.Mapping) string {
 	}
 	p.costs(m.Costs)
 	p.line("\nHOST\tRANKS, BY CORE")
-	for _, seats := range hosts[:min(len(hosts), mostHosts)] {
+	for _, slots := range hosts[:min(len(hosts), mostHosts)] {
 		var ranks []string
-		for _, seat := range seats {
-			ranks = append(ranks, strconv.Itoa(seat.Rank))
+		for _, slot := range slots {
+			ranks = append(ranks, strconv.Itoa(slot.Rank))
 		}
-		p.line("%s\t%s", seats[0].Host, strings.Join(ranks, " "))
+		p.line("%s\t%s", slots[0].Host, strings.Join(ranks, " "))
 	}
 	if len(hosts) > mostHosts {
 		p.line("and %d more hosts: see --json, --rankfile, --machinefile or --slurm-hostfile", len(hosts)-mostHosts)

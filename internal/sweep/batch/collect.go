@@ -16,10 +16,10 @@ import (
 
 // collect stores what an ended job left, and publishes its tuning. Ending is the
 // error if there is no outcome. After a crash it can be done again.
-func (d Dispatcher) collect(ctx context.Context, desk site.Desk, record store.Sweep, ending error) (tuning.Tuning, error) {
+func (d Dispatcher) collect(ctx context.Context, publisher site.Publisher, record store.Sweep, ending error) (tuning.Tuning, error) {
 	ctx = context.WithoutCancel(ctx)
 	s := d.spool(record.LibraryName)
-	found, err := s.storeLaunches(ctx, desk.History, record)
+	found, err := s.storeLaunches(ctx, publisher.History, record)
 	if err != nil {
 		return tuning.Tuning{}, err
 	}
@@ -33,7 +33,7 @@ func (d Dispatcher) collect(ctx context.Context, desk site.Desk, record store.Sw
 		if err != nil {
 			return tuning.Tuning{}, err
 		}
-		t, err := desk.Commit(ctx, result.Tuning, library, record.LibraryName, d.Config.Staging)
+		t, err := publisher.Commit(ctx, result.Tuning, library, record.LibraryName, d.Config.Staging)
 		if err != nil {
 			return t, err
 		}
@@ -48,7 +48,7 @@ func (d Dispatcher) collect(ctx context.Context, desk site.Desk, record store.Sw
 	if interrupted {
 		status = store.Interrupted
 	}
-	return tuning.Tuning{}, errors.Join(ending, desk.History.SetStatus(ctx, record.ID, status, ending.Error()))
+	return tuning.Tuning{}, errors.Join(ending, publisher.History.SetStatus(ctx, record.ID, status, ending.Error()))
 }
 
 // storeLaunches puts the job's findings and launches into the history.

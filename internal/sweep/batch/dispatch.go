@@ -37,24 +37,24 @@ func (d Dispatcher) Sweep(ctx context.Context, library string) (t tuning.Tuning,
 	if o.Settings, o.Library, err = d.Config.WithLibrary(library); err != nil {
 		return t, usage.Mark(err)
 	}
-	err = d.Exclusively(ctx, func(desk site.Desk, inSlurm store.Sweep) error {
+	err = d.Exclusively(ctx, func(publisher site.Publisher, inSlurm store.Sweep) error {
 		if inSlurm.ID != "" {
 			if job, err := d.slurm().Find(ctx, jobName(inSlurm.ID)); err != nil || !job.Ended() {
 				return cmp.Or(err, sweep.StillInSlurm(inSlurm))
 			}
-			if _, err := d.follow(ctx, desk, inSlurm); err != nil {
+			if _, err := d.follow(ctx, publisher, inSlurm); err != nil {
 				d.Log.Warnf("sweep %s: %v", inSlurm.ID, err)
 			}
 		}
 		sweep := store.NewSweep(d.partition(), store.Queued)
 		sweep.LibraryName = library
 		if d.Unattended {
-			if sweep, o.Baseline, err = d.economise(ctx, desk.History, sweep); err != nil {
+			if sweep, o.Baseline, err = d.economise(ctx, publisher.History, sweep); err != nil {
 				return err
 			}
 		}
 		sweep.Job = &store.Job{Slurm: d.Submit, Unattended: d.Unattended, Settings: d.settingsDigest(library)}
-		t, err = d.run(ctx, desk, sweep, o)
+		t, err = d.run(ctx, publisher, sweep, o)
 		return err
 	})
 	return t, err
@@ -62,7 +62,7 @@ func (d Dispatcher) Sweep(ctx context.Context, library string) (t tuning.Tuning,
 
 // run starts a sweep's job and sees it through. The sweep is recorded first and
 // the job is named after it, so a crash at any point leaves no job unaccounted for.
-func (d Dispatcher) run(ctx context.Context, desk site.Desk, sweep store.Sweep, o order) (tuning.Tuning, error) {
+func (d Dispatcher) run(ctx context.Context, publisher site.Publisher, sweep store.Sweep, o order) (tuning.Tuning, error) {
 	s := d.spool(sweep.LibraryName)
 	o.Sweep, sweep.Status = sweep.ID, store.Queued
 	sweep.Job.ID, sweep.Job.State, sweep.Job.Reason = 0, "", ""
@@ -85,11 +85,11 @@ func (d Dispatcher) run(ctx context.Context, desk site.Desk, sweep store.Sweep, 
 	if err := s.fill(o); err != nil {
 		return tuning.Tuning{}, err
 	}
-	if err := desk.History.Begin(ctx, sweep, mpi.Description{}, nil, []byte("{}")); err != nil {
+	if err := publisher.History.Begin(ctx, sweep, mpi.Description{}, nil, []byte("{}")); err != nil {
 		return tuning.Tuning{}, err
 	}
 	if !sweep.Job.Slurm {
-		return d.runHere(ctx, desk, sweep, o)
+		return d.runHere(ctx, publisher, sweep, o)
 	}
 	for _, note := range e.Notes {
 		d.Log.Warn(note)
@@ -98,8 +98,8 @@ func (d Dispatcher) run(ctx context.Context, desk site.Desk, sweep store.Sweep, 
 		refusal = d.slurm().Submit(context.WithoutCancel(ctx), e.request, s.path(scriptFile))
 		// A busy controller can time out and take the job all the same.
 		if job, _ := d.slurm().Find(ctx, e.request.Name); refusal == nil || !job.Ended() {
-			return d.follow(ctx, desk, sweep)
+			return d.follow(ctx, publisher, sweep)
 		}
 	}
-	return d.collect(ctx, desk, sweep, refusal)
+	return d.collect(ctx, publisher, sweep, refusal)
 }

@@ -32,7 +32,7 @@ func (s stopped) Error() string { return fmt.Sprintf("%s; %v", s.job, sweep.ErrI
 func (stopped) Unwrap() error   { return sweep.ErrInterrupted }
 
 // follow waits for a sweep's Slurm job to end, and collects it.
-func (d Dispatcher) follow(ctx context.Context, desk site.Desk, record store.Sweep) (tuning.Tuning, error) {
+func (d Dispatcher) follow(ctx context.Context, publisher site.Publisher, record store.Sweep) (tuning.Tuning, error) {
 	name, start, unseen := jobName(record.ID), time.Now(), true
 	var last slurm.Job
 	for {
@@ -41,17 +41,17 @@ func (d Dispatcher) follow(ctx context.Context, desk site.Desk, record store.Swe
 		case ctx.Err() != nil && d.Unattended:
 			return tuning.Tuning{}, ErrLeftRunning
 		case ctx.Err() != nil:
-			return d.cancel(ctx, desk, record, sweep.ErrInterrupted)
+			return d.cancel(ctx, publisher, record, sweep.ErrInterrupted)
 		case err != nil:
 			d.Log.Warnf("cannot ask Slurm about the job, and will try again: %v", err)
 		case job.Hopeless():
-			return d.cancel(ctx, desk, record, fmt.Errorf("%s and can never start: change the partition's nodes, budget, account or qos", job))
+			return d.cancel(ctx, publisher, record, fmt.Errorf("%s and can never start: change the partition's nodes, budget, account or qos", job))
 		default:
 			if job != last {
-				d.record(ctx, desk, record, job)
+				d.record(ctx, publisher, record, job)
 			}
 			if job.Ended() {
-				return d.collect(ctx, desk, record, d.ending(ctx, record, job, unseen))
+				return d.collect(ctx, publisher, record, d.ending(ctx, record, job, unseen))
 			}
 			last, unseen = job, false
 			d.report(record)
@@ -68,7 +68,7 @@ func sleep(ctx context.Context, d time.Duration) {
 }
 
 // record notes a job's state. Failing to is no reason to abandon the job.
-func (d Dispatcher) record(ctx context.Context, desk site.Desk, record store.Sweep, job slurm.Job) {
+func (d Dispatcher) record(ctx context.Context, publisher site.Publisher, record store.Sweep, job slurm.Job) {
 	d.Log.Infof("sweep %s: %s", record.ID, job)
 	if job.ID == 0 {
 		return
@@ -78,7 +78,7 @@ func (d Dispatcher) record(ctx context.Context, desk site.Desk, record store.Swe
 	if job.Waits() {
 		status = store.Queued
 	}
-	if err := errors.Join(desk.History.SetJob(ctx, record.ID, *record.Job), desk.History.SetStatus(ctx, record.ID, status, "")); err != nil {
+	if err := errors.Join(publisher.History.SetJob(ctx, record.ID, *record.Job), publisher.History.SetStatus(ctx, record.ID, status, "")); err != nil {
 		d.Log.Warn(err)
 	}
 }
@@ -115,7 +115,7 @@ func (s spool) silence(ending string) error {
 }
 
 // cancel ends a job, and waits until it has let go of the spool.
-func (d Dispatcher) cancel(ctx context.Context, desk site.Desk, record store.Sweep, cause error) (tuning.Tuning, error) {
+func (d Dispatcher) cancel(ctx context.Context, publisher site.Publisher, record store.Sweep, cause error) (tuning.Tuning, error) {
 	const patience = 2 * time.Minute
 	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer stop()
@@ -127,15 +127,15 @@ func (d Dispatcher) cancel(ctx context.Context, desk site.Desk, record store.Swe
 		if err != nil {
 			return tuning.Tuning{}, fmt.Errorf("%w; its job could not be cancelled: %w", cause, err)
 		} else if job.Ended() {
-			d.record(ctx, desk, record, job)
-			return d.collect(ctx, desk, record, cause)
+			d.record(ctx, publisher, record, job)
+			return d.collect(ctx, publisher, record, cause)
 		}
 	}
 }
 
 // runHere runs a sweep's script as a child of this process, and collects it.
-func (d Dispatcher) runHere(ctx context.Context, desk site.Desk, record store.Sweep, o order) (tuning.Tuning, error) {
-	if err := desk.History.SetStatus(ctx, record.ID, store.Running, ""); err != nil {
+func (d Dispatcher) runHere(ctx context.Context, publisher site.Publisher, record store.Sweep, o order) (tuning.Tuning, error) {
+	if err := publisher.History.SetStatus(ctx, record.ID, store.Running, ""); err != nil {
 		return tuning.Tuning{}, err
 	}
 	s := d.spool(record.LibraryName)
@@ -149,9 +149,9 @@ func (d Dispatcher) runHere(ctx context.Context, desk site.Desk, record store.Sw
 			d.report(record)
 		case err := <-ended:
 			if running.Err() != nil {
-				return d.collect(ctx, desk, record, sweep.ErrInterrupted)
+				return d.collect(ctx, publisher, record, sweep.ErrInterrupted)
 			}
-			return d.collect(ctx, desk, record, s.silence(fmt.Sprint("the job ended (", err, ")")))
+			return d.collect(ctx, publisher, record, s.silence(fmt.Sprint("the job ended (", err, ")")))
 		}
 	}
 }

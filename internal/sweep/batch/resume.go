@@ -41,15 +41,15 @@ func (d Dispatcher) ResumeLast(ctx context.Context, libraries []string, given fu
 // Resume follows a sweep's job if Slurm may still have it, or else starts another
 // that goes on from its launches.
 func (d Dispatcher) Resume(ctx context.Context, id string, given func(flag string) bool) (t tuning.Tuning, err error) {
-	err = d.Exclusively(ctx, func(desk site.Desk, inSlurm store.Sweep) error {
+	err = d.Exclusively(ctx, func(publisher site.Publisher, inSlurm store.Sweep) error {
 		if inSlurm.ID != "" {
 			var stop stopped
-			if t, err = d.follow(ctx, desk, inSlurm); !errors.As(err, &stop) || !stop.unseen || d.Unattended {
+			if t, err = d.follow(ctx, publisher, inSlurm); !errors.As(err, &stop) || !stop.unseen || d.Unattended {
 				return err
 			}
 			id = inSlurm.ID
 		}
-		sweep, err := desk.History.Newest(ctx, store.Filter{ID: id})
+		sweep, err := publisher.History.Newest(ctx, store.Filter{ID: id})
 		if err != nil {
 			return err
 		}
@@ -60,7 +60,7 @@ func (d Dispatcher) Resume(ctx context.Context, id string, given func(flag strin
 		if err := d.refresh(&o, given); err != nil {
 			return err
 		}
-		t, err = d.run(ctx, desk, sweep, o)
+		t, err = d.run(ctx, publisher, sweep, o)
 		return err
 	})
 	return t, err

@@ -46,11 +46,11 @@ func (s spool) measure(ctx context.Context, job sweep.Job, o order) (tuning.Tuni
 	if err != nil {
 		return tuning.Tuning{}, err
 	}
-	current, err := served(o, p.Site.Library.Describe().ID)
+	current, err := served(o, p.Machine.Library.Describe().ID)
 	if err != nil {
 		return tuning.Tuning{}, err
 	}
-	found := findings{p.Setup, p.Site.Library.Describe(), p.Nodes}
+	found := findings{p.Setup, p.Machine.Library.Describe(), p.Nodes}
 	if layouts := recheckable(p, current); found.baseline() == o.Baseline && len(layouts) > 0 {
 		plan := &found.Setup.Plan
 		plan.Recheck, plan.Flexible, plan.Layouts = true, false, layouts
@@ -65,7 +65,7 @@ func (s spool) measure(ctx context.Context, job sweep.Job, o order) (tuning.Tuni
 		count++
 		return put(s, launchName(count-1), launch)
 	}
-	return job.Measure(ctx, o.Sweep, p, current, sweep.NewJournal(p.Site, recorded, keep, began))
+	return job.Measure(ctx, o.Sweep, p, current, sweep.NewJournal(p.Machine, recorded, keep, began))
 }
 
 // served returns the results that jobs get for a library now.

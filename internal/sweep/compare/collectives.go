@@ -33,7 +33,7 @@ func (j Job) Collectives(ctx context.Context, scope tuning.Scope) (tuning.Compar
 	}
 	j.Config.Mpirun, j.Config.Ranks, j.Config.PPN = j.Request.Launcher, config.Counts{c.Ranks}, config.Counts{c.PPN}
 	err = j.Visit(ctx, func(p sweep.Prepared) error {
-		baseline, tuned := *p.Site, *p.Site
+		baseline, tuned := *p.Machine, *p.Machine
 		baseline.Env, tuned.Env = sides[0].env, sides[1].env
 		p.Plan.Scope, p.Plan.Budget = scope, j.Budget-time.Since(began).Round(time.Second)
 		comparison := tuner.Comparison{Plan: p.Plan, Baseline: &baseline, Tuned: &tuned, Precision: j.Precision, Progress: func(r tuner.Request, _ time.Duration) {

@@ -11,16 +11,16 @@ import (
 	"switchpoint/internal/tuning"
 )
 
-// An Entrant is one way to run a program.
-type Entrant struct{ Command, Env []string }
+// A Variant is one way to run a program.
+type Variant struct{ Command, Env []string }
 
-// A Heat is an entrant's few runs. Its figure is their median, and lower is better.
-type Heat struct {
+// A Screening is a variant's few runs. Its figure is their median, and lower is better.
+type Screening struct {
 	Figure  float64
 	Failure error
 }
 
-func (p Program) runAs(ctx context.Context, e Entrant) (float64, error) {
+func (p Program) runAs(ctx context.Context, e Variant) (float64, error) {
 	p.Command = e.Command
 	figure, err := p.run(ctx, e.Env)
 	if p.HigherIsBetter {
@@ -29,32 +29,32 @@ func (p Program) runAs(ctx context.Context, e Entrant) (float64, error) {
 	return figure, err
 }
 
-// Screen runs entrants in rounds of random order: one, and up to three if there is
-// time. The best of its figures runs high, so it only picks one for a Duel.
-func (p Program) Screen(ctx context.Context, entrants []Entrant, budget time.Duration) ([]Heat, error) {
+// Screen runs variants in rounds of random order: one, and up to three if there is
+// time. The best of its figures runs high, so it only picks one for CompareVariants.
+func (p Program) Screen(ctx context.Context, variants []Variant, budget time.Duration) ([]Screening, error) {
 	const mostRounds = 3
-	heats, figures, began := make([]Heat, len(entrants)), make([][]float64, len(entrants)), time.Now()
+	screenings, figures, began := make([]Screening, len(variants)), make([][]float64, len(variants)), time.Now()
 	for round := range time.Duration(mostRounds) {
 		if round > 0 && time.Since(began)/round*(round+1) > budget {
 			break
 		}
-		for _, i := range rand.Perm(len(entrants)) {
-			if heats[i].Failure != nil {
+		for _, i := range rand.Perm(len(variants)) {
+			if screenings[i].Failure != nil {
 				continue
 			}
-			figure, err := p.runAs(ctx, entrants[i])
+			figure, err := p.runAs(ctx, variants[i])
 			if figures[i] = append(figures[i], figure); errors.As(err, &failure{}) {
-				heats[i] = Heat{math.Inf(1), err}
-			} else if heats[i].Figure = stats.Median(figures[i]); err != nil {
+				screenings[i] = Screening{math.Inf(1), err}
+			} else if screenings[i].Figure = stats.Median(figures[i]); err != nil {
 				return nil, err
 			}
 		}
 	}
-	return heats, nil
+	return screenings, nil
 }
 
-// Duel compares a second entrant with a first, in fresh pairs of runs.
-func (p Program) Duel(ctx context.Context, sides [2]Entrant, budget time.Duration, precision float64) (tuning.Finding, error) {
+// CompareVariants compares a second variant with a first, in fresh pairs of runs.
+func (p Program) CompareVariants(ctx context.Context, sides [2]Variant, budget time.Duration, precision float64) (tuning.Finding, error) {
 	began := time.Now()
 	return pairing{
 		insist: true, budget: budget, precision: precision, random: rand.New(rand.NewPCG(rand.Uint64(), 0)),

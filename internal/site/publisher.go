@@ -12,8 +12,8 @@ import (
 	"switchpoint/store"
 )
 
-// A Desk is a history and the directory that it is published in.
-type Desk struct {
+// A Publisher is a history and the directory that it is published in.
+type Publisher struct {
 	History   *store.Store
 	Home      Home
 	Published publish.Dir
@@ -21,8 +21,8 @@ type Desk struct {
 
 // locked makes a change while nobody else does, so that an index that was read
 // cannot replace a newer one.
-func (d Desk) locked(ctx context.Context, change func() error) error {
-	lock, err := d.Home.LockPublishing(ctx)
+func (pub Publisher) locked(ctx context.Context, change func() error) error {
+	lock, err := pub.Home.LockPublishing(ctx)
 	if err != nil {
 		return WithRemedy(err)
 	}
@@ -42,28 +42,28 @@ var errFull = errors.New("free some space on that disk; what was published is un
 
 // Republish brings the published directory in line with the history, and
 // reports whether it differed. With dryRun it only looks.
-func (d Desk) Republish(ctx context.Context, filter store.Filter, dryRun bool) (differed bool, err error) {
-	err = d.locked(ctx, func() error {
-		differed, err = d.republish(ctx, filter, dryRun)
+func (pub Publisher) Republish(ctx context.Context, filter store.Filter, dryRun bool) (differed bool, err error) {
+	err = pub.locked(ctx, func() error {
+		differed, err = pub.republish(ctx, filter, dryRun)
 		return err
 	})
 	return differed, err
 }
 
-func (d Desk) republish(ctx context.Context, filter store.Filter, dryRun bool) (differed bool, err error) {
-	publications, err := d.History.Publications(ctx, filter)
+func (pub Publisher) republish(ctx context.Context, filter store.Filter, dryRun bool) (differed bool, err error) {
+	publications, err := pub.History.Publications(ctx, filter)
 	if err != nil {
 		return false, err
 	}
 	for _, p := range publications {
 		for _, id := range tuningsOf(p) {
-			wrote, err := d.republishTuning(ctx, id, dryRun)
+			wrote, err := pub.republishTuning(ctx, id, dryRun)
 			if err != nil {
 				return false, err
 			}
 			differed = differed || wrote
 		}
-		wrote, err := d.Published.WriteIndex(p.Index, dryRun)
+		wrote, err := pub.Published.WriteIndex(p.Index, dryRun)
 		if err != nil {
 			return false, err
 		}
@@ -80,14 +80,14 @@ func tuningsOf(p store.Publication) []string {
 	return append(p.Tunings(), p.Staged.Tunings()...)
 }
 
-func (d Desk) republishTuning(ctx context.Context, id string, dryRun bool) (bool, error) {
-	t, err := d.History.Tuning(ctx, id)
+func (pub Publisher) republishTuning(ctx context.Context, id string, dryRun bool) (bool, error) {
+	t, err := pub.History.Tuning(ctx, id)
 	if err != nil {
 		return false, err
 	}
-	files, err := d.History.Files(ctx, id)
+	files, err := pub.History.Files(ctx, id)
 	if err != nil {
 		return false, err
 	}
-	return d.Published.WriteTuning(t, files, dryRun)
+	return pub.Published.WriteTuning(t, files, dryRun)
 }
