@@ -1,55 +1,92 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"time"
 
 	"switchpoint/bench"
+	"switchpoint/collectives"
 	"switchpoint/internal/cluster"
+	"switchpoint/internal/cluster/slurm"
 	"switchpoint/internal/mpi"
-	"switchpoint/internal/serve/jobenv"
-	"switchpoint/internal/sys/digest"
-	"switchpoint/internal/tuning"
-	"switchpoint/tuner"
+	"switchpoint/internal/mpi/libraries"
+	"switchpoint/internal/site"
 )
 
-// Launch implements tuner.Machine on real hosts.
-func (m *Machine) Launch(ctx context.Context, request tuner.Request) (bench.Launch, error) {
-	block := tuning.Block{Ranks: request.Layout.Ranks, PPN: request.Layout.PPN, Rules: request.Choices.Rules}
-	deployment := m.Library.Deploy(request.Choices.Protocols, []tuning.Block{block})
-	switch request.Phase {
-	case tuner.Reach:
-		deployment = m.Library.Canary(block)
-	case tuner.Race, tuner.Confirm:
-		deployment.Groups = append(deployment.Groups, tuning.Group{Variables: m.Library.Racing()})
+// A Machine is a library with its benchmark built, and the hosts to run it on.
+type Machine struct {
+	Library mpi.Library
+	Hosts   []cluster.Host
+	// Env is the default's environment, with nothing of ours in it.
+	Env        []string
+	Scratch    string
+	StartLimit time.Duration
+	// Srun starts the ranks instead of the library's launcher, with the plugin SrunMPI.
+	Srun    bool
+	SrunMPI string
+
+	program string
+	// cores is the fewest that any host has, once Survey has found it.
+	cores int
+}
+
+// Discover finds the library behind mpirun, and builds the benchmark with mpicc.
+// Either may be empty for the usual one.
+func (m *Machine) Discover(ctx context.Context, home site.Home, mpirun, mpicc string) error {
+	tools, err := libraries.FindTools(mpirun, mpicc, m.Env)
+	if err != nil {
+		return err
 	}
-	// A folder of its own for each content, since NFS clients cache old files.
-	folder := filepath.Join(m.Scratch, digest.Of(deployment))
-	if err := os.MkdirAll(folder, 0o755); err != nil {
+	var compiler bench.Compiler
+	if m.Library, compiler, err = libraries.Prepare(ctx, tools); err != nil {
+		return err
+	}
+	if m.program, err = bench.Build(ctx, compiler, home.Cache()); err != nil {
+		return err
+	}
+	return tools.CheckLinkage(ctx, m.Library.Describe().Identity, m.program)
+}
+
+// run launches the benchmark. The job needs only its trials, time and variables.
+func (m *Machine) run(ctx context.Context, placement mpi.Placement, job bench.Job) (bench.Launch, error) {
+	job.Folder = cmp.Or(job.Folder, m.Scratch)
+	if err := os.MkdirAll(job.Folder, 0o755); err != nil {
 		return bench.Launch{}, err
 	}
-	for _, file := range deployment.Files {
-		if err := os.WriteFile(filepath.Join(folder, file.Name), []byte(jobenv.Place(file, folder)), 0o644); err != nil {
-			return bench.Launch{}, err
+	command, err := m.Library.Command(placement, job.Folder)
+	if err != nil {
+		return bench.Launch{}, err
+	}
+	if m.Srun {
+		command = slurm.Srun(placement, m.SrunMPI)
+	}
+	layout := placement.Layout()
+	job.Command, job.Env = slices.Concat(command, []string{m.program}), slices.Concat(m.Env, job.Env)
+	job.Ranks, job.StartLimit = layout.Ranks, m.StartLimit
+	job.Variant = func(op collectives.Op, c collectives.Candidate) string { return m.Library.Variant(op, c, layout) }
+	result, err := bench.Run(ctx, job)
+	if errors.Is(err, bench.ErrSeparateJobs) && m.Srun {
+		err = fmt.Errorf("%w: srun's plugin (%s) does not suit the library; choose another srun_mpi from 'srun --mpi=list'", err, cmp.Or(m.SrunMPI, "the default"))
+	} else if errors.Is(err, bench.ErrSeparateJobs) {
+		err = fmt.Errorf("%w, as happens when it and the compiler come from different MPI libraries: name a matching pair with --mpirun and --mpicc", err)
+	}
+	return result, err
+}
+
+// Strays returns the ids of benchmark processes on this machine.
+func Strays() ([]string, error) {
+	paths, err := filepath.Glob("/proc/[0-9]*/exe")
+	var ids []string
+	for _, path := range paths {
+		if target, err := os.Readlink(path); err == nil && filepath.Base(target) == bench.ProgramName {
+			ids = append(ids, filepath.Base(filepath.Dir(path)))
 		}
 	}
-	job := bench.Job{Trials: request.Trials, StopAfter: request.StopAfter}
-	for _, variable := range deployment.In(folder).Variables() {
-		job.Env = append(job.Env, variable.String())
-	}
-	return m.run(ctx, mpi.Placement{Hosts: cluster.Assign(m.Hosts, request.Layout), Oversubscribed: request.Layout.PPN > m.cores}, job)
-}
-
-// A meter adds up what a machine's launches cost.
-type meter struct {
-	machine tuner.Machine
-	cost    *tuning.Cost
-}
-
-func (m meter) Launch(ctx context.Context, request tuner.Request) (bench.Launch, error) {
-	result, err := m.machine.Launch(ctx, request)
-	m.cost.Launches++
-	m.cost.Seconds += result.Duration.Seconds()
-	return result, err
+	return ids, err
 }

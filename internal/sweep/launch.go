@@ -1,0 +1,55 @@
+package sweep
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+
+	"switchpoint/bench"
+	"switchpoint/internal/cluster"
+	"switchpoint/internal/mpi"
+	"switchpoint/internal/serve/jobenv"
+	"switchpoint/internal/sys/digest"
+	"switchpoint/internal/tuning"
+	"switchpoint/tuner"
+)
+
+// Launch implements tuner.Machine on real hosts.
+func (m *Machine) Launch(ctx context.Context, request tuner.Request) (bench.Launch, error) {
+	block := tuning.Block{Ranks: request.Layout.Ranks, PPN: request.Layout.PPN, Rules: request.Choices.Rules}
+	deployment := m.Library.Deploy(request.Choices.Protocols, []tuning.Block{block})
+	switch request.Phase {
+	case tuner.Reach:
+		deployment = m.Library.Canary(block)
+	case tuner.Race, tuner.Confirm:
+		deployment.Groups = append(deployment.Groups, tuning.Group{Variables: m.Library.Racing()})
+	}
+	// A folder of its own for each content, since NFS clients cache old files.
+	folder := filepath.Join(m.Scratch, digest.Of(deployment))
+	if err := os.MkdirAll(folder, 0o755); err != nil {
+		return bench.Launch{}, err
+	}
+	for _, file := range deployment.Files {
+		if err := os.WriteFile(filepath.Join(folder, file.Name), []byte(jobenv.Place(file, folder)), 0o644); err != nil {
+			return bench.Launch{}, err
+		}
+	}
+	job := bench.Job{Trials: request.Trials, StopAfter: request.StopAfter}
+	for _, variable := range deployment.In(folder).Variables() {
+		job.Env = append(job.Env, variable.String())
+	}
+	return m.run(ctx, mpi.Placement{Hosts: cluster.Assign(m.Hosts, request.Layout), Oversubscribed: request.Layout.PPN > m.cores}, job)
+}
+
+// A meter adds up what a machine's launches cost.
+type meter struct {
+	machine tuner.Machine
+	cost    *tuning.Cost
+}
+
+func (m meter) Launch(ctx context.Context, request tuner.Request) (bench.Launch, error) {
+	result, err := m.machine.Launch(ctx, request)
+	m.cost.Launches++
+	m.cost.Seconds += result.Duration.Seconds()
+	return result, err
+}
