@@ -7,7 +7,6 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
-	"switchpoint/internal/cluster/slurm"
 	"switchpoint/internal/report/pages"
 	"switchpoint/internal/report/terminal"
 	"switchpoint/internal/site"
@@ -18,7 +17,7 @@ import (
 // profiles returns an application's, newest first. Unless a partition is named,
 // they are those of the one that it last ran on.
 func (a *cli) profiles(cmd *cobra.Command, name string, filter store.Filter) (found []profile.Profile, err error) {
-	if a.namesPartition(cmd) || slurm.InJob(a.env) {
+	if a.namesPartition(cmd) || a.allocation().InJob {
 		filter.Partition = string(a.config.Partition)
 	}
 	err = a.reading(cmd.Context(), func(publisher site.Publisher) error {

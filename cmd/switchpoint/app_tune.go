@@ -43,7 +43,7 @@ slower serve the result to 'env --app NAME'.`,
 		}
 		t.Job.Job, t.Precision = a.job(), 0.02
 		t.Budget = cmp.Or(time.Duration(budget), time.Duration(appBudgetShare*float64(a.config.Budget)))
-		if queued, err := batch.NeedsSlurm(cmd.Context(), a.config, a.env, true); err != nil {
+		if queued, err := batch.MustSubmit(cmd.Context(), a.config, a.env, true); err != nil {
 			return err
 		} else if queued {
 			return a.allocate(t.Profile.Layout, t.Budget+time.Duration(4*stats.FewestPairs*t.Profile.Seconds)*time.Second)

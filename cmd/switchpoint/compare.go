@@ -42,7 +42,7 @@ the speed-up is tight or the budget ends. The result is stored for 'report'.`,
 		if err := c.complete(a, cmd, command); err != nil {
 			return err
 		}
-		if queued, err := batch.NeedsSlurm(cmd.Context(), a.config, a.env, a.namesPartition(cmd)); err != nil {
+		if queued, err := batch.MustSubmit(cmd.Context(), a.config, a.env, a.namesPartition(cmd)); err != nil {
 			return err
 		} else if queued {
 			return c.allocate(a)

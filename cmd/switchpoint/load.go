@@ -67,11 +67,15 @@ func (a *cli) locate() error {
 }
 
 func (a *cli) override(flags *pflag.FlagSet) error {
+	if partition := a.allocation().Partition; partition != "" {
+		if err := a.config.Partition.Set(partition); err != nil {
+			return fmt.Errorf("the job's partition: %w", err)
+		}
+	}
 	for _, setting := range []struct {
 		variable string
 		value    pflag.Value
 	}{
-		{"SLURM_JOB_PARTITION", &a.config.Partition},
 		{"SWITCHPOINT_PARTITION", &a.config.Partition},
 		{"SWITCHPOINT_SAFETY", &a.config.Safety},
 		{"SWITCHPOINT_PUBLISH_DIR", &a.config.PublishDir},

@@ -7,24 +7,28 @@ import (
 	"slices"
 	"time"
 
-	"switchpoint/internal/cluster/slurm"
+	"switchpoint/internal/cluster"
+	"switchpoint/internal/cluster/schedulers"
 	"switchpoint/internal/site"
 	"switchpoint/internal/sweep/batch"
 	"switchpoint/internal/sys/usage"
 	"switchpoint/internal/tuning"
 )
 
-// allocate becomes a salloc that runs this very command on a layout's nodes.
+func (a *cli) allocation() cluster.Allocation { return schedulers.For(a.env).Allocation() }
+
+// allocate becomes an interactive job that runs this very command on a layout's nodes.
 func (a *cli) allocate(layout tuning.Layout, budget time.Duration) error {
-	if slurm.InJob(a.env) {
+	if a.allocation().InJob {
 		return usage.Mark(fmt.Errorf("this job is not on the partition %q: run this from outside it, or leave out --partition", a.config.Partition))
 	}
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	command := slices.Concat(batch.Salloc(a.config, layout, budget), []string{self}, a.args)
-	a.log.Infof("asking Slurm for %d node(s) of %s", layout.Nodes(), a.config.Partition)
+	scheduler := schedulers.For(a.env)
+	command := slices.Concat(scheduler.InteractiveCommand(batch.Whole(a.config, layout, budget), layout.Ranks), []string{self}, a.args)
+	a.log.Infof("asking %s for %d node(s) of %s", scheduler.Name(), layout.Nodes(), a.config.Partition)
 	return become(command, a.env)
 }
 
@@ -32,7 +36,7 @@ func (a *cli) allocate(layout tuning.Layout, budget time.Duration) error {
 func (a *cli) keep(ctx context.Context, posting error) error {
 	if posting != nil {
 		return fmt.Errorf("the result was not stored: %w", site.WithRemedy(posting))
-	} else if slurm.InJob(a.env) {
+	} else if a.allocation().InJob {
 		return nil
 	}
 	return a.writing(ctx, func(site.Publisher) error { return nil })

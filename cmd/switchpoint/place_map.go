@@ -5,8 +5,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"switchpoint/internal/cluster"
-	"switchpoint/internal/mpi/hydra"
-	"switchpoint/internal/mpi/openmpi"
+	"switchpoint/internal/mpi/libraries"
 	"switchpoint/internal/report/terminal"
 )
 
@@ -34,7 +33,7 @@ func newPlaceMapCommand(a *cli) *cobra.Command {
 		for _, output := range []struct {
 			path  string
 			write func([]cluster.Slot) string
-		}{{rankfile, openmpi.Rankfile}, {machinefile, hydra.Machinefile}, {slurmHostfile, cluster.HostLines}} {
+		}{{rankfile, libraries.Rankfile}, {machinefile, libraries.Machinefile}, {slurmHostfile, cluster.HostLines}} {
 			if output.path != "" && err == nil {
 				err = renameio.WriteFile(output.path, []byte(output.write(m.Placement)), 0o644)
 			}

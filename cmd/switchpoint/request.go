@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"switchpoint/collectives"
-	"switchpoint/internal/cluster/slurm"
 	"switchpoint/internal/serve"
 	"switchpoint/internal/serve/remote"
 	"switchpoint/internal/site/config"
@@ -46,9 +45,10 @@ func (a *cli) fetchFlags(cmd *cobra.Command) {
 // request returns the question that the selectors put. The configuration's ranks
 // and ppn, and a partition's own launcher, are for sweeping and say nothing of this job.
 func (a *cli) request(cmd *cobra.Command) (r serve.Request, err error) {
+	job := a.allocation()
 	r = serve.Request{
 		Published: a.published, Partition: string(a.config.Partition), Launcher: a.site.Mpirun, Safety: a.safety(),
-		JobLayout: slurm.JobLayout(a.getenv), InJob: slurm.InJob(a.env), Env: a.env,
+		JobLayout: job.Layout, InJob: job.InJob, Env: a.env,
 		App: string(a.appFlag), Apps: a.home.Published(), Tuning: a.tuningFlag, Only: a.onlyFlag, Deny: collectives.Denials(a.config.Deny),
 	}
 	for _, selector := range []struct {

@@ -62,11 +62,8 @@ names a level that forbids them.`,
 }
 
 // rulesLibrary returns the library that was named, or the usual one, or none in particular.
-func (a *cli) rulesLibrary(ctx context.Context) (library mpi.Library, err error) {
-	tools, err := libraries.FindTools(a.config.Mpirun, a.config.Mpicc, a.env)
-	if err == nil {
-		library, err = libraries.Discover(ctx, tools)
-	}
+func (a *cli) rulesLibrary(ctx context.Context) (mpi.Vetter, error) {
+	library, err := libraries.Behind(ctx, a.config.Mpirun, a.env)
 	if err != nil && a.config.Mpirun == "" {
 		library, err = libraries.ForRules(), nil
 	}

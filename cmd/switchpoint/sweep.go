@@ -51,7 +51,7 @@ verify the result in fresh launches, and publish it at all three safety levels.
 				return err
 			}
 		}
-		if d.Submit, err = batch.NeedsSlurm(ctx, d.Config, a.env, a.namesPartition(cmd)); err != nil {
+		if d.Submit, err = batch.MustSubmit(ctx, d.Config, a.env, a.namesPartition(cmd)); err != nil {
 			return err
 		}
 		switch {
@@ -118,7 +118,7 @@ func (a *cli) showPlan(ctx context.Context, d batch.Dispatcher, libraries []stri
 		if err != nil {
 			return err
 		}
-		if err := show(a, terminal.PlanOf(string(a.config.Partition), p.Plan, p.Machine.Library, p.Nodes, p.Inherited), terminal.Plan.String); err != nil {
+		if err := show(a, terminal.PlanOf(string(a.config.Partition), p.Machine.Library.Describe().ID, p.Plan, p.Machine.Library, p.Nodes, p.Inherited), terminal.Plan.String); err != nil {
 			return err
 		}
 	}

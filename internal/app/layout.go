@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"path/filepath"
 	"slices"
 
 	"al.essio.dev/pkg/shellescape"
 
 	"switchpoint/internal/app/arrange"
 	"switchpoint/internal/app/scaling"
-	"switchpoint/internal/cluster/slurm"
-	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/libraries"
 	"switchpoint/internal/tuning"
 	"switchpoint/internal/tuning/profile"
@@ -56,17 +53,12 @@ func (c Component) seconds(layout tuning.Layout) float64 {
 
 // line returns the command on a layout. Without ranks per node, it shares the nodes with others.
 func (c Component) line(layout tuning.Layout) string {
-	launcher, program := c.run.Command[:1], c.run.Program
-	switch library, err := libraries.Open(mpi.Description{Identity: mpi.Identity{Family: c.run.Family}}); {
-	case err != nil || program == nil:
+	launcher := libraries.CommandLineOf(c.run.Command, c.run.Family)
+	if launcher == nil || c.run.Program == nil {
 		// A script starts its own ranks.
 		return fmt.Sprintf("RANKS=%d %s", layout.Ranks, shellescape.QuoteCommand(c.run.Command))
-	case filepath.Base(launcher[0]) == "srun":
-		launcher = slurm.StepCommand(layout)
-	default:
-		launcher = slices.Concat(launcher, library.Options(layout, nil))
 	}
-	return shellescape.QuoteCommand(slices.Concat(launcher, program))
+	return shellescape.QuoteCommand(slices.Concat(c.run.Command[:1], launcher.Options(layout, nil), c.run.Program))
 }
 
 // Arrange searches. Each group of inTurn is components that cannot overlap.

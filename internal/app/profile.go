@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"switchpoint/internal/app/profiler"
-	"switchpoint/internal/cluster/slurm"
+	"switchpoint/internal/cluster"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/libraries"
 	"switchpoint/internal/serve"
@@ -77,11 +77,8 @@ func (r Run) Profile(ctx context.Context) (profile.Profile, error) {
 		Format: profile.Format, ID: tuning.NewID(time.Now()), Name: r.Name, Partition: r.Partition, Library: library.Describe().ID, Created: time.Now().UTC(),
 		Command: r.Command, Directory: directory, Parameters: r.Parameters, Tuning: environ.Get(r.Request.Env, jobenv.TuningVariable),
 	}
-	if p.Family = library.Describe().Family; r.Request.Args != nil {
-		p.Program = library.Program(r.Request.Args)
-	} else if filepath.Base(r.Command[0]) == "srun" {
-		p.Program = slurm.Program(r.Command[1:])
-	}
+	p.Family = library.Describe().Family
+	p.Program, _ = libraries.Program(r.Command, p.Family)
 	failure := r.execute(ctx, library, profiler.Variables(r.Request.Env, shim, object, folder))
 	if exit, failed := errors.AsType[ExitError](failure); failed {
 		p.ExitCode = exit.Code
@@ -97,13 +94,13 @@ func (r Run) Profile(ctx context.Context) (profile.Profile, error) {
 }
 
 // execute has a launcher give the variables to its ranks. Any other command has them itself.
-func (r Run) execute(ctx context.Context, library mpi.Library, variables []tuning.Variable) error {
+func (r Run) execute(ctx context.Context, launcher cluster.CommandLine, variables []tuning.Variable) error {
 	command, env := r.Command, r.Request.Env
 	if r.Request.Args != nil {
 		command = nil
 		for i, word := range r.Command {
 			if command = append(command, word); i == 0 || word == ":" {
-				command = append(command, library.Options(tuning.Layout{}, variables)...)
+				command = append(command, launcher.Options(tuning.Layout{}, variables)...)
 			}
 		}
 	} else {

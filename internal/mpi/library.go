@@ -11,7 +11,6 @@ import (
 	"switchpoint/collectives"
 	"switchpoint/internal/cluster"
 	"switchpoint/internal/tuning"
-	"switchpoint/protocols"
 )
 
 // A Description is what discovery learned about an installed library. It is
@@ -53,76 +52,47 @@ type Algorithm struct {
 	ID   int            `json:"id"`
 }
 
-// A Placement is where one launch's ranks go.
-type Placement struct {
-	// Hosts have exactly as many slots as they get ranks.
-	Hosts []cluster.Host
-	// Unbound ranks may use every core of their host.
-	Unbound        bool
-	Oversubscribed bool
-}
-
-// Layout returns the layout of the ranks.
-func (p Placement) Layout() (layout tuning.Layout) {
-	for _, host := range p.Hosts {
-		layout.Ranks, layout.PPN = layout.Ranks+host.Slots, max(layout.PPN, host.Slots)
-	}
-	return layout
-}
-
-// A Library is one installed MPI stack. Only Compiler starts a program.
-type Library interface {
+// An Installation is a library on disk. Only Compiler starts a program.
+type Installation interface {
 	Describe() Description
-
 	// Compiler returns the way to build against the library, or an error if the
 	// tools' mpicc belongs to another.
 	Compiler(context.Context, Tools) (bench.Compiler, error)
+}
+
+// A Racer launches the benchmark, with candidates forced in it.
+type Racer interface {
 	// Command returns the launcher and its arguments, up to the program. It
 	// may write files into folder.
-	Command(placement Placement, folder string) ([]string, error)
-
-	// These five are those of tuner.Library.
-	Limits(protocols.Transport) []protocols.Limit
-	Offers(collectives.Op, tuning.Layout) []collectives.Offer
-	Obstacle(op collectives.Op, refused bool, messages string) (string, []collectives.Offer)
-	Touched(collectives.Rule) []collectives.Op
-	Mishandles(check bench.Trial, ranks int) bool
-	// Vet says what a candidate needs, and whether it runs as itself on a rank count.
-	Vet(op collectives.Op, candidate collectives.Candidate, ranks int) (collectives.Offer, bool)
+	Command(placement cluster.Placement, folder string) ([]string, error)
 	// Racing returns the variables that let a launch switch candidates.
 	Racing() []tuning.Variable
 	// Variant returns the MPI_T writes that force a confined candidate in such a
 	// launch, and "" for any other.
 	Variant(collectives.Op, collectives.Candidate, tuning.Layout) string
-	// Deploy returns the variables and files for some choices. Communicators
-	// of a size that no block names keep the default, under confined candidates.
-	Deploy(settings []protocols.Setting, blocks []tuning.Block) tuning.Deployment
-
 	// Canary returns a deployment under which the calls that the block's rules
 	// cover are refused if, and only if, deployed rules would reach them. It is
 	// empty where nothing can come between rules and calls.
 	Canary(tuning.Block) tuning.Deployment
+}
+
+// A Vetter knows what a library does with algorithms and rules.
+type Vetter interface {
+	// Vet says what a candidate needs, and whether it runs as itself on a rank count.
+	Vet(op collectives.Op, candidate collectives.Candidate, ranks int) (collectives.Offer, bool)
 	// CheckRules says where the library would not read a rules file as its
 	// writer meant, and where the rules are unsafe.
 	CheckRules(text string) []Finding
+}
 
-	// UserSettings returns the library's settings that a user has made, as the
-	// variables they amount to, given an environment and a launcher's arguments.
+// A SettingsReader reads what a user has told a library and its launcher.
+type SettingsReader interface {
+	// UserSettings returns the settings in an environment and a launcher's
+	// arguments, as the variables they amount to.
 	UserSettings(env, args []string) []tuning.Variable
-	// Options returns the launcher's options for a layout, where it is known, and for
-	// variables that all ranks are to have. Ranks without a count per node are not bound.
-	Options(tuning.Layout, []tuning.Variable) []string
-	// Hosts returns those that a launcher's arguments name, or nil.
+	// Hosts returns those that the arguments name, or nil.
 	Hosts(args []string) []cluster.Host
-	// Place returns the arguments for one program with their mapping replaced by a
-	// file's, and the file's text. With bind it holds ranks to their cores, if it can.
-	Place(args []string, slots []cluster.Slot, bind bool, path string) (placed []string, file string)
-	// Resize returns a launcher's options with their counts, mapping and binding replaced
-	// by those of a layout whose ranks have a core for each of some threads.
-	Resize(options []string, layout tuning.Layout, threads int) []string
-	// Program returns a launcher's arguments from the program on.
-	Program(args []string) []string
-	// Layout returns what a launcher's arguments say of the layout. Hosts are
-	// those of the job, used when the arguments name none; nil if unknown.
+	// Layout returns what the arguments say of the layout. Hosts are those of
+	// the job, used when the arguments name none; nil if unknown.
 	Layout(args []string, hosts []cluster.Host) tuning.Layout
 }

@@ -12,10 +12,9 @@ import (
 	"github.com/google/renameio/v2"
 
 	"switchpoint/internal/cluster"
-	"switchpoint/internal/cluster/slurm"
+	"switchpoint/internal/cluster/schedulers"
 	"switchpoint/internal/cluster/topology"
 	"switchpoint/internal/fit/p2p"
-	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/libraries"
 	"switchpoint/internal/serve"
 	"switchpoint/internal/site"
@@ -56,7 +55,7 @@ func (s Placed) Environment(env []string) []string {
 
 // Place keeps the command's hosts and its ranks per node, so that its tuning still fits.
 func (l Launch) Place(ctx context.Context) (s Placed, err error) {
-	library, hosts, layout, err := l.read(ctx)
+	launcher, hosts, layout, err := l.read(ctx)
 	if err != nil {
 		return s, err
 	}
@@ -71,49 +70,42 @@ func (l Launch) Place(ctx context.Context) (s Placed, err error) {
 	if err != nil {
 		return s, err
 	}
-	bind, text := machine.Interior != nil, cluster.HostLines(s.Placement)
-	if s.File = filepath.Join(l.Folder, digest.Of([]string{l.Command[0], fmt.Sprint(bind, s.Placement)})); library != nil {
-		s.Command, text = library.Place(l.Request.Args, s.Placement, bind, s.File)
-	} else {
-		s.Command, s.variables = slurm.Place(l.Command[1:], s.File)
-	}
-	s.Command = append(l.Command[:1:1], s.Command...)
+	bind := machine.Interior != nil
+	s.File = filepath.Join(l.Folder, digest.Of([]string{l.Command[0], fmt.Sprint(bind, s.Placement)}))
+	placed := launcher.Place(l.Command[1:], s.Placement, bind, s.File)
+	s.Command, s.variables = append(l.Command[:1:1], placed.Args...), placed.Variables
 	if err := os.MkdirAll(l.Folder, 0o755); err != nil {
 		return s, err
 	}
-	return s, renameio.WriteFile(s.File, []byte(text), 0o644)
+	return s, renameio.WriteFile(s.File, []byte(placed.FileText), 0o644)
 }
 
-// read returns no library for srun.
-func (l Launch) read(ctx context.Context) (library mpi.Library, hosts []cluster.Host, layout tuning.Layout, err error) {
-	r := l.Request
-	isStep := filepath.Base(l.Command[0]) == "srun" && r.InJob
-	if r.Args == nil && !isStep || slices.Contains(l.Command, ":") {
-		return nil, nil, layout, errors.New("the command must be an mpirun, or an srun within a job, of one program")
+func (l Launch) read(ctx context.Context) (launcher cluster.CommandLine, hosts []cluster.Host, layout tuning.Layout, err error) {
+	r, scheduler := l.Request, schedulers.For(l.Request.Env)
+	launcher, hosts, layout = schedulers.Launcher(l.Command[0]), cluster.Local(), r.JobLayout
+	if r.Args == nil && (launcher == nil || !r.InJob) || slices.Contains(l.Command, ":") {
+		return nil, nil, layout, fmt.Errorf("the command must be an mpirun, or an %s within a job, of one program", scheduler.Launcher().Name())
 	}
-	if hosts = cluster.Local(); r.InJob {
-		hosts, err = slurm.Hosts(ctx, r.Env)
-	}
-	if layout = r.JobLayout; !isStep && err == nil {
-		var tools mpi.Tools
-		if tools, err = libraries.FindTools(r.Launcher, "", r.Env); err == nil {
-			library, err = libraries.Discover(ctx, tools)
+	if r.InJob {
+		if hosts, err = scheduler.Hosts(ctx); err != nil {
+			return nil, nil, layout, err
 		}
 	}
-	if err != nil {
-		return nil, nil, layout, err
-	}
-	if library != nil {
+	if launcher == nil {
+		library, err := libraries.Behind(ctx, r.Launcher, r.Env)
+		if err != nil {
+			return nil, nil, layout, err
+		}
 		if named := library.Hosts(r.Args); named != nil {
 			hosts = named
 		}
 		own := library.Layout(r.Args, hosts)
-		layout = tuning.Layout{Ranks: cmp.Or(own.Ranks, layout.Ranks), PPN: own.PPN}
+		launcher, layout = library, tuning.Layout{Ranks: cmp.Or(own.Ranks, layout.Ranks), PPN: own.PPN}
 	}
 	if layout = cluster.Complete(layout, hosts, false); layout.Ranks < 1 || layout.PPN < 1 || layout.Nodes() > len(hosts) {
 		return nil, nil, layout, errors.New("the command's layout is not clear: give the launcher its rank count, and its hosts with their slots")
 	}
-	return library, hosts, layout, nil
+	return launcher, hosts, layout, nil
 }
 
 func (l Launch) machine(ctx context.Context, hosts []cluster.Host) (m topology.Machine, err error) {
@@ -123,7 +115,7 @@ func (l Launch) machine(ctx context.Context, hosts []cluster.Host) (m topology.M
 			m, err = m.Only(hosts)
 		}
 	case l.Request.InJob:
-		m, err = wiredBySlurm(ctx, l.Request.Env, hosts)
+		m, err = wiredByScheduler(ctx, schedulers.For(l.Request.Env), hosts)
 	default:
 		m = topology.Switched(hosts)
 	}

@@ -11,7 +11,7 @@ import (
 
 	"switchpoint/internal/cluster"
 	"switchpoint/internal/cluster/hwloc"
-	"switchpoint/internal/cluster/slurm"
+	"switchpoint/internal/cluster/schedulers"
 	"switchpoint/internal/cluster/topology"
 	"switchpoint/internal/sys/textfile"
 	"switchpoint/internal/sys/usage"
@@ -38,7 +38,7 @@ type Source struct {
 	Cores int
 	// Nodelist is those that may be used, if not all.
 	Nodelist string
-	// Partition narrows Slurm's idle nodes.
+	// Partition narrows the scheduler's idle nodes.
 	Partition string
 	Env       []string
 }
@@ -69,24 +69,24 @@ func (s Source) wiring(ctx context.Context) (m topology.Machine, err error) {
 		kind, rest = bare, s.Topology
 	}
 	var hosts []cluster.Host
-	switch {
+	switch scheduler := schedulers.For(s.Env); {
 	case kind == "hwloc":
 		m, s.Node = topology.Switched(cluster.Local()), cmp.Or(rest, "local")
 	case kind == "hosts":
 		hosts, err = cluster.ReadHostfile(rest)
 		m, err = topology.Switched(hosts), usage.Mark(err)
 	case kind == "slurm" && rest != "":
-		m, err = parseFile(rest, topology.ParseSlurm)
-	case cmp.Or(kind, "allocation") == "allocation" && !slurm.InJob(s.Env):
-		err = usage.Mark(errors.New("this is no Slurm job, whose allocation would be the machine: give a --topology like " + Forms))
+		m, err = parseFile(rest, topology.ParseSwitches)
+	case cmp.Or(kind, "allocation") == "allocation" && !scheduler.Allocation().InJob:
+		err = usage.Mark(fmt.Errorf("this is no %s job, whose allocation would be the machine: give a --topology like %s", scheduler.Name(), Forms))
 	case kind == "" || kind == "allocation" || kind == "slurm":
 		if kind == "slurm" {
-			hosts, err = slurm.NewClient(s.Env).Idle(ctx, s.Partition)
+			hosts, err = scheduler.Idle(ctx, s.Partition)
 		} else {
-			hosts, err = slurm.Hosts(ctx, s.Env)
+			hosts, err = scheduler.Hosts(ctx)
 		}
 		if err == nil {
-			m, err = wiredBySlurm(ctx, s.Env, hosts)
+			m, err = wiredByScheduler(ctx, scheduler, hosts)
 		}
 	default:
 		m, err = generated(kind, rest)
@@ -148,17 +148,17 @@ func generated(kind, rest string) (topology.Machine, error) {
 	return m, nil
 }
 
-func wiredBySlurm(ctx context.Context, env []string, hosts []cluster.Host) (topology.Machine, error) {
+func wiredByScheduler(ctx context.Context, scheduler cluster.Inventory, hosts []cluster.Host) (topology.Machine, error) {
 	if len(hosts) == 0 {
 		return topology.Machine{}, errors.New("no node is idle: try later, or give --topology slurm:FILE and a --nodelist")
 	}
-	text, err := slurm.NewClient(env).Topology(ctx)
+	text, err := scheduler.Switches(ctx)
 	if err != nil || text == "" {
 		return topology.Switched(hosts), err
 	}
-	m, err := topology.ParseSlurm(text)
+	m, err := topology.ParseSwitches(text)
 	if err != nil {
-		return m, fmt.Errorf("scontrol show topology:%w", err)
+		return m, fmt.Errorf("the scheduler's topology:%w", err)
 	}
 	return m.Only(hosts)
 }

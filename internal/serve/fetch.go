@@ -7,13 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"switchpoint/collectives"
 	"switchpoint/internal/cluster"
-	"switchpoint/internal/cluster/slurm"
+	"switchpoint/internal/cluster/schedulers"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/libraries"
 	"switchpoint/internal/serve/jobenv"
@@ -163,7 +161,7 @@ type Selection struct {
 	mpi.Entry
 	Groups  []tuning.Group
 	Denied  []jobenv.Conflict
-	Library mpi.Library
+	Library mpi.SettingsReader
 }
 
 // Select picks from an index.
@@ -210,17 +208,16 @@ func (r *Request) ReadCommand(command []string) error {
 	if err != nil {
 		return usage.Mark(fmt.Errorf("cannot run the command: %w", err))
 	}
-	switch name, _, _ := strings.Cut(filepath.Base(path), "."); name {
-	case "mpirun", "mpiexec", "orterun":
+	if libraries.IsMpirun(path) {
 		r.Launcher, r.Args = path, command[1:]
-	case "srun":
-		r.JobLayout = slurm.StepLayout(command[1:], r.JobLayout)
+	} else if launcher := schedulers.Launcher(path); launcher != nil {
+		r.JobLayout = launcher.StepLayout(command[1:], r.JobLayout)
 	}
 	return nil
 }
 
 // LayoutUnder is LayoutFor a library that may have no tuning.
-func (r Request) LayoutUnder(library mpi.Library) tuning.Layout {
+func (r Request) LayoutUnder(library mpi.SettingsReader) tuning.Layout {
 	var hosts []cluster.Host
 	if !r.InJob {
 		hosts = cluster.Local()

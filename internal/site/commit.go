@@ -25,7 +25,7 @@ func (pub Publisher) Current(ctx context.Context, partition, library string) (p 
 
 // Commit stores a tuning and publishes what its standings say, or with staging
 // only offers that. Name is the configuration's for the library, if it has one.
-func (pub Publisher) Commit(ctx context.Context, t tuning.Tuning, library mpi.Library, name string, staging bool) (tuning.Tuning, error) {
+func (pub Publisher) Commit(ctx context.Context, t tuning.Tuning, library publish.Library, name string, staging bool) (tuning.Tuning, error) {
 	err := pub.locked(ctx, func() error {
 		old, current, err := pub.Current(ctx, t.Partition, t.Library)
 		if err != nil {

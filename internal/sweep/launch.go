@@ -7,7 +7,6 @@ import (
 
 	"switchpoint/bench"
 	"switchpoint/internal/cluster"
-	"switchpoint/internal/mpi"
 	"switchpoint/internal/serve/jobenv"
 	"switchpoint/internal/sys/digest"
 	"switchpoint/internal/tuning"
@@ -38,7 +37,7 @@ func (m *Machine) Launch(ctx context.Context, request tuner.Request) (bench.Laun
 	for _, variable := range deployment.In(folder).Variables() {
 		job.Env = append(job.Env, variable.String())
 	}
-	return m.run(ctx, mpi.Placement{Hosts: cluster.Assign(m.Hosts, request.Layout), Oversubscribed: request.Layout.PPN > m.cores}, job)
+	return m.run(ctx, cluster.Placement{Hosts: cluster.Assign(m.Hosts, request.Layout), Oversubscribed: request.Layout.PPN > m.cores}, job)
 }
 
 // A meter adds up what a machine's launches cost.

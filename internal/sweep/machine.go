@@ -13,23 +13,21 @@ import (
 	"switchpoint/bench"
 	"switchpoint/collectives"
 	"switchpoint/internal/cluster"
-	"switchpoint/internal/cluster/slurm"
-	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/libraries"
 	"switchpoint/internal/site"
 )
 
 // A Machine is a library with its benchmark built, and the hosts to run it on.
 type Machine struct {
-	Library mpi.Library
+	Library libraries.Library
 	Hosts   []cluster.Host
 	// Env is the default's environment, with nothing of ours in it.
 	Env        []string
 	Scratch    string
 	StartLimit time.Duration
-	// Srun starts the ranks instead of the library's launcher, with the plugin SrunMPI.
-	Srun    bool
-	SrunMPI string
+	// Steps, if set, starts the ranks instead of the library's launcher, with an MPI Plugin.
+	Steps  cluster.StepLauncher
+	Plugin string
 
 	program string
 	// cores is the fewest that any host has, once Survey has found it.
@@ -54,7 +52,7 @@ func (m *Machine) Discover(ctx context.Context, home site.Home, mpirun, mpicc st
 }
 
 // run launches the benchmark. The job needs only its trials, time and variables.
-func (m *Machine) run(ctx context.Context, placement mpi.Placement, job bench.Job) (bench.Launch, error) {
+func (m *Machine) run(ctx context.Context, placement cluster.Placement, job bench.Job) (bench.Launch, error) {
 	job.Folder = cmp.Or(job.Folder, m.Scratch)
 	if err := os.MkdirAll(job.Folder, 0o755); err != nil {
 		return bench.Launch{}, err
@@ -63,16 +61,17 @@ func (m *Machine) run(ctx context.Context, placement mpi.Placement, job bench.Jo
 	if err != nil {
 		return bench.Launch{}, err
 	}
-	if m.Srun {
-		command = slurm.Srun(placement, m.SrunMPI)
+	if m.Steps != nil {
+		command = m.Steps.Command(placement, m.Plugin)
 	}
 	layout := placement.Layout()
 	job.Command, job.Env = slices.Concat(command, []string{m.program}), slices.Concat(m.Env, job.Env)
 	job.Ranks, job.StartLimit = layout.Ranks, m.StartLimit
 	job.Variant = func(op collectives.Op, c collectives.Candidate) string { return m.Library.Variant(op, c, layout) }
 	result, err := bench.Run(ctx, job)
-	if errors.Is(err, bench.ErrSeparateJobs) && m.Srun {
-		err = fmt.Errorf("%w: srun's plugin (%s) does not suit the library; choose another srun_mpi from 'srun --mpi=list'", err, cmp.Or(m.SrunMPI, "the default"))
+	if errors.Is(err, bench.ErrSeparateJobs) && m.Steps != nil {
+		err = fmt.Errorf("%w: %s's plugin (%s) does not suit the library; choose another srun_mpi from '%[2]s --mpi=list'",
+			err, m.Steps.Name(), cmp.Or(m.Plugin, "the default"))
 	} else if errors.Is(err, bench.ErrSeparateJobs) {
 		err = fmt.Errorf("%w, as happens when it and the compiler come from different MPI libraries: name a matching pair with --mpirun and --mpicc", err)
 	}

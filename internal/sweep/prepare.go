@@ -11,7 +11,6 @@ import (
 
 	"switchpoint/collectives"
 	"switchpoint/internal/cluster"
-	"switchpoint/internal/cluster/slurm"
 	"switchpoint/internal/serve/jobenv"
 	"switchpoint/internal/site"
 	"switchpoint/internal/site/config"
@@ -43,7 +42,9 @@ func (j Job) survey(ctx context.Context, setup Setup, scratch string) (Prepared,
 	c := j.Config
 	machine := &Machine{
 		Hosts: setup.Hosts, Env: jobenv.Disabled(j.Env), Scratch: scratch, StartLimit: time.Duration(c.LaunchTimeout),
-		Srun: c.Launcher == config.Srun && j.inAllocation(), SrunMPI: c.SrunMPI,
+	}
+	if c.Launcher == config.Srun && j.inAllocation() {
+		machine.Steps, machine.Plugin = j.Scheduler().Launcher(), c.SrunMPI
 	}
 	if err := machine.Discover(ctx, j.Home, setup.Mpirun, setup.Mpicc); err != nil {
 		return Prepared{}, err
@@ -119,13 +120,13 @@ func (j Job) leaveOutSlowHosts(ctx context.Context, p *Prepared) error {
 }
 
 func (j Job) inAllocation() bool {
-	return j.Config.Hostfile == "" && j.Config.Partition != config.Local && slurm.InJob(j.Env)
+	return j.Config.Hostfile == "" && j.Config.Partition != config.Local && j.Scheduler().Allocation().InJob
 }
 
 func (j Job) hosts(ctx context.Context) ([]cluster.Host, error) {
 	switch {
 	case j.inAllocation():
-		return slurm.Hosts(ctx, j.Env)
+		return j.Scheduler().Hosts(ctx)
 	case j.Config.Hostfile == "":
 		return cluster.Local(), nil
 	}

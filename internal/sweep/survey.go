@@ -13,7 +13,6 @@ import (
 
 	"switchpoint/bench"
 	"switchpoint/internal/cluster"
-	"switchpoint/internal/mpi"
 	"switchpoint/internal/sys/proc"
 	"switchpoint/internal/sys/usage"
 	"switchpoint/internal/tuning"
@@ -43,7 +42,7 @@ func (m *Machine) Survey(ctx context.Context) ([]store.Node, error) {
 }
 
 func (m *Machine) visit(ctx context.Context, hosts []cluster.Host, job bench.Job) (bench.Launch, error) {
-	placement := mpi.Placement{Hosts: cluster.Assign(hosts, tuning.Layout{Ranks: len(hosts), PPN: 1}), Unbound: true}
+	placement := cluster.Placement{Hosts: cluster.Assign(hosts, tuning.Layout{Ranks: len(hosts), PPN: 1}), Unbound: true}
 	return m.run(ctx, placement, job)
 }
 

@@ -16,6 +16,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"switchpoint/collectives"
+	"switchpoint/internal/cluster"
+	"switchpoint/internal/cluster/schedulers"
 	"switchpoint/internal/serve/publish"
 	"switchpoint/internal/site"
 	"switchpoint/internal/site/config"
@@ -52,6 +54,9 @@ type Step struct {
 // ErrInterrupted ends a sweep that was told to stop.
 var ErrInterrupted = errors.New("interrupted: 'switchpoint sweep --resume' goes on from here")
 
+// Scheduler returns that of the job's environment.
+func (j Job) Scheduler() cluster.Scheduler { return schedulers.For(j.Env) }
+
 func (j Job) partition() string { return tuning.ForApp(string(j.Config.Partition), j.App) }
 
 // Run runs a new sweep in this process.
@@ -73,9 +78,9 @@ func (j Job) Run(ctx context.Context) (tuning.Tuning, error) {
 // here runs, stores and publishes the sweep that start names.
 func (j Job) here(ctx context.Context, start func(*store.Store, string) (string, Prepared, error)) (t tuning.Tuning, err error) {
 	began := time.Now()
-	err = j.Exclusively(ctx, func(publisher site.Publisher, inSlurm store.Sweep) error {
-		if inSlurm.ID != "" {
-			return StillInSlurm(inSlurm)
+	err = j.Exclusively(ctx, func(publisher site.Publisher, submitted store.Sweep) error {
+		if submitted.ID != "" {
+			return StillQueued(submitted)
 		}
 		if strays, _ := Strays(); len(strays) > 0 {
 			j.Log.Warnf("other benchmark processes (%s) are running on this machine, and will disturb times taken here", strings.Join(strays, " "))
@@ -120,14 +125,14 @@ func (j Job) measureInto(ctx context.Context, publisher site.Publisher, id strin
 	return publisher.Commit(context.WithoutCancel(ctx), t, p.Machine.Library, "", j.Config.Staging)
 }
 
-// StillInSlurm returns the error for a second sweep beside a submitted one.
-func StillInSlurm(sweep store.Sweep) error {
+// StillQueued returns the error for a second sweep beside a submitted one.
+func StillQueued(sweep store.Sweep) error {
 	return fmt.Errorf("sweep %s of this partition was submitted and has not been collected: 'switchpoint sweep --resume' follows it", sweep.ID)
 }
 
 // Exclusively holds the partition's lock during some work, having mended what a
-// killed sweep may have left. It passes on any sweep that Slurm may still have.
-func (j Job) Exclusively(ctx context.Context, work func(publisher site.Publisher, inSlurm store.Sweep) error) (err error) {
+// killed sweep may have left. It passes on any sweep that the scheduler may still have.
+func (j Job) Exclusively(ctx context.Context, work func(publisher site.Publisher, submitted store.Sweep) error) (err error) {
 	defer func() { err = site.WithRemedy(err) }()
 	history, err := j.Home.Open(ctx)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"switchpoint/collectives"
+	"switchpoint/protocols"
 )
 
 // Folder stands, in a deployment, for the folder that will hold its files.
@@ -41,6 +42,14 @@ type File struct {
 type Deployment struct {
 	Groups []Group
 	Files  []File
+}
+
+// A Deployer delivers choices to a library. Publishing and verification use the
+// same one, so that what was verified is what jobs get.
+type Deployer interface {
+	// Deploy leaves communicators of a size that no block names at the default,
+	// under confined candidates.
+	Deploy(settings []protocols.Setting, blocks []Block) Deployment
 }
 
 // Variables returns the variables of all groups.

@@ -14,7 +14,7 @@ import (
 	"switchpoint/internal/fit/model"
 	"switchpoint/internal/fit/predict"
 	"switchpoint/internal/fit/stats"
-	"switchpoint/internal/mpi"
+	"switchpoint/internal/mpi/libraries"
 	"switchpoint/internal/site"
 	"switchpoint/internal/sweep"
 	"switchpoint/internal/tuning"
@@ -25,11 +25,11 @@ var fittedSizes, leftOutSizes = []int{16 << 10, 64 << 10, 256 << 10}, []int{24_0
 
 // behind is a library whose launcher runs behind a prefix.
 type behind struct {
-	mpi.Library
+	libraries.Library
 	prefix []string
 }
 
-func (l behind) Command(placement mpi.Placement, folder string) ([]string, error) {
+func (l behind) Command(placement cluster.Placement, folder string) ([]string, error) {
 	command, err := l.Library.Command(placement, folder)
 	return slices.Concat(l.prefix, command), err
 }

@@ -53,15 +53,15 @@ func strays() Finding {
 
 func sweeping(ctx context.Context, job sweep.Job) (findings []Finding) {
 	d := batch.Dispatcher{Job: job}
-	libraries := job.Config.LibraryNames()
-	if submit, err := batch.NeedsSlurm(ctx, job.Config, job.Env, true); err != nil {
-		return []Finding{{"slurm", Failed, err.Error()}}
+	libraries, scheduler := job.Config.LibraryNames(), strings.ToLower(job.Scheduler().Name())
+	if submit, err := batch.MustSubmit(ctx, job.Config, job.Env, true); err != nil {
+		return []Finding{{scheduler, Failed, err.Error()}}
 	} else if submit {
 		e, err := d.Estimate(ctx, libraries)
 		if err != nil {
-			return []Finding{{"slurm", Failed, err.Error()}}
+			return []Finding{{scheduler, Failed, err.Error()}}
 		}
-		return []Finding{{"slurm", OK, fmt.Sprintf("a sweep of %s would take %d node(s), for about %s node-hours", e.Partition, e.Nodes, units.Number(e.NodeHours, 3))}}
+		return []Finding{{scheduler, OK, fmt.Sprintf("a sweep of %s would take %d node(s), for about %s node-hours", e.Partition, e.Nodes, units.Number(e.NodeHours, 3))}}
 	}
 	for _, name := range libraries {
 		p, err := d.Look(ctx, name)

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"switchpoint/internal/cluster/slurm"
+	"switchpoint/internal/cluster/schedulers"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/libraries"
 	"switchpoint/internal/serve"
@@ -76,27 +76,18 @@ func nodes(ctx context.Context, request serve.Request) Finding {
 }
 
 func lookEverywhere(ctx context.Context, env []string) ([]View, error) {
-	hosts, err := slurm.Hosts(ctx, env)
+	job := schedulers.For(env)
+	hosts, err := job.Hosts(ctx)
 	if err != nil {
 		return nil, err
-	}
-	for i := range hosts {
-		hosts[i].Slots = 1
 	}
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	command := append(slurm.Srun(mpi.Placement{Hosts: hosts, Unbound: true}, "none"), "--label", self, "look")
-	output, err := proc.Output(ctx, env, command[0], command[1:]...)
+	printed, err := job.Launcher().OnEach(ctx, env, hosts, self, "look")
 	if err != nil {
 		return nil, fmt.Errorf("cannot run %s on every node: %w", self, err)
-	}
-	// srun cuts long lines into pieces, and mixes those of its tasks.
-	printed := map[string]string{}
-	for line := range strings.Lines(output) {
-		task, piece, _ := strings.Cut(strings.TrimSuffix(line, "\n"), ": ")
-		printed[task] += piece
 	}
 	var views []View
 	for _, text := range printed {
@@ -107,7 +98,7 @@ func lookEverywhere(ctx context.Context, env []string) ([]View, error) {
 		}
 	}
 	if len(views) != len(hosts) {
-		return nil, fmt.Errorf("only %d of %d nodes answered%s", len(views), len(hosts), proc.Quote(output))
+		return nil, fmt.Errorf("only %d of %d nodes answered%s", len(views), len(hosts), proc.Quote(strings.Join(printed, "\n")))
 	}
 	slices.SortFunc(views, func(a, b View) int { return strings.Compare(a.Host, b.Host) })
 	return views, nil

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -14,7 +13,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"switchpoint/internal/cluster/hwloc"
-	"switchpoint/internal/cluster/slurm"
+	"switchpoint/internal/cluster/schedulers"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/libraries"
 	"switchpoint/internal/serve"
@@ -64,34 +63,27 @@ func userSettings(env []string) []tuning.Variable {
 	return slices.DeleteFunc(mpi.Assigned(jobenv.Clean(env)), func(v tuning.Variable) bool { return !slices.Contains(premises, v.Name) })
 }
 
-// A Launcher is how a command starts its ranks: a library's family, srun, or "" for a script's own way.
+// A Launcher is how a command starts its ranks: a library's family, a scheduler's launcher, or "" for a script's own way.
 type Launcher string
-
-// srun is Slurm's.
-const srun Launcher = "srun"
 
 // split cuts a command where the program begins. A script is all program.
 func (l Launcher) split(command []string) (launcher, program []string) {
-	if program = command; l == srun {
-		program = slurm.Program(command[1:])
-	} else if library := l.library(); library != nil {
-		program = library.Program(command[1:])
+	program, isLauncher := libraries.Program(command, string(l))
+	if !isLauncher {
+		program = command
 	}
 	return command[:len(command)-len(program)], program
 }
 
-func (l Launcher) library() mpi.Library {
-	library, _ := libraries.Open(mpi.Description{Identity: mpi.Identity{Family: string(l)}}) // then it is no library's
+func (l Launcher) library() libraries.Library {
+	library, _ := libraries.OfFamily(string(l)) // then it is no library's
 	return library
 }
 
 // options returns all that stands between the launcher and the program, given what stood there.
 func (l Launcher) options(given []string, c Choice) (options []string) {
-	if l == srun {
-		// Of two options the last counts.
-		options = slices.Concat(given, slurm.StepCommand(c.Layout)[1:], []string{fmt.Sprint("--cpus-per-task=", c.Threads)})
-	} else if library := l.library(); library != nil {
-		options = append(library.Resize(given, c.Layout, c.Threads), library.Options(tuning.Layout{}, c.openMP())...)
+	if line := libraries.CommandLine(string(l)); line != nil {
+		options = append(line.Resize(given, c.Layout, c.Threads), line.Options(tuning.Layout{}, c.openMP())...)
 	}
 	if c.Interleave {
 		options = append(options, hwloc.Interleave()...)
@@ -127,14 +119,10 @@ func Read(ctx context.Context, r serve.Request, command []string) (l Launcher, l
 	switch {
 	case slices.Contains(command, ":"):
 		return l, layout, usage.Mark(errors.New("the command starts several programs: give one at a time"))
-	case filepath.Base(command[0]) == string(srun):
-		l = srun
+	case schedulers.Launcher(command[0]) != nil:
+		l = Launcher(filepath.Base(command[0]))
 	case r.Args != nil:
-		tools, err := libraries.FindTools(r.Launcher, "", r.Env)
-		if err != nil {
-			return l, layout, err
-		}
-		library, err := libraries.Discover(ctx, tools)
+		library, err := libraries.Behind(ctx, r.Launcher, r.Env)
 		if err != nil {
 			return l, layout, err
 		}

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 	"slices"
 
 	"al.essio.dev/pkg/shellescape"
 
+	"switchpoint/internal/cluster/schedulers"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/serve"
 	"switchpoint/internal/serve/jobenv"
@@ -54,7 +54,7 @@ func (r Result) Serve(request serve.Request, command []string) (served []string,
 	case len(dropped) > 0:
 		return command, nil, fmt.Errorf("you set %s", dropped[0].Setting)
 	case r.Launcher.path(request) != r.Path || command != nil && (request.Args != nil) != (r.Path != "") ||
-		command != nil && (filepath.Base(command[0]) == string(srun)) != (r.Launcher == srun) || slices.Contains(command, ":"):
+		command != nil && schedulers.Launcher(command[0]) != schedulers.Launcher(string(r.Launcher)) || slices.Contains(command, ":"):
 		return command, nil, fmt.Errorf("it was raced under another launcher, as in %s", shellescape.QuoteCommand(r.Command))
 	case command != nil && (fits(r.Given) || fits(winner.Layout)):
 		return r.Launcher.command(command, winner), variables, nil

@@ -17,6 +17,7 @@ import (
 	"strings"
 	"time"
 
+	"switchpoint/internal/mpi/libraries"
 	"switchpoint/internal/sys/environ"
 	"switchpoint/internal/sys/proc"
 	"switchpoint/internal/sys/textfile"
@@ -49,7 +50,7 @@ type Result struct {
 const howToBuild = "compile and link it with 'clang -g -fopenmp -fsanitize=thread', for MPI as 'OMPI_CC=clang mpicc' or 'mpicc -cc=clang'"
 
 // wrapper gives each rank files of its own. The first shows that it was started at all.
-const wrapper = `folder=$1 rank=${OMPI_COMM_WORLD_RANK:-${PMI_RANK:-${PMIX_RANK:-${SLURM_PROCID:-none}}}}
+var wrapper = `folder=$1 rank=` + libraries.RankInShell() + `
 : >"$folder/tool.$rank" || exit
 export OMP_NUM_THREADS="$2" OMP_TOOL=enabled OMP_TOOL_LIBRARIES="$4" OMP_TOOL_VERBOSE_INIT="$folder/tool.$rank"
 export TSAN_OPTIONS="$3 log_path=\"$folder/races.$rank\""

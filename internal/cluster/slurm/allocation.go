@@ -1,26 +1,48 @@
 package slurm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
 
 	"switchpoint/internal/cluster"
-	"switchpoint/internal/mpi"
 	"switchpoint/internal/sys/environ"
 )
 
-// InJob reports whether an environment is that of an allocation.
-func InJob(env []string) bool { return environ.Get(env, "SLURM_JOB_ID") != "" }
+func (s Scheduler) get(variable string) string { return environ.Get(s.env, variable) }
 
-// InJobOf reports whether an environment is that of an allocation on a partition.
-func InJobOf(env []string, partition string) bool {
-	return InJob(env) && environ.Get(env, "SLURM_JOB_PARTITION") == partition
+func (s Scheduler) Allocation() cluster.Allocation {
+	a := cluster.Allocation{InJob: s.get("SLURM_JOB_ID") != "", Partition: s.get("SLURM_JOB_PARTITION")}
+	// A variable that is not set leaves its number unknown. A list such as
+	// "32(x3),30" starts with the fullest node.
+	_, _ = fmt.Sscanf(s.get("SLURM_NTASKS"), "%d", &a.Layout.Ranks)
+	if a.Layout.Ranks > 0 {
+		_, _ = fmt.Sscanf(cmp.Or(s.get("SLURM_NTASKS_PER_NODE"), s.get("SLURM_TASKS_PER_NODE")), "%d", &a.Layout.PPN)
+	}
+	return a
 }
 
-// Hosts returns the allocation's nodes, with as many slots as they have tasks.
-func Hosts(ctx context.Context, env []string) ([]cluster.Host, error) {
-	names, err := NewClient(env).lines(ctx, "scontrol", "show", "hostnames", environ.Get(env, "SLURM_JOB_NODELIST"))
+func (s Scheduler) Task() cluster.Task {
+	tasks := s.get("SLURM_STEP_NUM_TASKS")
+	task := cluster.Task{
+		Shared: tasks != "" && tasks != "1", Heterogeneous: s.get("SLURM_HET_SIZE") != "",
+		// One to a node, and unbound: nothing else marks Open MPI 4.1's daemons.
+		StartsRanks: s.get("SLURM_CPU_BIND_TYPE") == "none" && tasks == s.get("SLURM_STEP_NUM_NODES") && s.get("SLURM_STEP_ID") != "",
+	}
+	if _, err := fmt.Sscanf(tasks+" "+s.get("SLURM_STEP_TASKS_PER_NODE"), "%d %d", &task.Layout.Ranks, &task.Layout.PPN); err != nil {
+		task.Layout = s.Allocation().Layout
+	}
+	for _, variable := range []string{"SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_RESTART_COUNT", "SLURM_STEP_ID", "SLURM_SRUN_COMM_PORT"} {
+		task.Step = append(task.Step, s.get(variable))
+	}
+	return task
+}
+
+func (Scheduler) Launcher() cluster.StepLauncher { return Srun{} }
+
+func (s Scheduler) Hosts(ctx context.Context) ([]cluster.Host, error) {
+	names, err := s.lines(ctx, "scontrol", "show", "hostnames", s.get("SLURM_JOB_NODELIST"))
 	if err != nil {
 		return nil, fmt.Errorf("cannot list the job's nodes: %w", err)
 	}
@@ -30,7 +52,7 @@ func Hosts(ctx context.Context, env []string) ([]cluster.Host, error) {
 	}
 	// The list reads like "32(x3),30".
 	rest := hosts
-	for item := range strings.SplitSeq(environ.Get(env, "SLURM_TASKS_PER_NODE"), ",") {
+	for item := range strings.SplitSeq(s.get("SLURM_TASKS_PER_NODE"), ",") {
 		tasks, repeats := 0, 1
 		_, _ = fmt.Sscanf(item, "%d(x%d)", &tasks, &repeats)
 		for ; repeats > 0 && len(rest) > 0; repeats, rest = repeats-1, rest[1:] {
@@ -38,29 +60,4 @@ func Hosts(ctx context.Context, env []string) ([]cluster.Host, error) {
 		}
 	}
 	return hosts, nil
-}
-
-// Srun returns the command that starts ranks within an allocation, up to the
-// program. An empty plugin is the site's default.
-func Srun(placement mpi.Placement, plugin string) []string {
-	var names []string
-	ranks, ppn := 0, placement.Hosts[0].Slots
-	for _, host := range placement.Hosts {
-		names, ranks = append(names, host.Name), ranks+host.Slots
-	}
-	command := []string{
-		"srun", "--nodelist=" + strings.Join(names, ","), fmt.Sprint("--nodes=", len(names)), fmt.Sprint("--ntasks=", ranks),
-		fmt.Sprint("--ntasks-per-node=", ppn), "--export=ALL", "--overlap", "--kill-on-bad-exit=1",
-	}
-	if ranks < ppn*len(names) {
-		// Slurm would even the nodes out, where a layout fills them one by one.
-		command = append(command, fmt.Sprint("--distribution=plane=", ppn))
-	}
-	if plugin != "" {
-		command = append(command, "--mpi="+plugin)
-	}
-	if placement.Unbound || placement.Oversubscribed {
-		command = append(command, "--cpu-bind=none", "--overcommit")
-	}
-	return command
 }

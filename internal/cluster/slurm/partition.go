@@ -13,24 +13,15 @@ import (
 	"switchpoint/internal/sys/usage"
 )
 
-// A Partition is what one job can get of a Slurm partition. Its shape counts
-// the nodes that are in service, each as small as the smallest.
-type Partition struct {
-	cluster.Shape
-	// MaxTime is 0 where there is no limit.
-	MaxTime time.Duration
-}
-
 // inService are the states of nodes that will sooner or later take a job.
 var inService = []string{"idle", "alloc", "mix", "comp", "resv", "plnd", "maint", "boot"}
 
-// Partition describes a partition.
-func (c Client) Partition(ctx context.Context, name string) (Partition, error) {
-	lines, err := c.lines(ctx, "sinfo", "--all", "--noheader", "--exact", "--format=%D %X %Y %t %l %s %R")
+func (s Scheduler) Partition(ctx context.Context, name string) (cluster.Partition, error) {
+	lines, err := s.lines(ctx, "sinfo", "--all", "--noheader", "--exact", "--format=%D %X %Y %t %l %s %R")
 	if err != nil {
-		return Partition{}, err
+		return cluster.Partition{}, err
 	}
-	var p Partition
+	var p cluster.Partition
 	var names []string
 	mostNodes := 0
 	for _, line := range lines {
@@ -66,9 +57,8 @@ func parseTime(text string) (total time.Duration) {
 	return total
 }
 
-// Idle returns a partition's free nodes, with a slot for each core. For "" it returns all partitions'.
-func (c Client) Idle(ctx context.Context, partition string) (hosts []cluster.Host, err error) {
-	lines, err := c.lines(ctx, "sinfo", "--all", "--noheader", "--Node", "--format=%N %X %Y %t %R")
+func (s Scheduler) Idle(ctx context.Context, partition string) (hosts []cluster.Host, err error) {
+	lines, err := s.lines(ctx, "sinfo", "--all", "--noheader", "--Node", "--format=%N %X %Y %t %R")
 	for _, line := range lines {
 		var name, state, own string
 		var sockets, cores int
@@ -80,8 +70,7 @@ func (c Client) Idle(ctx context.Context, partition string) (hosts []cluster.Hos
 	return hosts, err
 }
 
-// Topology returns the switches as lines of a topology.conf, or "" if Slurm knows none.
-func (c Client) Topology(ctx context.Context) (string, error) {
-	lines, err := c.lines(ctx, "scontrol", "show", "topology")
+func (s Scheduler) Switches(ctx context.Context) (string, error) {
+	lines, err := s.lines(ctx, "scontrol", "show", "topology")
 	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return !strings.Contains(line, "Name=") }), "\n"), err
 }

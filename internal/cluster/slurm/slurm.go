@@ -3,54 +3,52 @@ package slurm
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
 
+	"switchpoint/internal/cluster"
 	"switchpoint/internal/sys/proc"
 )
 
 // pingLimit keeps a sweep of a workstation from waiting for a cluster.
 const pingLimit = 15 * time.Second
 
-// A Client runs Slurm's commands as if from outside any job.
-type Client struct{ env []string }
+var errNoController = errors.New("no Slurm controller answers: check 'scontrol ping'")
 
-// NewClient returns a client for the cluster that an environment points at.
-// A job that is submitted from another must not inherit its shape, and a user's
-// defaults for squeue must not hide our jobs.
-func NewClient(env []string) Client {
-	return Client{slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+// A Scheduler is Slurm as a cluster.Scheduler.
+type Scheduler struct{ env []string }
+
+// New returns the Slurm that an environment points at.
+func New(env []string) Scheduler { return Scheduler{env} }
+
+func (Scheduler) Name() string { return "Slurm" }
+
+// run runs a command as if from outside any job. A job that is submitted from another
+// must not inherit its shape, and a user's defaults for squeue must not hide our jobs.
+func (s Scheduler) run(ctx context.Context, command ...string) (string, error) {
+	env := slices.DeleteFunc(slices.Clone(s.env), func(entry string) bool {
 		prefix, rest, _ := strings.Cut(entry, "_")
 		return slices.Contains([]string{"SLURM", "SQUEUE", "SINFO", "SCANCEL"}, prefix) && !strings.HasPrefix(rest, "CONF")
-	})}
+	})
+	return proc.Output(ctx, env, command[0], command[1:]...)
 }
 
-func (c Client) lines(ctx context.Context, name string, args ...string) ([]string, error) {
-	output, err := proc.Output(ctx, c.env, name, args...)
+func (s Scheduler) lines(ctx context.Context, command ...string) ([]string, error) {
+	output, err := s.run(ctx, command...)
 	return strings.FieldsFunc(output, func(r rune) bool { return r == '\n' }), err
 }
 
-// A Presence is what there is of Slurm on this machine.
-type Presence int
-
-// The presences.
-const (
-	Absent Presence = iota // not installed, or not set up
-	Silent
-	Answering
-)
-
-// Ping looks for a controller.
-func (c Client) Ping(ctx context.Context) Presence {
+func (s Scheduler) Ping(ctx context.Context) (cluster.Presence, error) {
 	ctx, cancel := context.WithTimeout(ctx, pingLimit)
 	defer cancel()
-	output, _ := proc.Output(ctx, c.env, "scontrol", "ping") // its exit code differs between versions
+	output, _ := s.run(ctx, "scontrol", "ping") // its exit code differs between versions
 	switch {
 	case strings.Contains(output, " is UP"):
-		return Answering
+		return cluster.Answering, nil
 	case strings.Contains(output, " is DOWN") || ctx.Err() != nil:
-		return Silent
+		return cluster.Silent, errNoController
 	}
-	return Absent
+	return cluster.Absent, errNoController
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"switchpoint/internal/cluster"
 	"switchpoint/internal/tuning"
 )
 
@@ -20,7 +21,7 @@ func TestStepLayout(t *testing.T) {
 		"-pnormal -N 2-4 -n 8 ./app":       {Ranks: 8},
 	} {
 		words := strings.Fields(args)
-		if got, program := StepLayout(words, job), Program(words); got != want || program[0] != "./app" {
+		if got, program := (Srun{}).StepLayout(words, job), (Srun{}).Program(words); got != want || program[0] != "./app" {
 			t.Errorf("%s: got %v and %v", args, got, program)
 		}
 	}
@@ -39,7 +40,7 @@ func TestOnlyLastingReasonsAreHopeless(t *testing.T) {
 		"PartitionNodeLimit": true, "QOSMaxWallDurationPerJobLimit": true, "AssocMaxNodePerJobLimit": true, "InvalidAccount": true,
 		"Resources": false, "PartitionDown": false, "QOSMaxJobsPerUserLimit": false, "AssocGrpNodeLimit": false, "ReqNodeNotAvail, Reserved for maintenance": false,
 	} {
-		if (Job{State: "PENDING", Reason: reason}).Hopeless() != want {
+		if (stageOf("PENDING", reason) == cluster.Hopeless) != want {
 			t.Error(reason)
 		}
 	}

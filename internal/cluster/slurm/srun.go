@@ -2,14 +2,25 @@ package slurm
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"switchpoint/internal/cluster"
+	"switchpoint/internal/sys/proc"
 	"switchpoint/internal/tuning"
 )
+
+// Srun is Slurm's cluster.StepLauncher.
+type Srun struct{}
+
+// RankVariable holds a task's rank.
+const RankVariable = "SLURM_PROCID"
+
+func (Srun) Name() string { return "srun" }
 
 // These options of srun take no value, or one only after an equals sign. All others need one.
 const bareLetters, gluedLetters = "EHOQVXZhlsuv", "IKk"
@@ -39,14 +50,13 @@ func parse(args []string) (options []cluster.Option, program []string) {
 	return options, args
 }
 
-// Program returns srun's arguments from the program on, or from a "--" before it.
-func Program(args []string) []string {
+// Program keeps a "--" before the program.
+func (Srun) Program(args []string) []string {
 	_, program := parse(args)
 	return program
 }
 
-// StepLayout returns the layout that srun's arguments ask for within a job.
-func StepLayout(args []string, job tuning.Layout) tuning.Layout {
+func (Srun) StepLayout(args []string, job tuning.Layout) tuning.Layout {
 	var ranks, nodes, ppn int
 	options, _ := parse(args)
 	for _, o := range options {
@@ -70,17 +80,62 @@ func StepLayout(args []string, job tuning.Layout) tuning.Layout {
 	return step
 }
 
-// StepCommand returns the srun, up to the program, for a layout. One without ranks
-// per node leaves the job's other cores to other steps.
-func StepCommand(layout tuning.Layout) []string {
-	if layout.PPN == 0 {
-		return []string{"srun", "--exact", fmt.Sprint("--ntasks=", layout.Ranks)}
+// Options has none for variables, since srun hands on its environment.
+func (Srun) Options(layout tuning.Layout, _ []tuning.Variable) []string {
+	switch tasks := fmt.Sprint("--ntasks=", layout.Ranks); {
+	case layout.Ranks == 0:
+		return nil
+	case layout.PPN == 0:
+		return []string{"--exact", tasks}
+	default:
+		return []string{tasks, fmt.Sprint("--nodes=", layout.Nodes()), fmt.Sprint("--ntasks-per-node=", layout.PPN)}
 	}
-	return []string{"srun", fmt.Sprint("--ntasks=", layout.Ranks), fmt.Sprint("--nodes=", layout.Nodes()), fmt.Sprint("--ntasks-per-node=", layout.PPN)}
 }
 
-// Place returns srun's arguments, and its variables, for ranks that go where a file of hosts says.
-func Place(args []string, path string) ([]string, []tuning.Variable) {
-	// Of two distributions the last counts.
-	return slices.Insert(slices.Clone(args), len(args)-len(Program(args)), "--distribution=arbitrary"), []tuning.Variable{{Name: "SLURM_HOSTFILE", Value: path}}
+// Resize only adds, as Place does: of two options the last counts.
+func (s Srun) Resize(given []string, layout tuning.Layout, threads int) []string {
+	return slices.Concat(given, s.Options(layout, nil), []string{fmt.Sprint("--cpus-per-task=", threads)})
+}
+
+func (s Srun) Place(args []string, slots []cluster.Slot, _ bool, path string) cluster.Placed {
+	return cluster.Placed{
+		Args:     slices.Insert(slices.Clone(args), len(args)-len(s.Program(args)), "--distribution=arbitrary"),
+		FileText: cluster.HostLines(slots), Variables: []tuning.Variable{{Name: "SLURM_HOSTFILE", Value: path}},
+	}
+}
+
+func (Srun) Command(placement cluster.Placement, plugin string) []string {
+	var names []string
+	ranks, ppn := 0, placement.Hosts[0].Slots
+	for _, host := range placement.Hosts {
+		names, ranks = append(names, host.Name), ranks+host.Slots
+	}
+	command := []string{
+		"srun", "--nodelist=" + strings.Join(names, ","), fmt.Sprint("--nodes=", len(names)), fmt.Sprint("--ntasks=", ranks),
+		fmt.Sprint("--ntasks-per-node=", ppn), "--export=ALL", "--overlap", "--kill-on-bad-exit=1",
+	}
+	if ranks < ppn*len(names) {
+		// Slurm would even the nodes out, where a layout fills them one by one.
+		command = append(command, fmt.Sprint("--distribution=plane=", ppn))
+	}
+	if plugin != "" {
+		command = append(command, "--mpi="+plugin)
+	}
+	if placement.Unbound || placement.Oversubscribed {
+		command = append(command, "--cpu-bind=none", "--overcommit")
+	}
+	return command
+}
+
+func (s Srun) OnEach(ctx context.Context, env []string, hosts []cluster.Host, command ...string) ([]string, error) {
+	placement := cluster.Placement{Hosts: cluster.Assign(hosts, tuning.Layout{Ranks: len(hosts), PPN: 1}), Unbound: true}
+	command = slices.Concat(s.Command(placement, "none"), []string{"--label"}, command)
+	output, err := proc.Output(ctx, env, command[0], command[1:]...)
+	// srun cuts long lines into pieces, and mixes those of its tasks.
+	printed := map[string]string{}
+	for line := range strings.Lines(output) {
+		task, piece, _ := strings.Cut(strings.TrimSuffix(line, "\n"), ": ")
+		printed[task] += piece
+	}
+	return slices.Collect(maps.Values(printed)), err
 }

@@ -19,10 +19,10 @@ type switchLine struct {
 
 var spacedSign = regexp.MustCompile(`\s*=\s*`)
 
-// ParseSlurm reads a topology.conf, or what "scontrol show topology" prints. A
+// ParseSwitches reads a topology.conf, or what "scontrol show topology" prints. A
 // switch with several parents hangs under the first, by a cable for each.
 // Errors begin with a line's number.
-func ParseSlurm(text string) (Machine, error) {
+func ParseSwitches(text string) (Machine, error) {
 	lines, err := switchLines(text)
 	if err != nil {
 		return Machine{}, err

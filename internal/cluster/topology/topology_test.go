@@ -47,7 +47,7 @@ func TestATorusIsHalvedAcrossItsSeam(t *testing.T) {
 }
 
 func TestSlurmsSwitches(t *testing.T) {
-	m, err := ParseSlurm(strings.ReplaceAll(twoLevels, "\n", "\r\n"))
+	m, err := ParseSwitches(strings.ReplaceAll(twoLevels, "\n", "\r\n"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -66,7 +66,7 @@ func TestSlurmsSwitches(t *testing.T) {
 		"Nodes=n1":                                         "1: a line needs both",
 		"":                                                 "1: no switch has nodes",
 	} {
-		if _, err := ParseSlurm(text); err == nil || !strings.HasPrefix(err.Error(), want) {
+		if _, err := ParseSwitches(text); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", text, err, want)
 		}
 	}
@@ -90,7 +90,7 @@ func FuzzParsers(f *testing.F) {
 	f.Add(`<topology><object type="Machine"><object type="Core"/><object type="Core"/></object></topology>`)
 	f.Fuzz(func(t *testing.T, text string) {
 		var networks []Network
-		if m, err := ParseSlurm(text); err == nil {
+		if m, err := ParseSwitches(text); err == nil {
 			networks = append(networks, m)
 		}
 		if tree, err := ParseHwloc(text); err == nil {

@@ -17,7 +17,7 @@ import (
 
 // Command returns the launcher and its arguments, up to the program. Variables
 // are for the ranks.
-func Command(launcher string, placement mpi.Placement, folder string, variables ...tuning.Variable) ([]string, error) {
+func Command(launcher string, placement cluster.Placement, folder string, variables ...tuning.Variable) ([]string, error) {
 	var lines strings.Builder
 	for _, host := range placement.Hosts {
 		fmt.Fprintf(&lines, "%s:%d\n", host.Name, host.Slots)
@@ -52,7 +52,6 @@ func options(args []string) []cluster.Option {
 // A Launcher gives the libraries their methods that read and write its arguments.
 type Launcher struct{}
 
-// Options implements mpi.Library.
 func (Launcher) Options(layout tuning.Layout, variables []tuning.Variable) (args []string) {
 	if layout.Ranks > 0 {
 		args = []string{"-n", strconv.Itoa(layout.Ranks)}
@@ -66,13 +65,11 @@ func (Launcher) Options(layout tuning.Layout, variables []tuning.Variable) (args
 	return args
 }
 
-// Program implements mpi.Library.
 func (Launcher) Program(args []string) []string {
 	_, program := cluster.Parse(args, wantsMore)
 	return program
 }
 
-// Layout implements mpi.Library.
 func (l Launcher) Layout(args []string, hosts []cluster.Host) (layout tuning.Layout) {
 	for _, o := range options(args) {
 		count, _ := strconv.Atoi(o.Value) // the launcher reports a bad one

@@ -14,7 +14,6 @@ var (
 	hostListOptions = []string{"hosts", "host", "hostlist"}
 )
 
-// Hosts implements mpi.Library.
 func (Launcher) Hosts(args []string) (hosts []cluster.Host) {
 	for _, o := range options(args) {
 		if slices.Contains(hostFileOptions, o.Name) {
@@ -39,14 +38,13 @@ func Machinefile(slots []cluster.Slot) string {
 	return text.String()
 }
 
-// Place implements mpi.Library. Hydra has one list of cores for all hosts, so it binds none.
-func (Launcher) Place(args []string, slots []cluster.Slot, _ bool, path string) (placed []string, file string) {
+// Hydra has one list of cores for all hosts, so it binds none.
+func (Launcher) Place(args []string, slots []cluster.Slot, _ bool, path string) cluster.Placed {
 	found, program := cluster.Parse(args, wantsMore)
 	kept := cluster.Without(found, slices.Concat(hostFileOptions, hostListOptions, []string{"ppn", "perhost", "grr"})...)
-	return slices.Concat([]string{"-machinefile", path}, kept, program), Machinefile(slots)
+	return cluster.Placed{Args: slices.Concat([]string{"-machinefile", path}, kept, program), FileText: Machinefile(slots)}
 }
 
-// Resize implements mpi.Library.
 func (l Launcher) Resize(given []string, layout tuning.Layout, threads int) []string {
 	kept := cluster.Without(options(given), "n", "np", "ppn", "perhost", "grr", "bind-to", "binding", "map-by")
 	return slices.Concat(kept, l.Options(layout, nil), []string{"-bind-to", fmt.Sprint("core:", threads)})

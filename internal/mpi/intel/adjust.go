@@ -29,7 +29,7 @@ var classics = map[collectives.Op]map[int]string{
 
 func adjust(op collectives.Op) string { return "I_MPI_ADJUST_" + strings.ToUpper(string(op)) }
 
-// Offers implements mpi.Library. The classics come first, for a budget that ends early.
+// The classics come first, for a budget that ends early.
 func (l Library) Offers(op collectives.Op, layout tuning.Layout) (offers []collectives.Offer) {
 	var numbered []collectives.Offer
 	for _, preset := range l.description.Algorithms {
@@ -44,7 +44,7 @@ func (l Library) Offers(op collectives.Op, layout tuning.Layout) (offers []colle
 	return append(offers, numbered...)
 }
 
-// Vet implements mpi.Library. Where a preset does not suit, the library silently runs another.
+// Where a preset does not suit, the library silently runs another.
 func (l Library) Vet(op collectives.Op, c collectives.Candidate, ranks int) (collectives.Offer, bool) {
 	isClassic, runs := classics[op][l.description.AlgorithmID(op, c.Algorithm)] != "", true
 	offer := collectives.Offer{Candidate: c, Safety: collectives.SafetyOf(op, isClassic), Span: collectives.Gapless}
@@ -57,7 +57,7 @@ func (l Library) Vet(op collectives.Op, c collectives.Candidate, ranks int) (col
 	return offer, runs
 }
 
-// Deploy implements mpi.Library. Only the ranges' upper ends count, and the last
+// Only the ranges' upper ends count, and the last
 // rule takes all that is left, on communicators of any size.
 func (l Library) Deploy(_ []protocols.Setting, blocks []tuning.Block) (deployment tuning.Deployment) {
 	group := tuning.Group{Name: tuning.RulesGroup, Premises: []string{"I_MPI_ADJUST_*", "I_MPI_TUNING*", "I_MPI_CBWR", "I_MPI_FABRICS", "I_MPI_COLL_*"}}
@@ -94,7 +94,6 @@ func (l Library) ranges(rules collectives.Rules, ranks int) string {
 	return strings.Join(ranges, ";")
 }
 
-// Obstacle implements mpi.Library.
 func (l Library) Obstacle(op collectives.Op, _ bool, _ string) (string, []collectives.Offer) {
 	if value := l.description.Parameter(siteChoice + adjust(op)); value != "" {
 		return fmt.Sprintf("the default already sets %s=%s; remove it to tune that collective", adjust(op), value), nil
@@ -102,23 +101,18 @@ func (l Library) Obstacle(op collectives.Op, _ bool, _ string) (string, []collec
 	return "", nil
 }
 
-// Touched implements mpi.Library. Presets are built from one another in ways that
+// Presets are built from one another in ways that
 // the library does not tell.
 func (Library) Touched(collectives.Rule) []collectives.Op { return collectives.All() }
 
-// Mishandles implements mpi.Library.
 func (Library) Mishandles(check bench.Trial, ranks int) bool {
 	return mpich.MishandlesReduceScatter(check, ranks)
 }
 
-// Limits implements mpi.Library.
 func (Library) Limits(protocols.Transport) []protocols.Limit { return nil }
 
-// Racing implements mpi.Library.
 func (Library) Racing() []tuning.Variable { return nil }
 
-// Variant implements mpi.Library.
 func (Library) Variant(collectives.Op, collectives.Candidate, tuning.Layout) string { return "" }
 
-// Canary implements mpi.Library.
 func (Library) Canary(tuning.Block) tuning.Deployment { return tuning.Deployment{} }

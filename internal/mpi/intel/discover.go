@@ -17,6 +17,7 @@ import (
 
 	"switchpoint/bench"
 	"switchpoint/collectives"
+	"switchpoint/internal/cluster"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/hydra"
 	"switchpoint/internal/mpi/ucx"
@@ -44,9 +45,8 @@ type Library struct {
 }
 
 // New returns the library that Discover described.
-func New(description mpi.Description) mpi.Library { return Library{description: description} }
+func New(description mpi.Description) Library { return Library{description: description} }
 
-// Describe implements mpi.Library.
 func (l Library) Describe() mpi.Description { return l.description }
 
 // Recognises reports whether the output of "mpirun --version" is Intel MPI's.
@@ -103,7 +103,7 @@ func presetsOf(ctx context.Context, env []string, tool string, op collectives.Op
 	return presets, nil
 }
 
-// Compiler implements mpi.Library. The runtime alone has no compiler, and the
+// The runtime alone has no compiler, and the
 // headers of MPICH, whose ABI it shares, then serve.
 func (l Library) Compiler(ctx context.Context, tools mpi.Tools) (bench.Compiler, error) {
 	object := mpi.Main(l.description.Paths())
@@ -122,8 +122,7 @@ func (l Library) Compiler(ctx context.Context, tools mpi.Tools) (bench.Compiler,
 	return bench.Compiler{Path: mpicc, Env: tools.Env}, err
 }
 
-// Command implements mpi.Library.
-func (l Library) Command(placement mpi.Placement, folder string) ([]string, error) {
+func (l Library) Command(placement cluster.Placement, folder string) ([]string, error) {
 	var unpinned []tuning.Variable
 	if placement.Unbound || placement.Oversubscribed {
 		unpinned = []tuning.Variable{{Name: "I_MPI_PIN", Value: "off"}}
@@ -131,7 +130,6 @@ func (l Library) Command(placement mpi.Placement, folder string) ([]string, erro
 	return hydra.Command(l.description.Launcher, placement, folder, unpinned...)
 }
 
-// UserSettings implements mpi.Library.
 func (Library) UserSettings(env, args []string) []tuning.Variable {
 	return hydra.UserSettings(append(ucx.UserAssignments(env), env...), args, "I_MPI_", "FI_", "UCX_")
 }

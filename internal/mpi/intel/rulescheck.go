@@ -17,7 +17,7 @@ var (
 	oneRule    = regexp.MustCompile(`^(\d{1,9})(?::(\d{1,10})-(\d{1,10}))?(@[\d,-]+)?$`)
 )
 
-// CheckRules implements mpi.Library, for lines of a shell script.
+// CheckRules implements Library, for lines of a shell script.
 func (l Library) CheckRules(text string) (findings []mpi.Finding) {
 	seen := false
 	for i, line := range strings.Split(strings.TrimPrefix(text, "\ufeff"), "\n") {

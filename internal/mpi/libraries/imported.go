@@ -41,8 +41,8 @@ func VetImported(library string) func(collectives.Op, collectives.Candidate, int
 	}
 }
 
-// OpenMPIAlgorithm names an algorithm by its number in Open MPI.
-func OpenMPIAlgorithm(op collectives.Op, id int) string {
+// NumberedAlgorithm names an algorithm by its number in imported files, which is Open MPI's.
+func NumberedAlgorithm(op collectives.Op, id int) string {
 	if id == 0 {
 		return collectives.Candidate{}.Name()
 	}
@@ -50,4 +50,4 @@ func OpenMPIAlgorithm(op collectives.Op, id int) string {
 }
 
 // ForRules returns the library to check a rules file for when none is installed.
-func ForRules() mpi.Library { return openmpi.Reference() }
+func ForRules() Library { return openmpi.Reference() }

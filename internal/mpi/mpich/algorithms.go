@@ -111,7 +111,6 @@ func algorithmOf(op collectives.Op, name string) algorithm {
 	return known
 }
 
-// Offers implements mpi.Library.
 func (l Library) Offers(op collectives.Op, layout tuning.Layout) (offers []collectives.Offer) {
 	for _, listed := range l.description.Algorithms {
 		a := algorithmOf(op, listed.Name)
@@ -136,7 +135,6 @@ func (l Library) Offers(op collectives.Op, layout tuning.Layout) (offers []colle
 	return offers
 }
 
-// Vet implements mpi.Library.
 func (Library) Vet(op collectives.Op, c collectives.Candidate, ranks int) (collectives.Offer, bool) {
 	a := algorithmOf(op, c.Algorithm)
 	offer := collectives.Offer{Candidate: c, Safety: collectives.SafetyOf(op, a.strict)}
@@ -152,10 +150,9 @@ func (Library) Vet(op collectives.Op, c collectives.Candidate, ranks int) (colle
 	return offer, !slices.Contains(a.guards, powerOfTwo) || ranks&(ranks-1) == 0
 }
 
-// Racing implements mpi.Library.
 func (Library) Racing() []tuning.Variable { return nil }
 
-// Variant implements mpi.Library. Left on, the device layer would take the call
+// Left on, the device layer would take the call
 // over from the fifth on.
 func (l Library) Variant(op collectives.Op, c collectives.Candidate, layout tuning.Layout) string {
 	if offer, _ := l.Vet(op, c, layout.Ranks); offer.Span != collectives.Confined {
@@ -172,7 +169,7 @@ func (l Library) Variant(op collectives.Op, c collectives.Candidate, layout tuni
 	return strings.Join(writes, ",")
 }
 
-// Touched implements mpi.Library. The device layer builds an allreduce across
+// The device layer builds an allreduce across
 // nodes from a reduce and a bcast within each.
 func (Library) Touched(rule collectives.Rule) []collectives.Op {
 	if rule.Op == collectives.Reduce || rule.Op == collectives.Bcast {
@@ -181,7 +178,6 @@ func (Library) Touched(rule collectives.Rule) []collectives.Op {
 	return nil
 }
 
-// Mishandles implements mpi.Library.
 func (l Library) Mishandles(check bench.Trial, ranks int) bool {
 	switch {
 	case check.Op != collectives.Reduce || check.Quirks&bench.Noncommutative != 0:

@@ -69,7 +69,6 @@ func compositionLeaf(rule collectives.Rule) tree {
 	return nil
 }
 
-// Deploy implements mpi.Library.
 func (l Library) Deploy(settings []protocols.Setting, blocks []tuning.Block) (deployment tuning.Deployment) {
 	rules := tuning.Group{Name: tuning.RulesGroup, Premises: rulesPremises}
 	for _, layer := range layers {
@@ -194,10 +193,8 @@ func (g guard) around(passed, failed tree) tree {
 	return t
 }
 
-// Canary implements mpi.Library.
 func (Library) Canary(tuning.Block) tuning.Deployment { return tuning.Deployment{} }
 
-// Obstacle implements mpi.Library.
 func (l Library) Obstacle(op collectives.Op, _ bool, _ string) (string, []collectives.Offer) {
 	if choice := l.description.Parameter(siteChoice); choice != "" {
 		return "the default already sets " + choice + ", which rules would clash with; remove it to tune algorithms", nil

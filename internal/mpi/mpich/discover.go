@@ -48,9 +48,8 @@ type Library struct {
 }
 
 // New returns the library that Discover described.
-func New(description mpi.Description) mpi.Library { return Library{description: description} }
+func New(description mpi.Description) Library { return Library{description: description} }
 
-// Describe implements mpi.Library.
 func (l Library) Describe() mpi.Description { return l.description }
 
 // Recognises reports whether the output of "mpirun --version" is Hydra's.
@@ -181,7 +180,6 @@ func builtInTrees(object []byte) (trees []tuning.Variable) {
 	return trees
 }
 
-// Compiler implements mpi.Library.
 func (l Library) Compiler(ctx context.Context, tools mpi.Tools) (bench.Compiler, error) {
 	mpicc, err := tools.FindMpicc()
 	if err != nil {

@@ -19,7 +19,7 @@ func (l Library) cell() string {
 	return "CH4_SHM_POSIX_IQUEUE_CELL_SIZE"
 }
 
-// Limits implements mpi.Library. Some builds list the cell and never use it.
+// Some builds list the cell and never use it.
 func (l Library) Limits(transport protocols.Transport) []protocols.Limit {
 	limits := ucx.Limits(l.description)
 	if bytes := l.description.Number(l.cell()); bytes > 0 && transport == protocols.SharedMemory {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"switchpoint/internal/cluster"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/hydra"
 	"switchpoint/internal/mpi/ucx"
@@ -15,8 +16,7 @@ import (
 // Later versions read settings from these files too.
 const siteFile, userFile = "/etc/mpich.conf", ".mpich.conf"
 
-// Command implements mpi.Library.
-func (l Library) Command(placement mpi.Placement, folder string) ([]string, error) {
+func (l Library) Command(placement cluster.Placement, folder string) ([]string, error) {
 	var yielding []tuning.Variable
 	if placement.Oversubscribed && l.description.Parameter("CH4_PROGRESS_THROTTLE") != "" {
 		yielding = []tuning.Variable{variable("CH4_PROGRESS_THROTTLE", 1), variable("CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT", 1), variable("ENABLE_HEAVY_YIELD", 1)}
@@ -24,7 +24,6 @@ func (l Library) Command(placement mpi.Placement, folder string) ([]string, erro
 	return hydra.Command(l.description.Launcher, placement, folder, yielding...)
 }
 
-// UserSettings implements mpi.Library.
 func (Library) UserSettings(env, args []string) []tuning.Variable {
 	own := mpi.Assignments(mpi.ReadSettings(filepath.Join(environ.Get(env, "HOME"), userFile))...)
 	return hydra.UserSettings(slices.Concat(own, ucx.UserAssignments(env), env), args, prefix, "MPIR_PARAM_", "MPICH_", "MVP_", "UCX_", "FI_")

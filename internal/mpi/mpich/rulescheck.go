@@ -26,7 +26,6 @@ type checker struct {
 	findings mpi.Findings
 }
 
-// CheckRules implements mpi.Library.
 func (l Library) CheckRules(text string) []mpi.Finding {
 	c := &checker{Library: l, text: text}
 	decoder := json.NewDecoder(strings.NewReader(text))

@@ -39,7 +39,6 @@ var segmented = map[collectives.Op][]string{
 	collectives.Reduce:    {"chain", "pipeline", "binary", "binomial", "in-order_binary"},
 }
 
-// Offers implements mpi.Library.
 func (l Library) Offers(op collectives.Op, layout tuning.Layout) []collectives.Offer {
 	var offers []collectives.Offer
 	ranks := layout.Ranks
@@ -60,7 +59,6 @@ func (l Library) Offers(op collectives.Op, layout tuning.Layout) []collectives.O
 	return offers
 }
 
-// Vet implements mpi.Library.
 func (l Library) Vet(op collectives.Op, candidate collectives.Candidate, ranks int) (collectives.Offer, bool) {
 	offer := collectives.Offer{Candidate: candidate, Safety: safety(op, candidate), MinBytes: minBytes(op, candidate, ranks)}
 	if isGlobal(candidate) {
@@ -129,12 +127,10 @@ func minBytes(op collectives.Op, c collectives.Candidate, ranks int) int {
 	return 0
 }
 
-// Racing implements mpi.Library.
 func (l Library) Racing() []tuning.Variable {
 	return []tuning.Variable{variable("coll_tuned_use_dynamic_rules", "1")}
 }
 
-// Variant implements mpi.Library.
 func (l Library) Variant(op collectives.Op, c collectives.Candidate, layout tuning.Layout) string {
 	switch {
 	case isGlobal(c):
@@ -156,5 +152,4 @@ func (l Library) Variant(op collectives.Op, c collectives.Candidate, layout tuni
 	return variant
 }
 
-// Mishandles implements mpi.Library.
 func (Library) Mishandles(bench.Trial, int) bool { return false }

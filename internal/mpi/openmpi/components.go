@@ -143,7 +143,6 @@ func excluding(list string, names []string) string {
 	return strings.Join(slices.DeleteFunc(strings.Split(list, ","), func(name string) bool { return slices.Contains(names, name) }), ",")
 }
 
-// Touched implements mpi.Library.
 func (l Library) Touched(rule collectives.Rule) []collectives.Op {
 	switch {
 	case rule.Algorithm == without+"hcoll":

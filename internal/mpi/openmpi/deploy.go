@@ -39,7 +39,6 @@ func (l Library) btl(transport protocols.Transport) string {
 	return "btl_sm_"
 }
 
-// Limits implements mpi.Library.
 func (l Library) Limits(transport protocols.Transport) []protocols.Limit {
 	limits := ucx.Limits(l.description)
 	if bytes := l.description.Number(l.btl(transport) + "eager_limit"); bytes > 0 {
@@ -48,7 +47,6 @@ func (l Library) Limits(transport protocols.Transport) []protocols.Limit {
 	return limits
 }
 
-// Deploy implements mpi.Library.
 func (l Library) Deploy(settings []protocols.Setting, blocks []tuning.Block) tuning.Deployment {
 	deployment := l.deployRules(blocks, l.description.AlgorithmID)
 	for _, setting := range settings {

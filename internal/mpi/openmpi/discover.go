@@ -42,7 +42,6 @@ type Library struct{ description mpi.Description }
 // New returns the library that Discover described.
 func New(description mpi.Description) Library { return Library{description} }
 
-// Describe implements mpi.Library.
 func (l Library) Describe() mpi.Description { return l.description }
 
 // Recognises reports whether the output of "mpirun --version" is Open MPI's.
@@ -109,7 +108,6 @@ func parseInfo(info string) mpi.Description {
 	return description
 }
 
-// Compiler implements mpi.Library.
 func (l Library) Compiler(ctx context.Context, tools mpi.Tools) (bench.Compiler, error) {
 	mpicc, err := tools.FindMpicc()
 	if err != nil {

@@ -9,13 +9,12 @@ import (
 	"strings"
 
 	"switchpoint/internal/cluster"
-	"switchpoint/internal/mpi"
 	"switchpoint/internal/tuning"
 )
 
-// Command implements mpi.Library. Exact slot counts place the ranks, so that
+// Exact slot counts place the ranks, so that
 // mapping and binding within a host stay what the site's users get.
-func (l Library) Command(placement mpi.Placement, folder string) ([]string, error) {
+func (l Library) Command(placement cluster.Placement, folder string) ([]string, error) {
 	var lines strings.Builder
 	for _, host := range placement.Hosts {
 		fmt.Fprintf(&lines, "%s slots=%d\n", host.Name, host.Slots)
@@ -51,7 +50,6 @@ func options(args []string) []cluster.Option {
 	return found
 }
 
-// Layout implements mpi.Library.
 func (l Library) Layout(args []string, hosts []cluster.Host) tuning.Layout {
 	var layout tuning.Layout
 	byNode := false
@@ -78,7 +76,6 @@ func (l Library) Layout(args []string, hosts []cluster.Host) tuning.Layout {
 	return cluster.Complete(layout, hosts, byNode)
 }
 
-// Hosts implements mpi.Library.
 func (Library) Hosts(args []string) (hosts []cluster.Host) {
 	var listed []cluster.Host
 	for _, o := range options(args) {
@@ -93,7 +90,6 @@ func (Library) Hosts(args []string) (hosts []cluster.Host) {
 	return hosts
 }
 
-// Options implements mpi.Library.
 func (Library) Options(layout tuning.Layout, variables []tuning.Variable) (args []string) {
 	if layout.PPN > 0 {
 		args = []string{"-n", strconv.Itoa(layout.Ranks), "--map-by", fmt.Sprintf("ppr:%d:node", layout.PPN)}
@@ -106,7 +102,6 @@ func (Library) Options(layout tuning.Layout, variables []tuning.Variable) (args 
 	return args
 }
 
-// Program implements mpi.Library.
 func (Library) Program(args []string) []string {
 	_, program := cluster.Parse(args, wantsMore)
 	return program

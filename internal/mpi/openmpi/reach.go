@@ -11,7 +11,7 @@ import (
 	"switchpoint/internal/tuning"
 )
 
-// Canary implements mpi.Library. It names an algorithm that does not exist, for
+// It names an algorithm that does not exist, for
 // which coll/tuned returns an error.
 func (l Library) Canary(block tuning.Block) tuning.Deployment {
 	const noSuchAlgorithm = 99
@@ -40,7 +40,6 @@ var selectedComponent = regexp.MustCompile(`selecting +(\w+), priority +(\d+), E
 // bystanders outrank coll/tuned, but pass calls on to it or serve single ranks.
 var bystanders = []string{"cuda", "monitoring", "self", "sync"}
 
-// Obstacle implements mpi.Library.
 func (l Library) Obstacle(op collectives.Op, refused bool, messages string) (string, []collectives.Offer) {
 	if refused {
 		return "", nil

@@ -20,7 +20,6 @@ type (
 	}
 )
 
-// CheckRules implements mpi.Library.
 func (l Library) CheckRules(text string) []mpi.Finding {
 	c := checker{library: l}
 	if c.scan(text) && c.readCollectives() && len(c.numbers) > 0 {

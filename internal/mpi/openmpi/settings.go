@@ -11,7 +11,7 @@ import (
 	"switchpoint/internal/tuning"
 )
 
-// UserSettings implements mpi.Library. Parameter files count as well as
+// Parameter files count as well as
 // variables, because the variables of a tuning would beat them.
 func (l Library) UserSettings(env, args []string) []tuning.Variable {
 	var files, assignments []string

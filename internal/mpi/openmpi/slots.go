@@ -23,19 +23,17 @@ func Rankfile(slots []cluster.Slot) string {
 	return text.String()
 }
 
-// Place implements mpi.Library. The sequential mapper leaves binding as the site has it.
-func (l Library) Place(args []string, slots []cluster.Slot, bind bool, path string) (placed []string, file string) {
+// Place uses the sequential mapper unless it binds, which leaves binding as the site has it.
+func (l Library) Place(args []string, slots []cluster.Slot, bind bool, path string) cluster.Placed {
 	found, program := cluster.Parse(args, wantsMore)
-	switch {
-	case !bind:
-		kept := cluster.Without(found, append(mapping, "hostfile", "machinefile", "H", "host")...)
-		return slices.Concat(kept, []string{"--hostfile", path, "--map-by", "seq"}, program), cluster.HostLines(byOwnName(slots))
-	case strings.HasPrefix(l.description.Version, "4."):
-		placed = []string{"--rankfile", path}
-	default:
-		placed = []string{"--map-by", "rankfile:file=" + path}
+	replaced, own, text := []string{"bind-to"}, []string{"--map-by", "rankfile:file=" + path}, Rankfile(slots)
+	if !bind {
+		replaced, own = []string{"hostfile", "machinefile", "H", "host"}, []string{"--hostfile", path, "--map-by", "seq"}
+		text = cluster.HostLines(byOwnName(slots))
+	} else if strings.HasPrefix(l.description.Version, "4.") {
+		own = []string{"--rankfile", path}
 	}
-	return slices.Concat(cluster.Without(found, append(mapping, "bind-to")...), placed, program), Rankfile(slots)
+	return cluster.Placed{Args: slices.Concat(cluster.Without(found, append(replaced, mapping...)...), own, program), FileText: text}
 }
 
 // byOwnName renames this machine, since 4.1's sequential mapper knows it by no other name.
@@ -50,7 +48,6 @@ func byOwnName(slots []cluster.Slot) []cluster.Slot {
 	return slots
 }
 
-// Resize implements mpi.Library.
 func (Library) Resize(given []string, layout tuning.Layout, threads int) []string {
 	kept := cluster.Without(options(given), append(mapping, "n", "np", "c", "bind-to", "cpus-per-proc")...)
 	return append(kept, "-n", strconv.Itoa(layout.Ranks), "--map-by", fmt.Sprintf("ppr:%d:node:PE=%d", layout.PPN, threads), "--bind-to", "core")

@@ -1,17 +1,14 @@
 package simgrid
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 
 	"switchpoint/collectives"
+	"switchpoint/internal/mpi/libraries"
 	"switchpoint/internal/sys/usage"
 )
-
-// selectors imitate each family's choice of algorithms.
-var selectors = map[string]string{"openmpi": "ompi", "mpich": "mpich", "mvapich": "mvapich2", "intelmpi": "impi"}
 
 // twins has SimGrid's name for each of the libraries' algorithms that it has too.
 // Its split binary tree and its synchronised gather fail on some sizes.
@@ -41,7 +38,7 @@ var twins = map[collectives.Op]map[string]string{
 }
 
 func (s Simulation) algorithms() ([]string, error) {
-	settings := []string{"smpi/coll-selector:" + cmp.Or(selectors[s.Family], "ompi")}
+	settings := []string{"smpi/coll-selector:" + libraries.Selector(s.Family)}
 	for _, a := range s.Algorithms {
 		twin, known := twins[a.Op][a.Name]
 		if a.Op == "" {

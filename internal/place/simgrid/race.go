@@ -11,10 +11,10 @@ import (
 
 	"switchpoint/collectives"
 	"switchpoint/internal/cluster"
-	"switchpoint/internal/mpi"
 	"switchpoint/internal/sys/cc"
 	"switchpoint/internal/sys/usage"
 	"switchpoint/internal/tuning"
+	"switchpoint/tuner"
 )
 
 //go:embed src
@@ -48,7 +48,7 @@ type Race struct {
 const defaultName = "default"
 
 // Enter lists the default, and what a library offers at a safety level that SimGrid has too.
-func (r *Race) Enter(library mpi.Library, ops []collectives.Op, safety collectives.Safety, denied collectives.Denials) {
+func (r *Race) Enter(library tuner.Library, ops []collectives.Op, safety collectives.Safety, denied collectives.Denials) {
 	r.layout = tuning.Layout{Ranks: len(r.Slots), PPN: len(cluster.ByHost(r.Slots)[0])}
 	for _, op := range ops {
 		r.candidates = append(r.candidates, collectives.Algorithm{Op: op, Name: defaultName})

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"switchpoint/internal/cluster/slurm"
+	"switchpoint/internal/cluster"
 	"switchpoint/internal/fit/choose"
 	"switchpoint/internal/sys/units"
 	"switchpoint/internal/tuning"
@@ -43,7 +43,7 @@ func History(sweeps []store.Sweep) string {
 // trouble says in a line why a sweep has no result.
 func trouble(sweep store.Sweep) string {
 	if job := sweep.Job; sweep.InSlurm() && job.ID != 0 {
-		return slurm.Job{ID: job.ID, State: job.State, Reason: job.Reason}.String()
+		return cluster.Job{ID: job.ID, State: job.State, Reason: job.Reason}.String()
 	}
 	// What a child process said last is usually the cause.
 	first, rest, _ := strings.Cut(sweep.Error, "\n")

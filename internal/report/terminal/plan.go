@@ -3,7 +3,6 @@ package terminal
 import (
 	"time"
 
-	"switchpoint/internal/mpi"
 	"switchpoint/internal/sys/units"
 	"switchpoint/internal/tuning"
 	"switchpoint/store"
@@ -32,8 +31,8 @@ type PlannedLayout struct {
 }
 
 // PlanOf describes a tuner's plan.
-func PlanOf(partition string, plan tuner.Plan, library mpi.Library, nodes []store.Node, inherited []tuning.Variable) Plan {
-	described := Plan{partition, library.Describe().ID, plan.Budget.Seconds(), plan.Budget.Hours() * float64(len(nodes)), nodes, inherited, plan.Flexible, nil}
+func PlanOf(partition, id string, plan tuner.Plan, library tuner.Library, nodes []store.Node, inherited []tuning.Variable) Plan {
+	described := Plan{partition, id, plan.Budget.Seconds(), plan.Budget.Hours() * float64(len(nodes)), nodes, inherited, plan.Flexible, nil}
 	for _, layout := range plan.Layouts {
 		planned := PlannedLayout{Layout: layout, Scope: plan.ScopeOf(layout)}
 		for _, op := range planned.Scope.Collectives {

@@ -82,7 +82,7 @@ func Estimate(e batch.Estimate) string {
 	for _, layout := range e.Layouts {
 		p.line("Layout:\t%s", layout)
 	}
-	p.line("Command:\tsbatch %s", shellescape.QuoteCommand(e.Sbatch))
+	p.line("Command:\t%s %s", e.Submitter, shellescape.QuoteCommand(e.Args))
 	for _, note := range e.Notes {
 		p.line("\n%s", note)
 	}

@@ -1,4 +1,4 @@
-// Package prolog tunes the tasks of Slurm jobs, from Slurm's task prolog.
+// Package prolog tunes the tasks of jobs, from the scheduler's task prolog.
 //
 // The prolog runs once for each task, and ranks under different rules hang. So
 // the first task of a step decides, and leaves its answer for the others.
@@ -13,7 +13,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"switchpoint/internal/cluster/slurm"
+	"switchpoint/internal/cluster/schedulers"
 	"switchpoint/internal/serve"
 	"switchpoint/internal/serve/jobenv"
 	"switchpoint/internal/sys/digest"
@@ -36,23 +36,23 @@ type answer struct {
 // folder that all of the step's nodes share. After an error nothing may change.
 func Change(r serve.Request, folder string) (jobenv.Change, error) {
 	get := func(name string) string { return environ.Get(r.Env, name) }
-	clean := jobenv.Clean(r.Env)
+	clean, task := jobenv.Clean(r.Env), schedulers.For(r.Env).Task()
 	switch {
-	case get(jobenv.TuningVariable) != "" && get(Marker) == "", slurm.MayStartRanks(get):
+	// A daemon's ranks must keep what mpirun has, like those that mpirun starts itself.
+	case get(jobenv.TuningVariable) != "" && get(Marker) == "", task.StartsRanks:
 		return jobenv.Change{}, nil
-	// The parts of a heterogeneous job share ranks, but not a partition.
-	case jobenv.IsDisabled(r.Env), get("SLURM_HET_SIZE") != "":
+	case jobenv.IsDisabled(r.Env), task.Heterogeneous:
 		return jobenv.Diff(r.Env, clean), nil
 	}
-	r.JobLayout = slurm.TaskLayout(get)
+	r.JobLayout = task.Layout
 	decide := func() answer {
 		settings, _ := r.Settings() // where nothing fits, nothing is set
 		return answer{settings.Tuning, settings.Variables}
 	}
 	var agreed answer
 	var err error
-	if step, isShared := slurm.Step(get); isShared {
-		agreed, err = agree(filepath.Join(folder, digest.Of(step)), decide)
+	if task.Shared {
+		agreed, err = agree(filepath.Join(folder, digest.Of(task.Step)), decide)
 	} else {
 		agreed = decide()
 	}

@@ -14,10 +14,17 @@ import (
 	"switchpoint/protocols"
 )
 
+// A Library is what publishing needs of one.
+type Library interface {
+	mpi.Installation
+	mpi.Vetter
+	tuning.Deployer
+}
+
 // Build generates a new tuning's files, and the index that follows from its
 // standings. Old is the index so far, and current are its results. Among the
 // files is an index that serves this tuning alone.
-func Build(library mpi.Library, t tuning.Tuning, old mpi.Index, current []tuning.Result) (mpi.Index, []tuning.File) {
+func Build(library Library, t tuning.Tuning, old mpi.Index, current []tuning.Result) (mpi.Index, []tuning.File) {
 	b := builder{library: library, tuning: t}
 	own := mpi.Index{Format: mpi.IndexFormat, Partition: t.Partition, Library: library.Describe()}
 	index := own
@@ -75,7 +82,7 @@ func ppnsOf(results []tuning.Result) []int {
 }
 
 type builder struct {
-	library mpi.Library
+	library Library
 	tuning  tuning.Tuning
 	files   []tuning.File
 }

@@ -1,4 +1,4 @@
-// Package batch runs sweeps as processes of their own, through Slurm or under a
+// Package batch runs sweeps as processes of their own, through the scheduler or under a
 // library's set-up commands, and collects what they find.
 package batch
 
@@ -7,7 +7,6 @@ import (
 	"context"
 	"os"
 
-	"switchpoint/internal/cluster/slurm"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/site"
 	"switchpoint/internal/site/config"
@@ -20,15 +19,14 @@ import (
 // A Dispatcher starts and follows the jobs of one partition.
 type Dispatcher struct {
 	sweep.Job
-	// Submit sends new jobs through Slurm.
+	// Submit sends new jobs through the scheduler.
 	Submit bool
 	// Unattended sweeps take up an interrupted one, only recheck where little has
-	// changed, and leave their Slurm job running when they are told to stop.
+	// changed, and leave their batch job running when they are told to stop.
 	Unattended bool
 }
 
 func (d Dispatcher) partition() string          { return string(d.Config.Partition) }
-func (d Dispatcher) slurm() slurm.Client        { return slurm.NewClient(d.Env) }
 func (d Dispatcher) spool(library string) spool { return spool(d.Home.Spool(d.partition(), library)) }
 
 // Sweep sweeps one of the partition's libraries, and publishes the result.
@@ -37,13 +35,13 @@ func (d Dispatcher) Sweep(ctx context.Context, library string) (t tuning.Tuning,
 	if o.Settings, o.Library, err = d.Config.WithLibrary(library); err != nil {
 		return t, usage.Mark(err)
 	}
-	err = d.Exclusively(ctx, func(publisher site.Publisher, inSlurm store.Sweep) error {
-		if inSlurm.ID != "" {
-			if job, err := d.slurm().Find(ctx, jobName(inSlurm.ID)); err != nil || !job.Ended() {
-				return cmp.Or(err, sweep.StillInSlurm(inSlurm))
+	err = d.Exclusively(ctx, func(publisher site.Publisher, submitted store.Sweep) error {
+		if submitted.ID != "" {
+			if job, err := d.Scheduler().Find(ctx, jobName(submitted.ID)); err != nil || !job.Ended() {
+				return cmp.Or(err, sweep.StillQueued(submitted))
 			}
-			if _, err := d.follow(ctx, publisher, inSlurm); err != nil {
-				d.Log.Warnf("sweep %s: %v", inSlurm.ID, err)
+			if _, err := d.follow(ctx, publisher, submitted); err != nil {
+				d.Log.Warnf("sweep %s: %v", submitted.ID, err)
 			}
 		}
 		sweep := store.NewSweep(d.partition(), store.Queued)
@@ -95,9 +93,9 @@ func (d Dispatcher) run(ctx context.Context, publisher site.Publisher, sweep sto
 		d.Log.Warn(note)
 	}
 	if refusal == nil {
-		refusal = d.slurm().Submit(context.WithoutCancel(ctx), e.request, s.path(scriptFile))
+		refusal = d.Scheduler().Submit(context.WithoutCancel(ctx), e.request, s.path(scriptFile))
 		// A busy controller can time out and take the job all the same.
-		if job, _ := d.slurm().Find(ctx, e.request.Name); refusal == nil || !job.Ended() {
+		if job, _ := d.Scheduler().Find(ctx, e.request.Name); refusal == nil || !job.Ended() {
 			return d.follow(ctx, publisher, sweep)
 		}
 	}

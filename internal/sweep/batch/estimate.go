@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"switchpoint/internal/cluster"
-	"switchpoint/internal/cluster/slurm"
 	"switchpoint/internal/site/config"
 	"switchpoint/internal/sweep"
 	"switchpoint/internal/sys/usage"
@@ -23,22 +22,23 @@ func limitFor(budget time.Duration) time.Duration {
 	return (startTime + time.Duration(overrun*float64(budget)) + time.Minute - 1).Truncate(time.Minute)
 }
 
-// An Estimate is what sweeping a partition through Slurm would take.
+// An Estimate is what sweeping a partition through the scheduler would take.
 type Estimate struct {
 	Partition string          `json:"partition"`
 	Libraries []string        `json:"libraries"`
 	Nodes     int             `json:"nodes"`
 	Cores     int             `json:"cores"`
 	Layouts   []tuning.Layout `json:"layouts"`
-	// BudgetSeconds and Sbatch are those of each library's job.
+	// BudgetSeconds and the Submitter's Args are those of each library's job.
 	BudgetSeconds float64  `json:"budget_seconds"`
-	Sbatch        []string `json:"sbatch_args"`
+	Submitter     string   `json:"-"`
+	Args          []string `json:"sbatch_args"`
 	// NodeHours is what all budgets come to, and ReservedNodeHours all time limits.
 	NodeHours         float64  `json:"node_hours"`
 	ReservedNodeHours float64  `json:"reserved_node_hours"`
 	Notes             []string `json:"notes"`
 
-	request slurm.Request
+	request cluster.Request
 	budget  time.Duration
 }
 
@@ -51,7 +51,7 @@ func (d Dispatcher) estimate(ctx context.Context, s config.Settings, libraries [
 	if slices.Contains(s.Ranks, 1) {
 		return e, sweep.ErrOneRank
 	}
-	partition, err := d.slurm().Partition(ctx, d.partition())
+	partition, err := d.Scheduler().Partition(ctx, d.partition())
 	if err != nil {
 		return e, err
 	}
@@ -81,22 +81,24 @@ func (d Dispatcher) estimate(ctx context.Context, s config.Settings, libraries [
 		limit = partition.MaxTime
 		e.Notes = append(e.Notes, fmt.Sprintf("The partition ends jobs after %s, so the sweep may have to be resumed.", limit))
 	}
-	e.request = slurm.Request{
-		Name: jobName("ID"), Partition: d.partition(), Account: s.Account, QOS: s.QOS, Reservation: s.Reservation, Shape: shape, Limit: limit, More: s.SbatchArgs,
-	}
+	e.request = request(s, d.Config.Partition, "ID", shape, limit)
 	nodes := float64(shape.Nodes * len(libraries))
-	e.BudgetSeconds, e.Sbatch = e.budget.Seconds(), e.request.Args()
+	command := d.Scheduler().BatchCommand(e.request)
+	e.BudgetSeconds, e.Submitter, e.Args = e.budget.Seconds(), command[0], command[1:]
 	e.NodeHours, e.ReservedNodeHours = nodes*min(e.budget, limit).Hours(), nodes*limit.Hours()
 	return e, nil
 }
 
 func jobName(sweep string) string { return "switchpoint-" + sweep }
 
-// Salloc returns the command, up to the program, that gets a layout's nodes to
-// itself for a budget.
-func Salloc(c config.Config, layout tuning.Layout, budget time.Duration) []string {
-	return slurm.Request{
-		Name: jobName("compare"), Partition: string(c.Partition), Account: c.Account, QOS: c.QOS, Reservation: c.Reservation,
-		Shape: cluster.Shape{Nodes: layout.Nodes(), Cores: layout.PPN}, Limit: limitFor(budget), More: c.SbatchArgs,
-	}.Salloc(layout.Ranks)
+// Whole asks for a layout's nodes, to compare on them for a budget.
+func Whole(c config.Config, layout tuning.Layout, budget time.Duration) cluster.Request {
+	return request(c.Settings, c.Partition, "compare", cluster.Shape{Nodes: layout.Nodes(), Cores: layout.PPN}, limitFor(budget))
+}
+
+func request(s config.Settings, partition config.Name, name string, shape cluster.Shape, limit time.Duration) cluster.Request {
+	return cluster.Request{
+		Name: jobName(name), Partition: string(partition), Shape: shape, Limit: limit,
+		Account: s.Account, QOS: s.QOS, Reservation: s.Reservation, More: s.SbatchArgs,
+	}
 }

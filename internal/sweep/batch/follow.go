@@ -7,7 +7,7 @@ import (
 	"os"
 	"time"
 
-	"switchpoint/internal/cluster/slurm"
+	"switchpoint/internal/cluster"
 	"switchpoint/internal/site"
 	"switchpoint/internal/sweep"
 	"switchpoint/internal/sys/proc"
@@ -15,7 +15,7 @@ import (
 	"switchpoint/store"
 )
 
-// Slurm is asked ever less often, so that a long wait is no load on it.
+// The scheduler is asked ever less often, so that a long wait is no load on it.
 const shortestPause, longestPause = 500 * time.Millisecond, 30 * time.Second
 
 // ErrLeftRunning says that a job is no longer followed, and goes on.
@@ -23,7 +23,7 @@ var ErrLeftRunning = errors.New("the job goes on, to be picked up at the next st
 
 // stopped is the end of a job that was not its own doing.
 type stopped struct {
-	job slurm.Job
+	job cluster.Job
 	// unseen says that it had ended before anybody looked.
 	unseen bool
 }
@@ -31,20 +31,20 @@ type stopped struct {
 func (s stopped) Error() string { return fmt.Sprintf("%s; %v", s.job, sweep.ErrInterrupted) }
 func (stopped) Unwrap() error   { return sweep.ErrInterrupted }
 
-// follow waits for a sweep's Slurm job to end, and collects it.
+// follow waits for a sweep's batch job to end, and collects it.
 func (d Dispatcher) follow(ctx context.Context, publisher site.Publisher, record store.Sweep) (tuning.Tuning, error) {
 	name, start, unseen := jobName(record.ID), time.Now(), true
-	var last slurm.Job
+	var last cluster.Job
 	for {
-		job, err := d.slurm().Find(ctx, name)
+		job, err := d.Scheduler().Find(ctx, name)
 		switch {
 		case ctx.Err() != nil && d.Unattended:
 			return tuning.Tuning{}, ErrLeftRunning
 		case ctx.Err() != nil:
 			return d.cancel(ctx, publisher, record, sweep.ErrInterrupted)
 		case err != nil:
-			d.Log.Warnf("cannot ask Slurm about the job, and will try again: %v", err)
-		case job.Hopeless():
+			d.Log.Warnf("cannot ask %s about the job, and will try again: %v", d.Scheduler().Name(), err)
+		case job.Stage == cluster.Hopeless:
 			return d.cancel(ctx, publisher, record, fmt.Errorf("%s and can never start: change the partition's nodes, budget, account or qos", job))
 		default:
 			if job != last {
@@ -68,14 +68,14 @@ func sleep(ctx context.Context, d time.Duration) {
 }
 
 // record notes a job's state. Failing to is no reason to abandon the job.
-func (d Dispatcher) record(ctx context.Context, publisher site.Publisher, record store.Sweep, job slurm.Job) {
+func (d Dispatcher) record(ctx context.Context, publisher site.Publisher, record store.Sweep, job cluster.Job) {
 	d.Log.Infof("sweep %s: %s", record.ID, job)
 	if job.ID == 0 {
 		return
 	}
 	record.Job.ID, record.Job.State, record.Job.Reason = job.ID, job.State, job.Reason
 	status := store.Running
-	if job.Waits() {
+	if job.Stage == cluster.Waiting {
 		status = store.Queued
 	}
 	if err := errors.Join(publisher.History.SetJob(ctx, record.ID, *record.Job), publisher.History.SetStatus(ctx, record.ID, status, "")); err != nil {
@@ -90,16 +90,16 @@ func (d Dispatcher) report(record store.Sweep) {
 }
 
 // ending says why a job that has ended may have left no outcome.
-func (d Dispatcher) ending(ctx context.Context, record store.Sweep, job slurm.Job, unseen bool) error {
+func (d Dispatcher) ending(ctx context.Context, record store.Sweep, job cluster.Job, unseen bool) error {
 	// NFS may take this long to show a file that another host wrote.
 	const attributeCache = time.Minute
 	s := d.spool(record.LibraryName)
-	for end := time.Now().Add(attributeCache); job.Succeeded() && time.Now().Before(end) && ctx.Err() == nil; sleep(ctx, time.Second) {
+	for end := time.Now().Add(attributeCache); job.Stage == cluster.Succeeded && time.Now().Before(end) && ctx.Err() == nil; sleep(ctx, time.Second) {
 		if _, err := os.Stat(s.path(outcomeFile)); err == nil {
 			break
 		}
 	}
-	if job.Succeeded() || job.Failed() {
+	if job.Stage != cluster.Stopped {
 		return s.silence(job.String())
 	}
 	return stopped{job, unseen}
@@ -119,10 +119,10 @@ func (d Dispatcher) cancel(ctx context.Context, publisher site.Publisher, record
 	const patience = 2 * time.Minute
 	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer stop()
-	for err := d.slurm().Cancel(ctx, jobName(record.ID)); ; sleep(ctx, shortestPause) {
-		var job slurm.Job
+	for err := d.Scheduler().Cancel(ctx, jobName(record.ID)); ; sleep(ctx, shortestPause) {
+		var job cluster.Job
 		if err == nil {
-			job, err = d.slurm().Find(ctx, jobName(record.ID))
+			job, err = d.Scheduler().Find(ctx, jobName(record.ID))
 		}
 		if err != nil {
 			return tuning.Tuning{}, fmt.Errorf("%w; its job could not be cancelled: %w", cause, err)

@@ -38,16 +38,16 @@ func (d Dispatcher) ResumeLast(ctx context.Context, libraries []string, given fu
 	return d.Job.Resume(ctx, unfinished.ID, given)
 }
 
-// Resume follows a sweep's job if Slurm may still have it, or else starts another
+// Resume follows a sweep's job if the scheduler may still have it, or else starts another
 // that goes on from its launches.
 func (d Dispatcher) Resume(ctx context.Context, id string, given func(flag string) bool) (t tuning.Tuning, err error) {
-	err = d.Exclusively(ctx, func(publisher site.Publisher, inSlurm store.Sweep) error {
-		if inSlurm.ID != "" {
+	err = d.Exclusively(ctx, func(publisher site.Publisher, submitted store.Sweep) error {
+		if submitted.ID != "" {
 			var stop stopped
-			if t, err = d.follow(ctx, publisher, inSlurm); !errors.As(err, &stop) || !stop.unseen || d.Unattended {
+			if t, err = d.follow(ctx, publisher, submitted); !errors.As(err, &stop) || !stop.unseen || d.Unattended {
 				return err
 			}
-			id = inSlurm.ID
+			id = submitted.ID
 		}
 		sweep, err := publisher.History.Newest(ctx, store.Filter{ID: id})
 		if err != nil {

@@ -12,7 +12,7 @@ import (
 	"regexp"
 	"time"
 
-	"switchpoint/internal/cluster/slurm"
+	"switchpoint/internal/mpi/libraries"
 	"switchpoint/internal/sweep"
 	"switchpoint/internal/sys/proc"
 	"switchpoint/internal/tuning"
@@ -69,9 +69,9 @@ func (j Job) Program(ctx context.Context, p Program) (tuning.Comparison, error) 
 
 // Name guesses which word of the command is the program.
 func (p Program) Name() string {
-	args := p.Command[1:]
-	if filepath.Base(p.Command[0]) == "srun" {
-		args = slurm.Program(args) // a partition may be called test
+	args, isLauncher := libraries.Program(p.Command, "") // a partition may be called test
+	if !isLauncher {
+		args = p.Command[1:]
 	}
 	for _, word := range args {
 		if _, err := exec.LookPath(word); err == nil {

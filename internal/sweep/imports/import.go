@@ -136,7 +136,7 @@ func (im *importer) read(reader formats.Reader, f file) error {
 		}
 		add := reader.Add
 		reader.Add = func(m tuning.Measurement) error {
-			m.Algorithm = libraries.OpenMPIAlgorithm(m.Op, id)
+			m.Algorithm = libraries.NumberedAlgorithm(m.Op, id)
 			return add(m)
 		}
 		f.found = false // a run that left no table has failed

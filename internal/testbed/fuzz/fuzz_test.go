@@ -33,7 +33,7 @@ func file(t *testing.T, name, text string) string {
 	return path
 }
 
-func everyLibrary(f *testing.F) (all []mpi.Library) {
+func everyLibrary(f *testing.F) (all []libraries.Library) {
 	for _, family := range []string{"mpich", "mvapich", "intelmpi"} {
 		library, err := libraries.Open(mpi.Description{Identity: mpi.Identity{Family: family}})
 		if all = append(all, library); err != nil {
@@ -82,7 +82,7 @@ func FuzzLaunchers(f *testing.F) {
 	all := everyLibrary(f)
 	f.Fuzz(func(t *testing.T, text string) {
 		args := strings.Fields(strings.ReplaceAll(text, "/", ""))
-		slurm.StepLayout(args, tuning.Layout{})
+		slurm.Srun{}.StepLayout(args, tuning.Layout{})
 		for _, library := range all {
 			library.UserSettings(nil, args)
 			library.Layout(args, cluster.Local())

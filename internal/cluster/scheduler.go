@@ -1,0 +1,130 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"switchpoint/internal/tuning"
+)
+
+// A Scheduler is a batch system, as a process with some environment sees it.
+type Scheduler interface {
+	// Name is for messages.
+	Name() string
+	CurrentJob
+	Inventory
+	Queue
+}
+
+// CurrentJob tells of the job that a process runs in. Only Hosts starts a program.
+type CurrentJob interface {
+	Allocation() Allocation
+	Task() Task
+	// Hosts returns the job's nodes, with as many slots as they have tasks.
+	Hosts(context.Context) ([]Host, error)
+	Launcher() StepLauncher
+}
+
+// An Inventory knows the cluster's nodes.
+type Inventory interface {
+	// Ping looks for the scheduler. Unless it answers, the error says what to check.
+	Ping(context.Context) (Presence, error)
+	Partition(ctx context.Context, name string) (Partition, error)
+	// Idle returns a partition's free nodes, with a slot for each core. For "" it returns all partitions'.
+	Idle(ctx context.Context, partition string) ([]Host, error)
+	// Switches returns the network as lines of a topology.conf, or "" if it is not known.
+	Switches(context.Context) (string, error)
+}
+
+// A Queue runs jobs. They are found by name, since a crash may lose a job's id.
+type Queue interface {
+	Submit(ctx context.Context, request Request, script string) error
+	// Find returns this user's newest job of a name, or the zero Job.
+	Find(ctx context.Context, name string) (Job, error)
+	Cancel(ctx context.Context, name string) error
+	// BatchCommand returns what Submit runs, up to the script.
+	BatchCommand(Request) []string
+	// InteractiveCommand returns a command, up to the program, that waits for the nodes.
+	InteractiveCommand(request Request, ranks int) []string
+}
+
+// An Allocation is what a job was given, as far as its environment says.
+type Allocation struct {
+	InJob     bool
+	Partition string
+	Layout    tuning.Layout
+}
+
+// A Task is one of the processes that a job's step starts. A batch script is one too.
+type Task struct {
+	Layout tuning.Layout
+	// Step tells its step from all others, and Shared says that the step has other tasks.
+	Step   []string
+	Shared bool
+	// StartsRanks says that it may be an mpirun's daemon.
+	StartsRanks bool
+	// Heterogeneous jobs have parts that share ranks, but not a partition.
+	Heterogeneous bool
+}
+
+// A Presence is what there is of a scheduler on this machine.
+type Presence int
+
+// The presences.
+const (
+	Absent Presence = iota // not installed, or not set up
+	Silent
+	Answering
+)
+
+// A Partition is what one job can get. Its shape counts the nodes that are in
+// service, each as small as the smallest.
+type Partition struct {
+	Shape
+	// MaxTime is 0 where there is no limit.
+	MaxTime time.Duration
+}
+
+// A Request asks for whole nodes.
+type Request struct {
+	Name, Partition           string
+	Account, QOS, Reservation string
+	Shape                     Shape
+	Limit                     time.Duration
+	// More are the site's own arguments. They beat all but the name.
+	More []string
+}
+
+// A Stage is how far a job has come.
+type Stage int
+
+// The stages. Nothing of a job runs in those before Waiting.
+const (
+	Stopped Stage = iota // cancelled, out of time, robbed of a node, or forgotten
+	Failed               // through a fault of its own
+	Succeeded
+	Waiting
+	Hopeless // waiting for something that will not come
+	Running
+)
+
+// A Job is what a scheduler says of one. State and Reason are in its own words.
+type Job struct {
+	ID            int
+	Stage         Stage
+	State, Reason string
+}
+
+// Ended reports whether nothing of the job will run any more.
+func (j Job) Ended() bool { return j.Stage < Waiting }
+
+func (j Job) String() string {
+	switch {
+	case j.ID == 0:
+		return "the job is not in the queue"
+	case j.Reason == "":
+		return fmt.Sprintf("job %d is %s", j.ID, j.State)
+	}
+	return fmt.Sprintf("job %d is %s (%s)", j.ID, j.State, j.Reason)
+}
