@@ -66,7 +66,7 @@ func nthChoices(machine *sweep.Machine, ranks, n int, safety collectives.Safety)
 
 func TestEveryCandidateKeepsItsLevelsPromise(t *testing.T) {
 	testbed.EachLibrary(t, func(t *testing.T, library testbed.Library) {
-		machine := newUser(t, library).site()
+		machine := newUser(t, library).machine()
 		if checkPromise(t, machine, collectives.Strict, 3); testbed.Full() {
 			checkPromise(t, machine, collectives.Strict, 2, 4, 5, 6)
 			checkPromise(t, machine, collectives.Fast, 2, 3, 4, 5, 6)
@@ -76,7 +76,7 @@ func TestEveryCandidateKeepsItsLevelsPromise(t *testing.T) {
 
 func TestEveryStrictCandidateOfTheFamilyKeepsThePromise(t *testing.T) {
 	testbed.EachOfMPICHsFamily(t, func(t *testing.T, library testbed.Library) {
-		machine := newUser(t, library).yielding().site()
+		machine := newUser(t, library).yielding().machine()
 		if checkPromise(t, machine, collectives.Strict, 3); testbed.Full() || testbed.Intel() {
 			checkPromise(t, machine, collectives.Strict, 2, 4, 5, 6)
 		}
@@ -159,7 +159,7 @@ func TestTheCorrectnessProgramCatchesTheHazards(t *testing.T) {
 		{"a lowered eager limit", tuning.Choices{Protocols: []protocols.Setting{{Transport: protocols.SharedMemory, EagerLimit: 1024}}}, bench.PingPong, 0},
 	}
 	testbed.EachLibrary(t, func(t *testing.T, library testbed.Library) {
-		machine := newUser(t, library).site()
+		machine := newUser(t, library).machine()
 		var all []bench.Trial
 		for _, h := range hazards {
 			trials := slices.DeleteFunc(bench.Checks(h.op, largeBytes, collectives.Strict), func(c bench.Trial) bool { return c.Quirks&h.quirk != h.quirk })
@@ -182,7 +182,7 @@ func passes(launch bench.Launch) bool {
 }
 
 func TestTheDigestSeesTheOrderOfAdding(t *testing.T) {
-	machine := newUser(t, testbed.OpenMPI4(t)).site()
+	machine := newUser(t, testbed.OpenMPI4(t)).machine()
 	digest := func(rules ...collectives.Rule) float64 {
 		trials := []bench.Trial{{Task: bench.Digest, Op: collectives.Allreduce, Bytes: 1016}}
 		return try(t, machine, 4, tuning.Choices{Rules: rules}, trials, 20*time.Second).Samples[0].Value
@@ -198,7 +198,7 @@ func TestTheDigestSeesTheOrderOfAdding(t *testing.T) {
 
 func TestTheProbeFindsTheEagerLimitToTheByte(t *testing.T) {
 	testbed.EachLibrary(t, func(t *testing.T, library testbed.Library) {
-		machine := newUser(t, library).site()
+		machine := newUser(t, library).machine()
 		header := map[byte]float64{'4': 56, '5': 80}[machine.Library.Describe().Version[0]]
 		for _, limit := range []int{4096, 40_000, 1 << 20} {
 			choices := tuning.Choices{Protocols: []protocols.Setting{{Transport: protocols.SharedMemory, EagerLimit: limit}}}

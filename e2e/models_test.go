@@ -16,7 +16,7 @@ import (
 
 func TestEveryAlgorithmOfTheLibraryHasAFormulaAndItsKnownNumber(t *testing.T) {
 	testbed.EachLibrary(t, func(t *testing.T, library testbed.Library) {
-		algorithms := newUser(t, library).site().Library.Describe().Algorithms
+		algorithms := newUser(t, library).machine().Library.Describe().Algorithms
 		for _, a := range algorithms {
 			_, known := collectives.Cost(model.Hockney{Alpha: 1}.Network(), a.Op, collectives.Candidate{Algorithm: a.Name}, 4, 8)
 			if name := openmpi.Reference().AlgorithmName(a.Op, a.ID); !known || name != a.Name {
