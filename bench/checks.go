@@ -46,14 +46,14 @@ const beyondFast = Noncommutative | MixedTypes | Ignored | NullHandles | Uneven
 // Checks returns the correctness program's trials for one cell at a level.
 func Checks(op collectives.Op, bytes int, safety collectives.Safety) []Trial {
 	all := []Quirks{0, Subset | LastRoot}
-	switch {
-	case op == collectives.Barrier:
-	case op == collectives.Bcast:
+	switch d := op.Describe(); {
+	case !op.HasSize():
+	case d.Received == collectives.NoBlock: // one buffer serves both ends
 		all = append(all, LastRoot, Gaps|LeadingGap, MixedTypes, MixedTypes|Gaps|LastRoot)
 	case op.Reduces() || op == ReduceScatterBlock:
 		all = append(all, InPlace|LastRoot, Gaps|InPlace, Gaps|LeadingGap, Noncommutative|NullHandles,
 			Noncommutative|InPlace|LastRoot, Noncommutative|Gaps, Noncommutative|Gaps|LeadingGap|InPlace)
-		if op == collectives.ReduceScatter {
+		if d.Uneven {
 			all = append(all, Uneven, Uneven|Noncommutative|InPlace)
 		}
 	default:

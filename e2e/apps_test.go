@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"switchpoint/collectives"
 	"switchpoint/internal/app"
 	"switchpoint/internal/report/terminal"
 	"switchpoint/internal/testbed"
@@ -117,7 +118,7 @@ func TestModellingAndArranging(t *testing.T) {
 	u.expectError(1, u.app(append([]string{"model", "a", "--ranks", "1", "--param", "n=240"}, command...)...), "add runs with n=480,960,1920, or with ranks=2,4")
 	for _, name := range []string{"a", "b"} {
 		got := decode[terminal.Scaling](u, u.app(append([]string{"model", name, "--json", "--ranks", "1,2,3", "--param", "n=240", "--at", "ranks=6"}, command...)...))
-		if p := got.Predictions[0]; got.Computation.Law[0].Factors[0].Power != -1 || p.Ranks != 6 || p.Seconds.Low > p.Seconds.Value || got.Communications[0].Kind != profile.OneToAll || got.Wall == nil {
+		if p := got.Predictions[0]; got.Computation.Law[0].Factors[0].Power != -1 || p.Ranks != 6 || p.Seconds.Low > p.Seconds.Value || got.Communications[0].Kind != collectives.OneToAll || got.Wall == nil {
 			t.Errorf("%+v: %+v", got.Model, p)
 		}
 	}

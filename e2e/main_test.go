@@ -18,6 +18,7 @@ import (
 	"switchpoint/internal/cluster"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/serve/publish"
+	"switchpoint/internal/site"
 	"switchpoint/internal/sweep"
 	"switchpoint/internal/sys/proc"
 	"switchpoint/internal/testbed"
@@ -196,7 +197,7 @@ func decode[T any](u *user, p *process) (value T) {
 func (u *user) machine() *sweep.Machine {
 	u.Helper()
 	machine := &sweep.Machine{Hosts: cluster.Local(), Env: u.env, Scratch: u.TempDir(), StartLimit: 30 * time.Second}
-	if err := machine.Discover(u.Context(), machine.Home(u.home), u.library.Mpirun, ""); err != nil {
+	if err := machine.Discover(u.Context(), site.Home(u.home), u.library.Mpirun, ""); err != nil {
 		u.Fatal(err)
 	}
 	if _, err := machine.Survey(u.Context()); err != nil {
@@ -215,7 +216,7 @@ func (u *user) publishAs(id string, results ...tuning.Result) {
 		Inherited: library.UserSettings(u.env, nil), Results: results}
 	index, files := publish.Build(library, t, mpi.Index{}, nil)
 	index.Verified = time.Now()
-	dir := machine.Home(u.home).Published()
+	dir := site.Home(u.home).Published()
 	if _, err := dir.WriteTuning(t, files, false); err != nil {
 		u.Fatal(err)
 	}

@@ -80,7 +80,7 @@ func readOff(curves map[collectives.Op][]model.Point, op collectives.Op, bytes i
 	}
 	var micros float64
 	switch i := slices.IndexFunc(points, func(p model.Point) bool { return p.Bytes >= bytes }); {
-	case op == collectives.Barrier:
+	case !op.HasSize():
 		micros = points[0].Micros
 	case i == 0:
 		// A scope of large sizes must not make the small calls of the checks look as slow.

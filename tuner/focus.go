@@ -57,7 +57,7 @@ func (p Plan) reach(op collectives.Op) (low, high int) {
 
 // sizesOf returns those of some sizes at which an operation is measured.
 func (p Plan) sizesOf(op collectives.Op, sizes []int) []int {
-	if op == collectives.Barrier {
+	if !op.HasSize() {
 		return []int{0}
 	}
 	low, high := p.reach(op)
@@ -72,7 +72,7 @@ func (p Plan) weight(c cell) float64 {
 	const least = 1e-3
 	weight := least
 	for _, f := range p.Focus {
-		if low, high := (Plan{Focus: []Focus{f}}).reach(f.Op); f.Op == c.op && (c.op == collectives.Barrier || low <= c.bytes && c.bytes <= high) {
+		if low, high := (Plan{Focus: []Focus{f}}).reach(f.Op); f.Op == c.op && (!c.op.HasSize() || low <= c.bytes && c.bytes <= high) {
 			weight += f.Share
 		}
 	}

@@ -15,7 +15,7 @@ import (
 // probe finds which layer's eager limit each transport has, and returns the
 // bounds of a search for a better one.
 func probe(ctx context.Context, t target) ([]protocols.Search, error) {
-	hasSizes := slices.ContainsFunc(t.ops(), func(op collectives.Op) bool { return op != collectives.Barrier })
+	hasSizes := slices.ContainsFunc(t.ops(), collectives.Op.HasSize)
 	used := slices.DeleteFunc(slices.Clone(transports), func(transport protocols.Transport) bool {
 		return !hasSizes || len(t.peers(transport)) == 0 || len(t.library.Limits(transport)) == 0
 	})

@@ -118,7 +118,7 @@ func (r *racer) screening(ops []collectives.Op, allowance time.Duration) []bench
 		more := slices.Clone(trials)
 		for _, op := range ops {
 			for _, bytes := range r.plan.sizesOf(op, []int{bytes}) {
-				if op != collectives.Barrier || i == 0 {
+				if op.HasSize() || i == 0 {
 					more = append(more, r.besideDefault(op, bytes, r.screenable(op, bytes))...)
 				}
 			}

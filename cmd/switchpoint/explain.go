@@ -33,7 +33,7 @@ func newExplainCommand(a *cli) *cobra.Command {
 			return usage.Mark(err)
 		}
 		sizes := []int{0}
-		if sizeList == "" && op != collectives.Barrier {
+		if sizeList == "" && op.HasSize() {
 			return usage.Mark(errors.New("say which sizes, in bytes per rank: --size 8,64KiB"))
 		} else if sizeList != "" {
 			if sizes, err = config.ParseList(sizeList, units.ParseBytes); err != nil {

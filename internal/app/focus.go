@@ -39,7 +39,7 @@ func focusOf(p profile.Profile) (focus []tuner.Focus) {
 				switch {
 				case notTuned == nil && on.Ranks == p.Ranks:
 					seconds[cell{op, bytes}] += bucket.Seconds
-				case kind != profile.Synchronisation:
+				case kind != collectives.Synchronisation:
 					exchanging += bucket.Seconds
 					// Waits have the time and sends the sizes. A start-up costs about what 4 KiB do.
 					if weight := float64(bucket.Bytes + 4096*bucket.Count); bucket.Bytes > 0 && (kind != profile.PointToPoint || profile.Sends(name)) {

@@ -59,7 +59,7 @@ type Scope struct {
 
 // Holds reports whether a call lies within the scope.
 func (s Scope) Holds(op collectives.Op, bytes int) bool {
-	return slices.Contains(s.Collectives, op) && (op == collectives.Barrier || s.MinBytes <= bytes && bytes <= s.MaxBytes)
+	return slices.Contains(s.Collectives, op) && (!op.HasSize() || s.MinBytes <= bytes && bytes <= s.MaxBytes)
 }
 
 // Covers reports whether s holds every call that other does.

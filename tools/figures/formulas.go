@@ -101,7 +101,7 @@ func measurePath(ctx context.Context, machine *sweep.Machine, result *tuning.Res
 
 func scoreFormulas(ctx context.Context, machine *sweep.Machine, result tuning.Result) error {
 	var trials []bench.Trial
-	for _, op := range slices.DeleteFunc(collectives.All(), func(op collectives.Op) bool { return op == collectives.Barrier }) {
+	for _, op := range slices.DeleteFunc(collectives.All(), func(op collectives.Op) bool { return !op.HasSize() }) {
 		for _, offer := range machine.Library.Offers(op, result.Layout) {
 			for _, bytes := range slices.Concat(fittedSizes, leftOutSizes) {
 				if bytes >= offer.MinBytes {

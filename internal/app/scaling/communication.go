@@ -25,17 +25,20 @@ func once(ranks float64) float64   { return min(ranks-1, 1) }
 func others(ranks float64) float64 { return ranks - 1 }
 func steps(ranks float64) float64  { return math.Ceil(math.Log2(ranks)) }
 
-var (
-	tree  = form{"log2(ranks) * (alpha + beta * m)", steps, steps}
-	fan   = form{"(log2(ranks) * alpha + (ranks - 1) * beta * m)", steps, others}
-	forms = map[collectives.Op]form{
-		"":                {"(alpha + beta * m)", once, once},
-		collectives.Bcast: tree, collectives.Reduce: tree, collectives.Allreduce: tree,
-		collectives.Scatter: fan, collectives.Gather: fan, collectives.Allgather: fan, collectives.ReduceScatter: fan,
-		collectives.Alltoall: {"(ranks - 1) * (alpha + beta * m)", others, others},
-		collectives.Barrier:  {"log2(ranks) * alpha", steps, func(float64) float64 { return 0 }},
+// formOf returns a collective's, or for "" that of one message.
+func formOf(op collectives.Op) form {
+	switch d := op.Describe(); {
+	case op == "":
+		return form{"(alpha + beta * m)", once, once}
+	case !op.HasSize():
+		return form{"log2(ranks) * alpha", steps, func(float64) float64 { return 0 }}
+	case min(d.Sent, d.Received) == collectives.BlockPerRank:
+		return form{"(ranks - 1) * (alpha + beta * m)", others, others}
+	case max(d.Sent, d.Received) == collectives.BlockPerRank:
+		return form{"(log2(ranks) * alpha + (ranks - 1) * beta * m)", steps, others}
 	}
-)
+	return form{"log2(ranks) * (alpha + beta * m)", steps, steps}
+}
 
 // A Communication is the model of one collective, or of all point-to-point calls,
 // whose time cannot be told apart between a send and its wait.
@@ -78,8 +81,8 @@ func usage(p profile.Profile, name string) (calls, bytes, seconds float64) {
 		_, op := profile.PatternOf(function)
 		for _, on := range call.Communicators {
 			if size := float64(cmp.Or(on.Ranks, p.Ranks)); op != "" || profile.Sends(function) {
-				calls += float64(on.Count) / ranks * forms[op].startUps(size) / forms[op].startUps(ranks)
-				bytes += float64(on.Bytes) / ranks * forms[op].volume(size) / max(forms[op].volume(ranks), 1)
+				calls += float64(on.Count) / ranks * formOf(op).startUps(size) / formOf(op).startUps(ranks)
+				bytes += float64(on.Bytes) / ranks * formOf(op).volume(size) / max(formOf(op).volume(ranks), 1)
 			}
 		}
 	}
@@ -97,7 +100,7 @@ const (
 func (m *Model) fitCommunication(name string) Communication {
 	c := Communication{Name: name}
 	c.Kind, c.op = profile.PatternOf(name)
-	c.Form = forms[c.op].text
+	c.Form = formOf(c.op).text
 	runs := slices.DeleteFunc(slices.Clone(m.runs), func(p profile.Profile) bool { return p.Ranks == 1 })
 	c.Calls = fitLaw(pointsOf(runs, func(p profile.Profile) float64 { calls, _, _ := usage(p, name); return calls }), varying(runs, m.Parameters))
 	c.Bytes = fitLaw(pointsOf(runs, func(p profile.Profile) float64 { _, bytes, _ := usage(p, name); return bytes }), varying(runs, m.Parameters))
@@ -164,7 +167,7 @@ func (m *Model) fitScales(columns [][]float64, targets []float64, subset int) (s
 func (m *Model) costs(op collectives.Op, layout tuning.Layout, calls, bytes float64) (latency, transfer float64) {
 	line, _ := m.machine.line(layout)
 	ranks := float64(layout.Ranks)
-	return calls * forms[op].startUps(ranks) * line.Alpha / 1e6, bytes * forms[op].volume(ranks) * line.Beta / 1e6
+	return calls * formOf(op).startUps(ranks) * line.Alpha / 1e6, bytes * formOf(op).volume(ranks) * line.Beta / 1e6
 }
 
 // communicating returns a communication's time, and what the tuning would save of it.

@@ -52,7 +52,7 @@ func (x Explainer) Explain(layout tuning.Layout, sizes []int, id string) []Expla
 	var all []Explanation
 	for _, size := range sizes {
 		e := Explanation{Bytes: size, Op: x.Op, Safety: x.Safety, Layout: asked, Tuning: id}
-		if x.Op == collectives.Barrier {
+		if !x.Op.HasSize() {
 			size = 0
 		}
 		choice := x.choice(size)

@@ -10,7 +10,7 @@ import (
 // switches returns the nearest sizes on both sides whose choice is another,
 // within the sizes that were measured.
 func (x Explainer) switches(bytes int, choice collectives.Candidate) (below, above *Switch) {
-	if x.Op == collectives.Barrier {
+	if !x.Op.HasSize() {
 		return nil, nil
 	}
 	low, high := min(x.below.Scope.MinBytes, x.above.Scope.MinBytes), max(x.below.Scope.MaxBytes, x.above.Scope.MaxBytes)

@@ -98,7 +98,7 @@ func (r Race) Run(ctx context.Context) ([]Advice, error) {
 }
 
 func (r Race) sizes(op collectives.Op) (sizes []int) {
-	if op == collectives.Barrier {
+	if !op.HasSize() {
 		return []int{0}
 	}
 	for bytes := max(r.MinBytes, 8); bytes < r.MaxBytes; bytes *= 8 {

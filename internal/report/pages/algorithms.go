@@ -31,7 +31,7 @@ func (r reporter) algorithms() Section {
 	for _, l := range slices.Backward(drawn) {
 		fold := Fold{Title: layoutText(l), Open: len(s.Blocks) == 0}
 		for _, op := range l.Scope.Collectives {
-			if op == collectives.Barrier || len(sizesOf(l, op)) == 0 {
+			if !op.HasSize() || len(sizesOf(l, op)) == 0 {
 				continue
 			}
 			fold.Figures = append(fold.Figures, r.race(l, op, "time", timeAxis, func(p tuning.Point) float64 { return p.Micros }))
@@ -46,7 +46,7 @@ func (r reporter) algorithms() Section {
 	barriers := Table{Title: "barrier", Head: []string{"Barrier", "Layout", "Time", "Chosen"}}
 	for _, l := range drawn {
 		for _, curve := range l.Curves {
-			if curve.Op == collectives.Barrier && len(curve.Points) > 0 {
+			if !curve.Op.HasSize() && len(curve.Points) > 0 {
 				row := barriers.add(curve.Candidate.String(), l.Layout.String(), units.Micros(curve.Points[0].Micros), "")
 				if curve.Candidate == l.Choices(r.Safety).Rules.Choice(curve.Op, 0) {
 					row[3].Text = "yes"

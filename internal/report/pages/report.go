@@ -74,7 +74,7 @@ func layoutText(l report.Layout) string {
 
 func cellText(c tuning.CellGain) string {
 	text := string(c.Op)
-	if c.Op != collectives.Barrier {
+	if c.Op.HasSize() {
 		text += " of " + units.Bytes(c.Bytes)
 	}
 	if c.Distance == protocols.Near || c.Distance == protocols.Far {

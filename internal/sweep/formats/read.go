@@ -66,7 +66,7 @@ func (r Reader) add(l line, m tuning.Measurement) error {
 		return nil
 	case m.Median == 0:
 		return l.errorf("the time is 0: print more digits, or remove the line")
-	case m.Op == collectives.Barrier:
+	case !m.Op.HasSize():
 		m.Bytes = 0
 	}
 	return r.Add(m)

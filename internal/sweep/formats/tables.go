@@ -116,7 +116,7 @@ func (t *table) readHeadings(l line) error {
 		return l.errorf("no column holds microseconds or MB/s: the headings are %q", headings)
 	case time < 0:
 		return nil
-	case size < 0 && t.op != collectives.Barrier:
+	case size < 0 && t.op.HasSize():
 		return l.errorf("no column holds the size: the headings are %q", headings)
 	}
 	t.headings, t.size, t.time, t.runs = headings, size, time, find("iterations", "repetitions")

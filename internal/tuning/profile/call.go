@@ -2,10 +2,8 @@ package profile
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"switchpoint/collectives"
 )
@@ -76,47 +74,28 @@ func entry[T any](list *[]T, blank T, key func(T) int64) *T {
 }
 
 // A Kind is a pattern of communication.
-type Kind string
+type Kind = collectives.Pattern
 
-// The kinds.
-const (
-	PointToPoint    Kind = "point-to-point"
-	OneToAll        Kind = "one-to-all"
-	AllToOne        Kind = "all-to-one"
-	AllToAll        Kind = "all-to-all"
-	Synchronisation Kind = "synchronisation"
-)
-
-type pattern struct {
-	names *regexp.Regexp
-	kind  Kind
-	op    collectives.Op
-}
-
-// Compiled late, so that other commands start sooner.
-var patterns = sync.OnceValue(func() []pattern {
-	return []pattern{
-		{regexp.MustCompile(`^MPI_(B|Ib)cast`), OneToAll, collectives.Bcast},
-		{regexp.MustCompile(`^MPI_(S|Is)catter`), OneToAll, collectives.Scatter},
-		{regexp.MustCompile(`^MPI_(G|Ig)ather`), AllToOne, collectives.Gather},
-		{regexp.MustCompile(`^MPI_(R|Ir)educe_scatter`), AllToAll, collectives.ReduceScatter},
-		{regexp.MustCompile(`^MPI_(R|Ir)educe`), AllToOne, collectives.Reduce},
-		{regexp.MustCompile(`^MPI_((A|Ia)llreduce|\w*[Ss]can)`), AllToAll, collectives.Allreduce},
-		{regexp.MustCompile(`^MPI_(A|Ia)llgather`), AllToAll, collectives.Allgather},
-		{regexp.MustCompile(`^MPI_(A|Ia)lltoall`), AllToAll, collectives.Alltoall},
-		{regexp.MustCompile(`^MPI_((B|Ib)arrier|Win_fence|Comm_|Cart_|File_)`), Synchronisation, collectives.Barrier},
-	}
-})
+// PointToPoint is the kind of all functions but the collectives.
+const PointToPoint Kind = "point-to-point"
 
 // PatternOf returns a function's kind, and the collective that it is most like,
 // which is "" for point-to-point.
-func PatternOf(function string) (Kind, collectives.Op) {
-	for _, p := range patterns() {
-		if p.names.MatchString(function) {
-			return p.kind, p.op
+func PatternOf(function string) (kind Kind, like collectives.Op) {
+	name := strings.TrimPrefix(strings.ToLower(function), "mpi_")
+	begins := func(prefix string) bool { return strings.HasPrefix(strings.TrimPrefix(name, "i"), prefix) }
+	if strings.Contains(name, "scan") {
+		like = collectives.Allreduce
+	} else if slices.ContainsFunc([]string{"win_fence", "comm_", "cart_", "file_"}, begins) {
+		like = collectives.Barrier
+	}
+	// The last that fits is the longest.
+	for _, op := range collectives.All() {
+		if begins(string(op)) {
+			like = op
 		}
 	}
-	return PointToPoint, ""
+	return cmp.Or(like.Describe().Pattern, PointToPoint), like
 }
 
 // Sends reports whether a point-to-point function's bytes leave the rank.
