@@ -15,9 +15,6 @@ func (s *Store) Finish(ctx context.Context, t tuning.Tuning, files []tuning.File
 		if _, err := tx.ExecContext(ctx, `INSERT INTO tunings VALUES (?, ?)`, t.ID, asJSON(&t)); err != nil {
 			return err
 		}
-		if err := addFits(ctx, tx, t); err != nil {
-			return err
-		}
 		for _, file := range files {
 			if _, err := tx.ExecContext(ctx, `INSERT INTO files VALUES (?, ?, ?)`, t.ID, file.Name, file.Content); err != nil {
 				return err
@@ -30,20 +27,6 @@ func (s *Store) Finish(ctx context.Context, t tuning.Tuning, files []tuning.File
 			Finished, asJSON(new(outcomes(t))), t.ID)
 		return err
 	})
-}
-
-func addFits(ctx context.Context, tx *sql.Tx, t tuning.Tuning) error {
-	for _, r := range t.Results {
-		for _, c := range r.Crossings {
-			if _, err := tx.ExecContext(ctx, `INSERT INTO fits VALUES
-				(?1, ?2, ?3, ?4, ?5, ?6, 'eager', ?7, ?8), (?1, ?2, ?3, ?4, ?5, ?6, 'rendezvous', ?9, ?10)`,
-				t.ID, r.Ranks, r.PPN, c.Transport, c.Distance, c.Pattern,
-				c.Eager.Alpha, c.Eager.Beta, c.Rendezvous.Alpha, c.Rendezvous.Beta); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 func outcomes(t tuning.Tuning) []Outcome {

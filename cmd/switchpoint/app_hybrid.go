@@ -15,6 +15,7 @@ import (
 	"switchpoint/internal/site"
 	"switchpoint/internal/site/config"
 	"switchpoint/internal/sweep/compare"
+	"switchpoint/internal/sys/jsonfile"
 	"switchpoint/internal/sys/usage"
 	"switchpoint/internal/tuning"
 )
@@ -54,7 +55,7 @@ runs, 'env --app' and 'run --app' serve it.`,
 		if err != nil {
 			return err
 		}
-		return errors.Join(show(a, result, terminal.Hybrid), site.WithRemedy(site.Write(a.home.Hybrid(result.Name, result.Partition), result)))
+		return errors.Join(show(a, result, terminal.Hybrid), site.WithRemedy(jsonfile.Write(a.home.Hybrid(result.Name, result.Partition), result)))
 	})
 	a.partitionFlag(cmd)
 	a.jsonFlag(cmd)

@@ -1,9 +1,6 @@
 package site
 
 import (
-	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -13,6 +10,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"switchpoint/internal/sys/jsonfile"
 	"switchpoint/internal/tuning"
 	"switchpoint/internal/tuning/profile"
 )
@@ -30,7 +28,7 @@ func (h Home) Hybrid(app, partition string) string {
 func (h Home) traffic(app string) string { return filepath.Join(h.app(app), "traffic") }
 
 func (h Home) keepTraffic(p profile.Profile) error {
-	return Write(filepath.Join(h.traffic(p.Name), fmt.Sprint(p.Ranks, ".json")),
+	return jsonfile.Write(filepath.Join(h.traffic(p.Name), fmt.Sprint(p.Ranks, ".json")),
 		profile.Profile{Format: p.Format, ID: p.ID, Created: p.Created, Run: profile.Run{Layout: p.Layout, Traffic: p.Traffic}})
 }
 
@@ -44,9 +42,8 @@ func (h Home) Traffic(app string, ranks int) (profile.Run, error) {
 		}
 		var p profile.Profile
 		path := filepath.Join(h.traffic(app), entry.Name())
-		text, err := os.ReadFile(path)
-		if err := cmp.Or(err, json.Unmarshal(text, &p)); err != nil || p.Format > profile.Format {
-			return profile.Run{}, fmt.Errorf("cannot read %s (%w): profile the program again", path, cmp.Or(err, errors.New("it is from a later version")))
+		if err := jsonfile.ReadUpTo(path, &p, &p.Format, profile.Format, "profile the program again"); err != nil {
+			return profile.Run{}, err
 		} else if p.Created.After(newest.Created) {
 			newest = p
 		}

@@ -3,10 +3,10 @@ package sweep
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"switchpoint/bench"
+	"switchpoint/internal/fit/stats"
 )
 
 const (
@@ -57,8 +57,8 @@ func (m *Machine) slowAmong(all []bench.Fitness) (found []slowHost) {
 		works, links = append(works, f.Work), append(links, f.Link)
 	}
 	// The lower median, so that one of two hosts can be slow.
-	typical := func(times []float64) float64 { return slices.Sorted(slices.Values(times))[(len(times)-1)/2] }
-	work, link := typical(works), typical(links)
+	work, _ := stats.Middle(works)
+	link, _ := stats.Middle(links)
 	for i, f := range all {
 		if f.Work > muchSlower*work {
 			found = append(found, slowHost{m.Hosts[i].Name, "processor", f.Work / work})

@@ -40,9 +40,6 @@ func (j Job) prepareAgain(ctx context.Context, history *store.Store, sweep store
 	if err != nil {
 		return Prepared{}, err
 	}
-	refuse := func(what string) error {
-		return usage.Mark(fmt.Errorf("sweep %s cannot be resumed with %s: run 'switchpoint sweep' without --resume", sweep.ID, what))
-	}
 	if given("budget") {
 		setup.Plan.Budget = time.Duration(j.Config.Budget)
 	}
@@ -55,46 +52,54 @@ func (j Job) prepareAgain(ctx context.Context, history *store.Store, sweep store
 		if err != nil {
 			return Prepared{}, err
 		} else if len(hosts) < len(setup.Hosts) {
-			return Prepared{}, refuse(fmt.Sprintf("fewer than its %d nodes", len(setup.Hosts)))
+			return Prepared{}, cannotResume(sweep.ID, fmt.Sprintf("fewer than its %d nodes", len(setup.Hosts)))
 		}
 		setup.Hosts = hosts
 	}
 	p, err := j.survey(ctx, setup, scratch)
+	if err == nil {
+		err = j.agreement(ctx, p).Check(sweep.ID, given)
+	}
 	if err != nil {
 		return p, err
 	}
-	for _, flag := range j.disagreements(ctx, p) {
-		if given(flag) {
-			return p, refuse("another --" + flag)
-		}
-	}
 	if p.Machine.Library.Describe().ID != sweep.Library {
-		return p, refuse("a library that has changed since")
+		return p, cannotResume(sweep.ID, "a library that has changed since")
 	}
 	if !slices.Equal(p.Machine.Library.UserSettings(p.Machine.Env, nil), setup.Inherited) {
-		return p, refuse("other MPI variables than it began with")
+		return p, cannotResume(sweep.ID, "other MPI variables than it began with")
 	}
 	return p, nil
 }
 
-// disagreements returns the flags whose values would make another plan.
-func (j Job) disagreements(ctx context.Context, p Prepared) []string {
-	var flags []string
-	differs := func(differs bool, names ...string) {
-		if differs {
-			flags = append(flags, names...)
+// An Agreement says which of the flags that decide what a sweep measures are as when it began.
+type Agreement struct{ Hostfile, Ranks, PPN, Collectives, Sizes, Exhaustive, From, Mpirun bool }
+
+// Check refuses to resume a sweep with a flag that was given and does not agree.
+func (a Agreement) Check(id string, given func(flag string) bool) error {
+	flags := []string{"hostfile", "ranks", "ppn", "collectives", "sizes", "exhaustive", "from", "mpirun"}
+	for i, agrees := range []bool{a.Hostfile, a.Ranks, a.PPN, a.Collectives, a.Sizes, a.Exhaustive, a.From, a.Mpirun} {
+		if given(flags[i]) && !agrees {
+			return cannotResume(id, "another --"+flags[i])
 		}
 	}
+	return nil
+}
+
+func cannotResume(id, with string) error {
+	return usage.Mark(fmt.Errorf("sweep %s cannot be resumed with %s: run 'switchpoint sweep' without --resume", id, with))
+}
+
+func (j Job) agreement(ctx context.Context, p Prepared) Agreement {
 	c, scope := j.Config, p.Plan.Scope
 	hosts, _ := j.hosts(ctx) // what cannot be read is not the same
 	layouts, _ := p.Machine.shape().Layouts(c.Ranks, c.PPN)
 	launcher, _ := mpi.FindLauncher(c.Mpirun)
-	differs(!slices.Equal(hosts, p.Hosts), "hostfile")
-	differs(!slices.Equal(layouts, p.Plan.Layouts), "ranks", "ppn")
-	differs(!slices.Equal(c.Collectives, scope.Collectives), "collectives")
-	differs(c.Sizes.Min != scope.MinBytes || c.Sizes.Max != scope.MaxBytes, "sizes")
-	differs(j.Exhaustive != p.Plan.Exhaustive, "exhaustive")
-	differs(!slices.Equal(j.Shortlist, p.Plan.Shortlist), "from")
-	differs(!p.Machine.Library.Describe().IsLaunchedBy(launcher), "mpirun")
-	return flags
+	sameLayouts := slices.Equal(layouts, p.Plan.Layouts)
+	return Agreement{
+		Hostfile: slices.Equal(hosts, p.Hosts), Ranks: sameLayouts, PPN: sameLayouts,
+		Collectives: slices.Equal(c.Collectives, scope.Collectives), Sizes: c.Sizes.Min == scope.MinBytes && c.Sizes.Max == scope.MaxBytes,
+		Exhaustive: j.Exhaustive == p.Plan.Exhaustive, From: slices.Equal(j.Shortlist, p.Plan.Shortlist),
+		Mpirun: p.Machine.Library.Describe().IsLaunchedBy(launcher),
+	}
 }

@@ -2,7 +2,6 @@ package hybrid
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,21 +13,17 @@ import (
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/serve"
 	"switchpoint/internal/serve/jobenv"
-	"switchpoint/internal/sys/textfile"
+	"switchpoint/internal/sys/jsonfile"
 	"switchpoint/internal/tuning"
 )
 
-const maxResultBytes = 16 << 20
-
 // Load reads a stored result, or returns nil if there is none.
 func Load(path string) (*Result, error) {
-	text, err := textfile.Read(path, maxResultBytes)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
 	var result Result
-	if err := cmp.Or(err, json.Unmarshal([]byte(text), &result)); err != nil || result.Format > Format {
-		return nil, fmt.Errorf("cannot read %s (%w): run 'switchpoint app hybrid' again", path, cmp.Or(err, errors.New("it is from a later version")))
+	if err := jsonfile.ReadUpTo(path, &result, &result.Format, Format, "run 'switchpoint app hybrid' again"); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
 	}
 	return &result, nil
 }

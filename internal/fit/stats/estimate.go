@@ -117,6 +117,12 @@ func Holm(pValues []float64, alpha float64) []bool {
 
 // Median returns the middle of one or more values.
 func Median(values []float64) float64 {
+	low, high := Middle(values)
+	return (low + high) / 2
+}
+
+// Middle returns the two values around the median, which are one for an odd count.
+func Middle(values []float64) (low, high float64) {
 	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+	return sorted[(len(sorted)-1)/2], sorted[len(sorted)/2]
 }

@@ -8,8 +8,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"unicode"
+
+	"switchpoint/internal/report/terminal"
 )
 
 // A dialect is how plain text or Markdown writes each part of a document.
@@ -21,13 +22,7 @@ type dialect struct {
 
 // WriteText writes a document for a terminal.
 func WriteText(w io.Writer, d Document) error {
-	return dialect{"%s\n", "\n== %s ==\n", "\nWARNING: %s\n", oneLine, func(w io.Writer, rows [][]string) {
-		aligned := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-		for _, row := range rows {
-			fmt.Fprintln(aligned, strings.Join(row, "\t"))
-		}
-		_ = aligned.Flush() // the document's own Flush reports it
-	}}.write(w, d)
+	return dialect{"%s\n", "\n== %s ==\n", "\nWARNING: %s\n", oneLine, terminal.WriteTable}.write(w, d)
 }
 
 // markup is what Markdown would not take for text. An underscore within a word is safe.

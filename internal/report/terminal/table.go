@@ -3,6 +3,7 @@ package terminal
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"text/tabwriter"
 
@@ -40,4 +41,13 @@ func oversubscribed(is bool) string {
 		return ", oversubscribed"
 	}
 	return ""
+}
+
+// WriteTable lines some rows up in columns.
+func WriteTable(w io.Writer, rows [][]string) {
+	p := newPage()
+	for _, row := range rows {
+		p.line("%s", strings.Join(row, "\t"))
+	}
+	fmt.Fprint(w, p)
 }

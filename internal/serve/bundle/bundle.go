@@ -4,7 +4,6 @@ package bundle
 import (
 	"cmp"
 	_ "embed"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -18,6 +17,7 @@ import (
 	"switchpoint/collectives"
 	"switchpoint/internal/serve"
 	"switchpoint/internal/serve/publish"
+	"switchpoint/internal/sys/jsonfile"
 	"switchpoint/internal/sys/usage"
 	"switchpoint/internal/tuning"
 )
@@ -93,13 +93,8 @@ func fill(folder string, m Manifest, evidence tuning.Tuning) error {
 	var script strings.Builder
 	return errors.Join(
 		runTemplate().Execute(&script, m), os.WriteFile(filepath.Join(folder, "run"), []byte(script.String()), 0o755),
-		writeJSON(filepath.Join(folder, "bundle.json"), m), writeJSON(filepath.Join(folder, "tuning.json"), evidence),
+		jsonfile.Write(filepath.Join(folder, "bundle.json"), m), jsonfile.Write(filepath.Join(folder, "tuning.json"), evidence),
 	)
-}
-
-func writeJSON[T any](path string, value T) error {
-	text, err := json.MarshalIndent(value, "", " ")
-	return errors.Join(err, os.WriteFile(path, text, 0o644))
 }
 
 func runTemplate() *template.Template {

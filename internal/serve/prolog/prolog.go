@@ -18,6 +18,7 @@ import (
 	"switchpoint/internal/serve/jobenv"
 	"switchpoint/internal/sys/digest"
 	"switchpoint/internal/sys/environ"
+	"switchpoint/internal/sys/jsonfile"
 	"switchpoint/internal/tuning"
 )
 
@@ -66,14 +67,10 @@ func Change(r serve.Request, folder string) (jobenv.Change, error) {
 
 // agree returns the answer at path, putting its own there if it is the first.
 func agree(path string, decide func() answer) (agreed answer, err error) {
-	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	if err = jsonfile.Read(path, &agreed); errors.Is(err, fs.ErrNotExist) {
 		if err = offer(path, decide()); err == nil {
-			text, err = os.ReadFile(path)
+			err = jsonfile.Read(path, &agreed)
 		}
-	}
-	if err == nil {
-		err = json.Unmarshal(text, &agreed)
 	}
 	return agreed, err
 }

@@ -1,7 +1,6 @@
 package publish
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +11,7 @@ import (
 	"slices"
 
 	"switchpoint/internal/mpi"
+	"switchpoint/internal/sys/jsonfile"
 	"switchpoint/internal/tuning"
 )
 
@@ -27,21 +27,6 @@ type Source interface {
 }
 
 const repairHint = "whoever sweeps can restore it with 'switchpoint doctor --repair'"
-
-// read decodes a published file into value, unless its format is a later one.
-func read[T any](path string, value *T, format *int, newest int) error {
-	text, err := os.ReadFile(path)
-	if err == nil {
-		err = json.Unmarshal(text, value)
-	}
-	switch {
-	case *format > newest:
-		return fmt.Errorf("%s has format %d and this version reads up to %d: upgrade Switchpoint", path, *format, newest)
-	case err != nil:
-		return fmt.Errorf("cannot read %s (%w): %s", path, err, repairHint)
-	}
-	return nil
-}
 
 // Local implements Source.
 func (d Dir) Local(name string) (string, error) {
@@ -79,7 +64,7 @@ func (d Dir) indexFiles(partition string) ([]IndexFile, error) {
 
 // ReadIndex reads an index from a file.
 func ReadIndex(path string) (index mpi.Index, err error) {
-	err = read(path, &index, &index.Format, mpi.IndexFormat)
+	err = jsonfile.ReadUpTo(path, &index, &index.Format, mpi.IndexFormat, repairHint)
 	return index, err
 }
 
@@ -123,7 +108,7 @@ func (d Dir) Partitions() ([]string, error) {
 func Tuning(source Source, partition, library, id string) (t tuning.Tuning, err error) {
 	path, err := source.Local(within(partition, library, id, tuningName))
 	if err == nil {
-		err = read(path, &t, &t.Format, tuning.Format)
+		err = jsonfile.ReadUpTo(path, &t, &t.Format, tuning.Format, repairHint)
 	}
 	return t, err
 }

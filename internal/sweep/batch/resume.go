@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"switchpoint/internal/site"
+	"switchpoint/internal/sweep"
 	"switchpoint/internal/sys/usage"
 	"switchpoint/internal/tuning"
 	"switchpoint/store"
@@ -74,14 +75,13 @@ func (d Dispatcher) refresh(o *order, given func(flag string) bool) error {
 		return usage.Mark(err)
 	}
 	was := &o.Settings
-	for flag, same := range map[string]bool{
-		"hostfile": now.Hostfile == was.Hostfile, "ranks": slices.Equal(now.Ranks, was.Ranks), "ppn": slices.Equal(now.PPN, was.PPN),
-		"collectives": slices.Equal(now.Collectives, was.Collectives), "sizes": now.Sizes == was.Sizes, "mpirun": now.Mpirun == was.Mpirun,
-		"exhaustive": d.Exhaustive == o.Exhaustive, "from": reflect.DeepEqual(d.Shortlist, o.Shortlist),
-	} {
-		if given(flag) && !same {
-			return usage.Mark(fmt.Errorf("sweep %s cannot be resumed with another --%s: run 'switchpoint sweep' without --resume", o.Sweep, flag))
-		}
+	agreement := sweep.Agreement{
+		Hostfile: now.Hostfile == was.Hostfile, Ranks: slices.Equal(now.Ranks, was.Ranks), PPN: slices.Equal(now.PPN, was.PPN),
+		Collectives: slices.Equal(now.Collectives, was.Collectives), Sizes: now.Sizes == was.Sizes, Mpirun: now.Mpirun == was.Mpirun,
+		Exhaustive: d.Exhaustive == o.Exhaustive, From: reflect.DeepEqual(d.Shortlist, o.Shortlist),
+	}
+	if err := agreement.Check(o.Sweep, given); err != nil {
+		return err
 	}
 	if given("budget") {
 		was.Budget = now.Budget

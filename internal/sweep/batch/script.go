@@ -10,6 +10,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"switchpoint/internal/site/config"
+	"switchpoint/internal/sys/jsonfile"
 )
 
 // findModules defines the module command, which a daemon's or cron's
@@ -45,7 +46,7 @@ func (s spool) fill(o order) error {
 	}
 	return errors.Join(
 		os.RemoveAll(s.path(outcomeFile)), os.RemoveAll(s.path(stepFile)), os.RemoveAll(s.path(logFile)),
-		put(s, orderFile, o), os.WriteFile(s.path(scriptFile), []byte(s.script(o.Library)), 0o700), s.copyProgram(),
+		jsonfile.Write(s.path(orderFile), o), os.WriteFile(s.path(scriptFile), []byte(s.script(o.Library)), 0o700), s.copyProgram(),
 	)
 }
 

@@ -1,14 +1,10 @@
 package batch
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
-
-	"github.com/google/renameio/v2"
 
 	"switchpoint/collectives"
 	"switchpoint/internal/mpi"
@@ -16,6 +12,7 @@ import (
 	"switchpoint/internal/site"
 	"switchpoint/internal/site/config"
 	"switchpoint/internal/sweep"
+	"switchpoint/internal/sys/jsonfile"
 	"switchpoint/internal/tuning"
 	"switchpoint/store"
 )
@@ -75,26 +72,12 @@ type outcome struct {
 
 func (s spool) path(name string) string { return filepath.Join(string(s), name) }
 
-func put[T any](s spool, name string, value T) error {
-	text, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return renameio.WriteFile(s.path(name), text, 0o644, renameio.WithTempDir(string(s)))
-}
-
 // get reads a file, and reports whether it was there.
 func get[T any](s spool, name string) (value T, found bool, err error) {
-	text, err := os.ReadFile(s.path(name))
-	if errors.Is(err, fs.ErrNotExist) {
+	if err = jsonfile.Read(s.path(name), &value); errors.Is(err, fs.ErrNotExist) {
 		return value, false, nil
-	} else if err == nil {
-		err = json.Unmarshal(text, &value)
 	}
-	if err != nil {
-		return value, false, fmt.Errorf("cannot read %s: %w", s.path(name), err)
-	}
-	return value, true, nil
+	return value, err == nil, err
 }
 
 func launchName(number int) string { return filepath.Join(launchFolder, fmt.Sprint(number, ".json")) }

@@ -13,6 +13,7 @@ import (
 	"switchpoint/internal/serve/publish"
 	"switchpoint/internal/site/config"
 	"switchpoint/internal/sweep"
+	"switchpoint/internal/sys/jsonfile"
 	"switchpoint/internal/sys/usage"
 	"switchpoint/internal/tuning"
 	"switchpoint/store"
@@ -29,7 +30,7 @@ func Work(ctx context.Context, folder string, env []string, log logrus.FieldLogg
 	job := sweep.Job{
 		Config: config.Config{Partition: o.Partition, Settings: o.Settings}, Home: o.Home, Published: o.Published, Env: env, Log: log,
 		Exhaustive: o.Exhaustive, Shortlist: o.Shortlist,
-		Progress: func(step sweep.Step) { _ = put(s, stepFile, step) }, // no reason to stop a sweep
+		Progress: func(step sweep.Step) { _ = jsonfile.Write(s.path(stepFile), step) }, // no reason to stop a sweep
 	}
 	var result outcome
 	if result.Tuning, err = s.measure(ctx, job, o); ctx.Err() != nil {
@@ -37,7 +38,7 @@ func Work(ctx context.Context, folder string, env []string, log logrus.FieldLogg
 	} else if err != nil {
 		result.Error, result.BadInput = err.Error(), usage.Is(err)
 	}
-	return errors.Join(err, put(s, outcomeFile, result))
+	return errors.Join(err, jsonfile.Write(s.path(outcomeFile), result))
 }
 
 func (s spool) measure(ctx context.Context, job sweep.Job, o order) (tuning.Tuning, error) {
@@ -63,7 +64,7 @@ func (s spool) measure(ctx context.Context, job sweep.Job, o order) (tuning.Tuni
 	count := len(recorded)
 	keep := func(launch store.Launch) error {
 		count++
-		return put(s, launchName(count-1), launch)
+		return jsonfile.Write(s.path(launchName(count-1)), launch)
 	}
 	return job.Measure(ctx, o.Sweep, p, current, sweep.NewJournal(p.Machine, recorded, keep, began))
 }
@@ -110,5 +111,5 @@ func (s spool) takeUp(now *findings) (recorded []store.Launch, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return recorded, errors.Join(os.MkdirAll(s.path(launchFolder), 0o755), put(s, findingsFile, now))
+	return recorded, jsonfile.Write(s.path(findingsFile), now)
 }
