@@ -16,34 +16,75 @@ linters:
     - unparam
     - wastedassign
   settings:
-    # The layers of docs/architecture.md.
+    # Each folder may import only those below it in docs/architecture.md.
     depguard:
       rules:
+        sys:
+          files: ["!$test", "**/internal/sys/**"]
+          list-mode: lax
+          deny: [{pkg: switchpoint}]
+          allow: [switchpoint/internal/sys]
         data:
-          files:
-            - "!$test"
-            - "**/{collectives,protocols}/*.go"
-            - "**/internal/{arrange,choose,digest,environ,mapping,model,node,predict,profile,scaling,stats,topology,tuning,units,usage,wire}/*.go"
+          files: ["!$test", "**/{collectives,protocols}/*.go", "**/internal/{tuning,fit}/**"]
           list-mode: lax
           deny: [{pkg: switchpoint}, {pkg: os}, {pkg: net}, {pkg: database}]
-          allow: [switchpoint/collectives, switchpoint/protocols, switchpoint/internal/launch, switchpoint/internal/model,
-            switchpoint/internal/predict, switchpoint/internal/profile$, switchpoint/internal/stats, switchpoint/internal/topology,
-            switchpoint/internal/tuning, switchpoint/internal/units]
-        outside:
-          files:
-            - "!$test"
-            - "**/{bench,store}/*.go"
-            - "**/internal/{apply,cc,config,formats,hwloc,launch,memory,mpi,mpi/*,plot,proc,profiler,publish,races,remote,simgrid,slurm,state,textfile}/*.go"
-          deny: [{pkg: switchpoint/tuner}, {pkg: switchpoint/internal/apps}, {pkg: switchpoint/internal/bundle}, {pkg: switchpoint/internal/compare},
-            {pkg: switchpoint/internal/control}, {pkg: switchpoint/internal/doctor}, {pkg: switchpoint/internal/fetch}, {pkg: switchpoint/internal/hybrid},
-            {pkg: switchpoint/internal/imports}, {pkg: switchpoint/internal/jobs}, {pkg: switchpoint/internal/place}, {pkg: switchpoint/internal/prolog},
-            {pkg: switchpoint/internal/review}, {pkg: switchpoint/internal/sweeps}]
+          allow: [switchpoint/collectives, switchpoint/protocols, switchpoint/internal/tuning, switchpoint/internal/fit,
+            switchpoint/internal/sys/units]
+        bench:
+          files: ["!$test", "**/bench/**"]
+          deny: [{pkg: switchpoint/internal/cluster}, {pkg: switchpoint/tuner}, {pkg: switchpoint/internal/mpi}, {pkg: switchpoint/store},
+            {pkg: switchpoint/internal/serve}, {pkg: switchpoint/internal/site}, {pkg: switchpoint/internal/sweep},
+            {pkg: switchpoint/internal/place}, {pkg: switchpoint/internal/app}, {pkg: switchpoint/internal/report},
+            {pkg: switchpoint/internal/admin}]
+        cluster:
+          files: ["!$test", "**/internal/cluster/**"]
+          deny: [{pkg: switchpoint/tuner}, {pkg: switchpoint/internal/mpi}, {pkg: switchpoint/store}, {pkg: switchpoint/internal/serve},
+            {pkg: switchpoint/internal/site}, {pkg: switchpoint/internal/sweep}, {pkg: switchpoint/internal/place},
+            {pkg: switchpoint/internal/app}, {pkg: switchpoint/internal/report}, {pkg: switchpoint/internal/admin}]
         tuner:
-          files: ["!$test", "**/tuner/*.go"]
-          deny: [{pkg: switchpoint/store}, {pkg: switchpoint/internal/mpi}, {pkg: switchpoint/internal/slurm}, {pkg: switchpoint/internal/publish}]
-        work:
-          files: ["!$test", "!**/cmd/switchpoint/*.go", "!**/internal/{daemon,figures,pages,report}/*.go"]
-          deny: [{pkg: switchpoint/internal/daemon}, {pkg: switchpoint/internal/pages}, {pkg: switchpoint/internal/report}]
+          files: ["!$test", "**/tuner/**"]
+          deny: [{pkg: switchpoint/internal/mpi}, {pkg: switchpoint/store}, {pkg: switchpoint/internal/serve},
+            {pkg: switchpoint/internal/site}, {pkg: switchpoint/internal/sweep}, {pkg: switchpoint/internal/place},
+            {pkg: switchpoint/internal/app}, {pkg: switchpoint/internal/report}, {pkg: switchpoint/internal/admin},
+            {pkg: switchpoint/internal/cluster}]
+        mpi:
+          files: ["!$test", "**/internal/mpi/**"]
+          deny: [{pkg: switchpoint/store}, {pkg: switchpoint/internal/serve}, {pkg: switchpoint/internal/site},
+            {pkg: switchpoint/internal/sweep}, {pkg: switchpoint/internal/place}, {pkg: switchpoint/internal/app},
+            {pkg: switchpoint/internal/report}, {pkg: switchpoint/internal/admin}]
+        store:
+          files: ["!$test", "**/store/**"]
+          deny: [{pkg: switchpoint/internal/serve}, {pkg: switchpoint/internal/site}, {pkg: switchpoint/internal/sweep},
+            {pkg: switchpoint/internal/place}, {pkg: switchpoint/internal/app}, {pkg: switchpoint/internal/report},
+            {pkg: switchpoint/internal/admin}]
+        serve:
+          files: ["!$test", "**/internal/serve/**"]
+          deny: [{pkg: switchpoint/internal/site}, {pkg: switchpoint/internal/sweep}, {pkg: switchpoint/internal/place},
+            {pkg: switchpoint/internal/app}, {pkg: switchpoint/internal/report}, {pkg: switchpoint/internal/admin}]
+        site:
+          files: ["!$test", "**/internal/site/**"]
+          deny: [{pkg: switchpoint/internal/sweep}, {pkg: switchpoint/internal/place}, {pkg: switchpoint/internal/app},
+            {pkg: switchpoint/internal/report}, {pkg: switchpoint/internal/admin}]
+        sweep:
+          files: ["!$test", "**/internal/sweep/**"]
+          deny: [{pkg: switchpoint/internal/place}, {pkg: switchpoint/internal/app}, {pkg: switchpoint/internal/report},
+            {pkg: switchpoint/internal/admin}]
+        place:
+          files: ["!$test", "**/internal/place/**"]
+          deny: [{pkg: switchpoint/internal/app}, {pkg: switchpoint/internal/report}, {pkg: switchpoint/internal/admin}]
+        app:
+          files: ["!$test", "**/internal/app/**"]
+          deny: [{pkg: switchpoint/internal/report}, {pkg: switchpoint/internal/admin}]
+        report:
+          files: ["!$test", "**/internal/report/**"]
+          deny: [{pkg: switchpoint/internal/admin}]
+        libraries:
+          files: ["!$test", "!**/internal/mpi/*/*.go"]
+          deny: [{pkg: switchpoint/internal/mpi/hydra}, {pkg: switchpoint/internal/mpi/intel}, {pkg: switchpoint/internal/mpi/mpich},
+            {pkg: switchpoint/internal/mpi/openmpi}, {pkg: switchpoint/internal/mpi/ucx}]
+        schedulers:
+          files: ["!$test", "!**/internal/cluster/schedulers/*.go"]
+          deny: [{pkg: switchpoint/internal/cluster/slurm}]
     staticcheck:
       # Naming an embedded field says which of a struct's parts is meant.
       checks: [all, -QF1008]

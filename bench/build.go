@@ -16,6 +16,9 @@ const ProgramName = "switchpoint-bench"
 // A Compiler is an MPI library's C compiler.
 type Compiler = cc.Compiler
 
+// A File is a source that a Compiler builds.
+type File = cc.File
+
 // Build returns the path of the benchmark, compiling it into cache if need be.
 func Build(ctx context.Context, compiler Compiler, cache string) (string, error) {
 	files, err := cc.Read(sources, "src")

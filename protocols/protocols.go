@@ -114,3 +114,10 @@ func (c *Crossing) fit(eager, rendezvous []model.Point) (err error) {
 	c.Error = max(c.Eager.MeanError(eager), c.Rendezvous.MeanError(rendezvous))
 	return nil
 }
+
+// The fitted lines of a Crossing, and their data.
+type (
+	Hockney = model.Hockney
+	Point   = model.Point
+	Costs   = model.Network
+)

@@ -1,6 +1,7 @@
 package tuner
 
 import (
+	"switchpoint/internal/fit/model"
 	"switchpoint/internal/fit/stats"
 	"switchpoint/internal/tuning"
 )
@@ -23,6 +24,19 @@ type (
 	Gain         = stats.Gain
 	Finding      = tuning.Finding
 	Outcome      = tuning.Outcome
+)
+
+// The fitted models of a Path.
+type (
+	Models       = model.Path
+	ModelKind    = model.Kind
+	Piecewise    = model.Piecewise
+	Segment      = model.Segment
+	LogP         = model.LogP
+	LogGP        = model.LogGP
+	LogGPSegment = model.LogGPSegment
+	Interval     = model.Interval
+	Quality      = model.Quality
 )
 
 // The standings of a Result, and the outcomes of a Finding.
