@@ -41,7 +41,15 @@ type (
 
 // The standings of a Result, and the outcomes of a Finding.
 const (
-	First, Wider, Better, Withdraws = tuning.First, tuning.Wider, tuning.Better, tuning.Withdraws
-	NotBetter, Narrower, Holds      = tuning.NotBetter, tuning.Narrower, tuning.Holds
-	Faster, Slower, Unclear, Failed = tuning.Faster, tuning.Slower, tuning.Unclear, tuning.Failed
+	First     = tuning.First
+	Wider     = tuning.Wider
+	Better    = tuning.Better
+	Withdraws = tuning.Withdraws
+	NotBetter = tuning.NotBetter
+	Narrower  = tuning.Narrower
+	Holds     = tuning.Holds
+	Faster    = tuning.Faster
+	Slower    = tuning.Slower
+	Unclear   = tuning.Unclear
+	Failed    = tuning.Failed
 )

@@ -73,7 +73,7 @@ func (l Launch) Place(ctx context.Context) (s Placed, err error) {
 	bind := machine.Interior != nil
 	s.File = filepath.Join(l.Folder, digest.Of([]string{l.Command[0], fmt.Sprint(bind, s.Placement)}))
 	placed := launcher.Place(l.Command[1:], s.Placement, bind, s.File)
-	s.Command, s.variables = append(l.Command[:1:1], placed.Args...), placed.Variables
+	s.Command, s.variables = slices.Concat(l.Command[:1], placed.Args), placed.Variables
 	if err := os.MkdirAll(l.Folder, 0o755); err != nil {
 		return s, err
 	}

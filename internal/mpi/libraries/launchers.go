@@ -12,7 +12,10 @@ import (
 )
 
 // The files in which the libraries' launchers read where ranks go.
-var Rankfile, Machinefile = openmpi.Rankfile, hydra.Machinefile
+var (
+	Rankfile    = openmpi.Rankfile
+	Machinefile = hydra.Machinefile
+)
 
 // IsMpirun reports whether a program is named as libraries name their launchers.
 func IsMpirun(program string) bool {
