@@ -18,6 +18,7 @@ type outputReader struct {
 
 	launch       Launch
 	worldSize    int
+	severalHosts bool
 	ready, ended bool
 	chatter      proc.Tail
 	partial      []byte
@@ -83,6 +84,7 @@ func (r *outputReader) parseRank(fields string) error {
 		rank.Cores = append(rank.Cores, core)
 	}
 	r.launch.Ranks = append(r.launch.Ranks, rank)
+	r.severalHosts = r.severalHosts || rank.Host != r.launch.Ranks[0].Host
 	return nil
 }
 
@@ -94,6 +96,9 @@ func (r *outputReader) parseResult(fields string) error {
 	var wall float64
 	_, err := fmt.Sscan(fields, &sample.Wrong, &sample.Value, &sample.Calls, &sample.TripBefore, &sample.TripAfter, &wall)
 	sample.Wall = time.Duration(wall * float64(time.Second))
+	if sample.Task == Time && r.severalHosts {
+		sample.TripBefore, sample.TripAfter = 0, 0
+	}
 	r.launch.Samples = append(r.launch.Samples, sample)
 	return err
 }

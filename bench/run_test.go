@@ -12,7 +12,7 @@ import (
 func fake(t *testing.T, script string) (Launch, error) {
 	t.Helper()
 	const start = "echo '@rank a k 0,1 9 A CPU'; echo '[1,0]<stdout>:@rank b k 2 9 A CPU'; "
-	trial := Trial{Task: Time, Limit: 500 * time.Millisecond}
+	trial := Trial{Task: Messages, Limit: 500 * time.Millisecond}
 	return Run(t.Context(), Job{
 		Command: []string{"sh", "-c", start + script}, Folder: t.TempDir(), Ranks: 2, Trials: []Trial{trial, trial}, StartLimit: 20 * time.Second,
 	})

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"switchpoint/collectives"
-	"switchpoint/protocols"
 )
 
 // A Task is what a trial does, and so what its value means.
@@ -58,6 +57,9 @@ type Trial struct {
 	Slice time.Duration
 	// Limit is the time after which the trial counts as hung.
 	Limit time.Duration
+	// NearLimit is the round trip in nanoseconds from which cores count as far.
+	// Zero stands for 180. CalibrateNearLimit finds one that suits the machine.
+	NearLimit float64 `json:",omitzero"`
 }
 
 // A Sample is a finished trial.
@@ -67,31 +69,11 @@ type Sample struct {
 	Value float64
 	Calls int
 	// TripBefore and TripAfter are a cache line's round trip between rank 0 and
-	// the peer in nanoseconds, or 0 where it could not be measured.
+	// the peer in nanoseconds, or 0 where it could not be measured. They are 0 for a
+	// collective over several hosts too, since one pair of cores says nothing of it.
 	TripBefore, TripAfter float64
 	// Wall is what the trial cost, checks and warm-up included.
 	Wall time.Duration
-}
-
-// farTrip divides near cores from far ones, in nanoseconds. A round trip takes
-// up to 140 through a nearby cache, from 220 across a Xeon's mesh, and over 350
-// between chiplets or sockets.
-const farTrip = 180
-
-// Distance returns the core distance during the trial, and false if it changed.
-func (s Sample) Distance() (protocols.Distance, bool) {
-	before, after := distanceOf(s.TripBefore), distanceOf(s.TripAfter)
-	return before, before == after
-}
-
-func distanceOf(trip float64) protocols.Distance {
-	switch {
-	case trip == 0:
-		return protocols.Unknown
-	case trip < farTrip:
-		return protocols.Near
-	}
-	return protocols.Far
 }
 
 // A Rank is where one process ran.

@@ -27,14 +27,14 @@ func (s *Store) AddLaunch(ctx context.Context, sweep string, l Launch) error {
 			l.Failure, l.Messages, l.Duration, l.Overhead).Scan(&id); err != nil {
 			return err
 		}
-		insert, err := tx.PrepareContext(ctx, `INSERT INTO samples VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`)
+		insert, err := tx.PrepareContext(ctx, `INSERT INTO samples VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`)
 		if err != nil {
 			return err
 		}
 		defer insert.Close()
 		for i, m := range l.Samples {
 			if _, err := insert.ExecContext(ctx, id, i, m.Task, m.Op, m.Bytes, m.Candidate.Algorithm, m.Candidate.SegmentBytes,
-				m.Candidate.Fanout, m.Peer, m.Quirks, m.Wrong, m.Value, m.Calls, m.TripBefore, m.TripAfter, m.Wall); err != nil {
+				m.Candidate.Fanout, m.Peer, m.Quirks, m.Wrong, m.Value, m.Calls, m.TripBefore, m.TripAfter, m.Wall, m.NearLimit); err != nil {
 				return err
 			}
 		}
@@ -63,9 +63,9 @@ func (s *Store) Launches(ctx context.Context, sweep string) ([]Launch, error) {
 		launches[i] = row.Launch
 		launches[i].Samples, err = list(ctx, s, func(m *bench.Sample) []any {
 			return []any{&m.Task, &m.Op, &m.Bytes, &m.Candidate.Algorithm, &m.Candidate.SegmentBytes, &m.Candidate.Fanout,
-				&m.Peer, &m.Quirks, &m.Wrong, &m.Value, &m.Calls, &m.TripBefore, &m.TripAfter, &m.Wall}
+				&m.Peer, &m.Quirks, &m.Wrong, &m.Value, &m.Calls, &m.TripBefore, &m.TripAfter, &m.Wall, &m.NearLimit}
 		}, `SELECT task, operation, bytes, algorithm, segment_bytes, fanout, peer, quirks, wrong, value, calls,
-			trip_before_ns, trip_after_ns, wall_ns FROM samples WHERE launch = ? ORDER BY position`, row.id)
+			trip_before_ns, trip_after_ns, wall_ns, near_limit_ns FROM samples WHERE launch = ? ORDER BY position`, row.id)
 		if err != nil {
 			return nil, err
 		}

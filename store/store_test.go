@@ -46,7 +46,7 @@ func TestEverythingComesBack(t *testing.T) {
 	library := mpi.Description{Identity: mpi.Identity{ID: "lib"}}
 	sweep := Sweep{ID: "one", Status: Running, Partition: "'; DROP TABLE sweeps; --", Library: "lib", Started: time.Unix(1e9, 0).UTC()}
 	must(t, s.Begin(ctx, sweep, library, []Node{{Host: "h"}}, []byte(`{"a":1}`)))
-	trial := bench.Trial{Task: bench.Time, Op: collectives.Bcast, Bytes: 8, Peer: 1, Quirks: bench.Gaps,
+	trial := bench.Trial{Task: bench.Time, Op: collectives.Bcast, Bytes: 8, Peer: 1, Quirks: bench.Gaps, NearLimit: 250,
 		Candidate: collectives.Candidate{Algorithm: "chain", SegmentBytes: 2, Fanout: 3}}
 	launch := Launch{Request: "r", Phase: "race", Layout: tuning.Layout{Ranks: 4, PPN: 2}, Launch: bench.Launch{
 		Ranks: []bench.Rank{{Host: "h", Cores: []int{1}}}, Failure: bench.Hung, Messages: "m", Duration: 2 * time.Second, Overhead: 5,
