@@ -52,3 +52,14 @@ func (s *Store) RollBack(ctx context.Context, p Publication) error {
 		return publish(ctx, tx, p, false)
 	})
 }
+
+// RolledBack returns the index that the last change of a library's entries took
+// back, if that change was a rollback.
+func (s *Store) RolledBack(ctx context.Context, partition, library string) (undone mpi.Index, found bool, err error) {
+	err = s.db.QueryRowContext(ctx, `SELECT index_json, NOT restorable FROM retired WHERE partition = ? AND library = ?
+		ORDER BY id DESC LIMIT 1`, partition, library).Scan(asJSON(&undone), &found)
+	if errors.Is(err, sql.ErrNoRows) {
+		err = nil
+	}
+	return undone, found, s.explain(err)
+}

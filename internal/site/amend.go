@@ -13,28 +13,56 @@ import (
 	"switchpoint/store"
 )
 
+// An amendment changes a publication in the history. Served is what jobs get, which
+// differs from it if the last change was interrupted before it replaced the index.
+type amendment func(ctx context.Context, p store.Publication, served mpi.Index) error
+
 // amend changes a library's publication, and returns what is then served.
-func (pub Publisher) amend(ctx context.Context, partition, library string, change func(store.Publication) error) (served Serving, err error) {
+func (pub Publisher) amend(ctx context.Context, partition, library string, change amendment) (serving Serving, err error) {
 	filter := store.Filter{Partition: partition, Library: library}
 	err = pub.locked(ctx, func() error {
+		ctx := context.WithoutCancel(ctx) // Ctrl-C must not part the history from the index
 		found, err := pub.History.Publications(ctx, filter)
 		if err != nil {
 			return err
 		} else if len(found) == 0 {
 			return fmt.Errorf("the history in %s did not publish %s on %q: name the right one with --home", pub.Home, library, partition)
 		}
-		if err := change(found[0]); err != nil {
+		stored := found[0]
+		served, err := pub.Published.Index(partition, library)
+		if err != nil {
+			served = stored.Index // it is about to be restored
+		}
+		if err := change(ctx, stored, served); err != nil {
 			return err
 		}
 		if _, err := pub.republish(ctx, filter, false); err != nil {
-			return fmt.Errorf("the change is stored but not yet served; 'switchpoint doctor --repair' publishes it: %w", err)
+			return fmt.Errorf("the change is stored but not yet served; run this command again to finish it: %w", err)
 		}
 		if found, err = pub.History.Publications(ctx, filter); err == nil {
-			served = servingOf(found[0])
+			serving = servingOf(found[0])
+			serving.Interrupted = interruption(served, stored.Index, found[0].Index)
 		}
 		return err
 	})
-	return served, err
+	return serving, err
+}
+
+// interruption says what an amendment did about a difference between what was served and stored.
+func interruption(served, stored, amended mpi.Index) Interruption {
+	switch moved := !sameEntries(served, stored); {
+	case sameEntries(amended, stored) && (moved || served.Pinned != stored.Pinned && amended.Pinned == stored.Pinned):
+		return Finished
+	case moved && sameEntries(amended, served):
+		return Undone
+	}
+	return ""
+}
+
+func sameEntries(a, b mpi.Index) bool {
+	return slices.EqualFunc(a.Entries, b.Entries, func(x, y mpi.Entry) bool {
+		return x.Tuning == y.Tuning && x.MinRanks == y.MinRanks && x.Layout() == y.Layout()
+	})
 }
 
 // Pin serves a tuning on its layouts, and keeps sweeps from replacing anything.
@@ -49,7 +77,7 @@ func (pub Publisher) Pin(ctx context.Context, id string) (Serving, error) {
 	} else if len(own.Entries) == 0 {
 		return Serving{}, usage.Mark(fmt.Errorf("%q is no tuning that can be served: choose a finished sweep that is no recheck from 'switchpoint history'", id))
 	}
-	return pub.amend(ctx, own.Partition, own.Library.ID, func(p store.Publication) error {
+	return pub.amend(ctx, own.Partition, own.Library.ID, func(ctx context.Context, p store.Publication, _ mpi.Index) error {
 		p.Index = overlay(p.Index, own)
 		p.Pinned = true
 		return pub.History.Publish(ctx, p)
@@ -73,16 +101,21 @@ func overlay(index, own mpi.Index) mpi.Index {
 
 // Unpin lets sweeps replace what is served again.
 func (pub Publisher) Unpin(ctx context.Context, partition, library string) (Serving, error) {
-	return pub.amend(ctx, partition, library, func(p store.Publication) error {
+	return pub.amend(ctx, partition, library, func(ctx context.Context, p store.Publication, _ mpi.Index) error {
 		p.Pinned = false
 		return pub.History.Publish(ctx, p)
 	})
 }
 
-// RollBack serves what was served before, and pins it.
+// RollBack serves what was served before, and pins it. If the last rollback
+// never reached jobs, it only finishes that one.
 func (pub Publisher) RollBack(ctx context.Context, partition, library string) (Serving, error) {
-	return pub.amend(ctx, partition, library, func(p store.Publication) error {
-		if len(p.Entries) == 0 {
+	return pub.amend(ctx, partition, library, func(ctx context.Context, p store.Publication, served mpi.Index) error {
+		undone, found, err := pub.History.RolledBack(ctx, partition, library)
+		if err != nil || found && sameEntries(undone, served) && !sameEntries(p.Index, served) {
+			return err
+		}
+		if len(p.Entries) == 0 && len(served.Entries) == 0 {
 			return errors.New("nothing is served, so there is nothing to roll back: 'switchpoint pin ID' serves a tuning")
 		}
 		p.Pinned, p.Faulted = true, false
@@ -92,8 +125,11 @@ func (pub Publisher) RollBack(ctx context.Context, partition, library string) (S
 
 // Promote serves what is staged, which also ends a pin.
 func (pub Publisher) Promote(ctx context.Context, partition, library string) (Serving, error) {
-	return pub.amend(ctx, partition, library, func(p store.Publication) error {
+	return pub.amend(ctx, partition, library, func(ctx context.Context, p store.Publication, served mpi.Index) error {
 		if p.Staged == nil {
+			if !p.Pinned && (served.Pinned || !sameEntries(p.Index, served)) {
+				return nil // it was promoted, but is not yet served
+			}
 			return errors.New("nothing is staged: see 'switchpoint status'")
 		}
 		p.Entries, p.Pinned, p.Faulted, p.Staged = p.Staged.Entries, false, false, nil

@@ -26,7 +26,18 @@ type Serving struct {
 	Pinned    bool      `json:"pinned"`
 	// Staged is the tuning that promoting would serve.
 	Staged string `json:"staged,omitempty"`
+	// Interrupted is set by a command that met a change which jobs never got.
+	Interrupted Interruption `json:"interrupted,omitempty"`
 }
+
+// An Interruption says what became of a change that was stored but never served.
+type Interruption string
+
+// The ends of an interrupted change.
+const (
+	Finished Interruption = "finished"
+	Undone   Interruption = "undone"
+)
 
 func servingOf(p store.Publication) Serving {
 	s := Serving{Partition: p.Partition, Library: p.Library.ID, Name: p.Name, Tunings: p.Tunings(), Verified: p.Verified, Pinned: p.Pinned}

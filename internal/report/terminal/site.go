@@ -50,7 +50,14 @@ func remarks(s site.Status) (all []string) {
 
 // Serving says what jobs get after a change.
 func Serving(s site.Serving) string {
-	text := fmt.Sprintf("%s on %s now gets %s.", s.Label(), s.Partition, cmp.Or(strings.Join(s.Tunings, " and "), "the default"))
+	var text string
+	switch s.Interrupted {
+	case site.Finished:
+		text = "The last change was interrupted. This finished it, and went no further.\n"
+	case site.Undone:
+		text = "The last change was interrupted before jobs got it. This took it back, and went no further.\n"
+	}
+	text += fmt.Sprintf("%s on %s now gets %s.", s.Label(), s.Partition, cmp.Or(strings.Join(s.Tunings, " and "), "the default"))
 	if s.Pinned {
 		text += " Sweeps will not replace it until 'switchpoint unpin'."
 	}

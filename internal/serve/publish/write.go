@@ -105,6 +105,11 @@ func (d Dir) WriteIndex(index mpi.Index, dryRun bool) (bool, error) {
 	return differed, err
 }
 
+// Index returns a library's current index.
+func (d Dir) Index(partition, library string) (mpi.Index, error) {
+	return ReadIndex(d.path(partition, library, indexName))
+}
+
 // Changed returns a time that moves when any of a partition's indexes is written.
 func (d Dir) Changed(partition string) time.Time {
 	info, err := os.Stat(d.path(partition))
