@@ -81,10 +81,19 @@ static const struct collective *find_collective(const char *name) {
   die("unknown collective", name);
 }
 
-/* Whole numbers, so that sums are exact in any order. */
-static const double rank_step = 1 << 30;
+/* A value is a rank's part plus an index's, each a whole number up to 2^21. A
+ * sum over 2^31 ranks then fits a double's 53 bits, and is exact in any order. */
+enum { PART_BITS = 21 };
+
+static double rank_part(int source) { return 1 + source % (1 << PART_BITS); }
+
+/* Scrambled, so that a wrong index does not make up for a wrong rank. */
+static double index_part(size_t index) {
+  return (int)((index * UINT64_C(0x9E3779B97F4A7C15)) >> (64 - PART_BITS));
+}
+
 static double sent_value(int source, size_t index) {
-  return source * rank_step + (double)(int64_t)index + 1;
+  return rank_part(source) + index_part(index);
 }
 
 static size_t send_count(const struct collective *op, const struct call *call) {
@@ -133,13 +142,14 @@ static bool data_is_wrong(const struct collective *op,
   for (size_t i = 0, sent = send_count(op, call); i < sent; i++)
     wrong |= call->send[i] != sent_value(rank, i);
   size_t count = call->count, offset = op->deals ? rank * count : 0;
-  double rank_sum = rank_step * ranks * (ranks - 1) / 2;
+  double rank_sum = 0;
+  for (int source = 0; op->sums && source < ranks; source++)
+    rank_sum += rank_part(source);
   for (int block = 0; block < received_blocks(op); block++)
     for (size_t i = 0; i < count; i++) {
       int source = op->shifts ? (rank + ranks - 1) % ranks : block;
-      double expected = sent_value(source, offset + i);
-      if (op->sums)
-        expected = expected * ranks + rank_sum;
+      double expected = op->sums ? rank_sum + index_part(offset + i) * ranks
+                                 : sent_value(source, offset + i);
       wrong |= call->receive[block * count + i] != expected;
     }
   return wrong;
