@@ -5,7 +5,7 @@ GO_TEST = go test -race -count 1
 # These time real MPI programs, so nothing runs beside them.
 TIMED = ./bench ./e2e
 UNTIMED = $$(go list ./... | grep -vE '^switchpoint/(bench|e2e)$$')
-C_SOURCES = $(wildcard bench/src/*.c tools/figures/src/*.c internal/mpi/*/src/*.c internal/app/profiler/src/*.c e2e/testdata/*.c)
+C_SOURCES = $(wildcard bench/src/*.c bench/testdata/*.c tools/figures/src/*.c internal/mpi/*/src/*.c internal/app/profiler/src/*.c e2e/testdata/*.c)
 
 PREFIX ?= /usr/local
 DIST ?= dist

@@ -69,8 +69,13 @@ struct call {
 };
 typedef int (*call_fn)(const struct call *);
 double time_once(call_fn run, const struct call *call);
+bool counts_as_sample(double first);
 struct outcome time_until_stable(call_fn run, const struct call *call,
                                  double first, double slice);
+
+/* trends.c */
+bool is_foretold(const struct trial *trial, double seconds);
+void extend_trend(const struct trial *trial, double seconds);
 
 /* collectives.c */
 struct outcome time_collective(const struct trial *trial);

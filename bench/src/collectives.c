@@ -161,7 +161,11 @@ struct outcome time_collective(const struct trial *trial) {
   double first = time_once(op->run, &call);
   if (sync_any(data_is_wrong(op, &call)))
     return (struct outcome){.wrong = true};
-  return time_until_stable(op->run, &call, first, trial->slice);
+  if (counts_as_sample(first) && !is_foretold(trial, first))
+    first = time_once(op->run, &call);
+  struct outcome outcome = time_until_stable(op->run, &call, first, trial->slice);
+  extend_trend(trial, outcome.value * 1e-6);
+  return outcome;
 }
 
 /* Makes one call, and gives 1 if the library refused it. */

@@ -60,6 +60,8 @@ struct call prepare_messages(const struct trial *trial, int messages) {
   for (size_t i = 0; i < trial->bytes; i++)
     ((unsigned char *)call.send)[i] = 1 + i % 251;
   memset(call.receive, 0, trial->bytes * messages);
+  /* Libraries connect two ranks at their first message, which is not to be timed. */
+  round_trip(NULL, NULL, 0, call.peer, TAG_REPLY);
   return call;
 }
 

@@ -7,7 +7,8 @@
 
 enum { MAX_BATCH = 32, MAX_CALLS = 512, STABLE_CALLS = 8, BATCHES = 4 };
 
-/* Past this, cold caches and connection set-up vanish in the call's own time. */
+/* Past this, cold caches vanish in the call's own time. Connection set-up does
+ * not, and is for the caller to rule out. */
 static const double self_warming_seconds = 0.02;
 static const double stable_change = 0.01;
 
@@ -27,6 +28,8 @@ double time_once(call_fn run, const struct call *call) {
   time_batch(run, call, &seconds, 1);
   return seconds;
 }
+
+bool counts_as_sample(double first) { return first >= self_warming_seconds; }
 
 static int ascending(const void *a, const void *b) {
   double x = *(const double *)a, y = *(const double *)b;
@@ -53,7 +56,7 @@ struct outcome time_until_stable(call_fn run, const struct call *call,
                                  double first, double slice) {
   double seconds[MAX_CALLS] = {first}, estimate = first, spent = first;
   int calls = 1;
-  if (first < self_warming_seconds) {
+  if (!counts_as_sample(first)) {
     int warm_up = batch_size(slice, first);
     if (warm_up > 1) {
       time_batch(run, call, seconds, warm_up);
