@@ -71,22 +71,29 @@ func decide(old store.Publication, proposed mpi.Index, t tuning.Tuning, staging 
 	return store.Publication{Index: proposed}, ""
 }
 
-// save keeps a tuning. Until the last step, a rename, jobs get the old one; if
-// only that step is missed, Republish makes it up.
+// save keeps a tuning. Until the last step, a rename, jobs get the old one. Once
+// the history has it, Republish makes up for any step that is missed.
 func (pub Publisher) save(ctx context.Context, t tuning.Tuning, files []tuning.File, p store.Publication) error {
+	hasFolder := slices.Contains(tuningsOf(p), t.ID)
 	// A resumed sweep may have been killed here before, with other results.
-	err := pub.Published.Discard(t.Partition, t.Library, t.ID)
-	if err == nil && slices.Contains(tuningsOf(p), t.ID) {
-		_, err = pub.Published.WriteTuning(t, files, false)
+	err := errors.Join(pub.Published.Discard(t.Partition, t.Library, t.ID), pub.Published.Clean(t.Partition, t.Library))
+	if err == nil && hasFolder {
+		err = pub.Published.Draft(t, files)
 	}
 	if err == nil {
 		err = pub.History.Finish(ctx, t, files, p)
 	}
 	if err != nil {
 		return errors.Join(fmt.Errorf("cannot keep the tuning; 'switchpoint sweep --resume' tries again without measuring: %w", err),
-			pub.Published.Discard(t.Partition, t.Library, t.ID))
+			pub.Published.Clean(t.Partition, t.Library))
 	}
-	if _, err := pub.Published.WriteIndex(p.Index, false); err != nil {
+	if hasFolder {
+		err = pub.Published.Release(t)
+	}
+	if err == nil {
+		_, err = pub.Published.WriteIndex(p.Index, false)
+	}
+	if err != nil {
 		return fmt.Errorf("the tuning is stored but not yet served; 'switchpoint doctor --repair' publishes it: %w", err)
 	}
 	return nil

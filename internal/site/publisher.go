@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"syscall"
+	"time"
 
 	"switchpoint/internal/serve/publish"
 	"switchpoint/store"
@@ -41,11 +42,14 @@ func WithRemedy(err error) error {
 var errFull = errors.New("free some space on that disk; what was published is unchanged")
 
 // Republish brings the published directory in line with the history, and
-// reports whether it differed. With dryRun it only looks.
+// reports whether it differed. It also removes what killed publishes left. With
+// dryRun it only looks.
 func (pub Publisher) Republish(ctx context.Context, filter store.Filter, dryRun bool) (differed bool, err error) {
 	err = pub.locked(ctx, func() error {
-		differed, err = pub.republish(ctx, filter, dryRun)
-		return err
+		if differed, err = pub.republish(ctx, filter, dryRun); err != nil || dryRun {
+			return err
+		}
+		return pub.clean(ctx, filter, time.Time{})
 	})
 	return differed, err
 }

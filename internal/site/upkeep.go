@@ -2,6 +2,7 @@ package site
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 
 	"switchpoint/internal/site/config"
 	"switchpoint/internal/sys/usage"
+	"switchpoint/store"
 )
 
 // Pruned is what the retention rules removed.
@@ -33,7 +35,7 @@ func (pub Publisher) Prune(ctx context.Context, c config.Config) (pruned Pruned,
 				err = pub.Published.Discard(sweep.Partition, sweep.Library, sweep.ID)
 			}
 		}
-		return err
+		return errors.Join(err, pub.clean(ctx, store.Filter{}, c.KeepTuningsDays.DaysAgo()))
 	})
 	return pruned, err
 }

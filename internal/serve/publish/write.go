@@ -4,6 +4,7 @@
 //	PARTITION/LIBRARY/TUNING/tuning.json          choices and evidence
 //	PARTITION/LIBRARY/TUNING/index.json           an index of this tuning alone
 //	PARTITION/LIBRARY/TUNING/LAYOUT/SAFETY/...    what the library reads
+//	PARTITION/LIBRARY/.drafts/                    what is being written, which no job is given
 //
 // A tuning's folder is complete before any index names it, and is never
 // changed, since a queued job may read it days later.
@@ -11,6 +12,7 @@ package publish
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -31,6 +33,7 @@ const (
 	indexName    = "current.json"
 	tuningName   = "tuning.json"
 	ownIndexName = "index.json"
+	draftsName   = ".drafts"
 )
 
 // A Dir is the absolute path of a publishing directory.
@@ -54,25 +57,40 @@ func (d Dir) path(partition string, parts ...string) string {
 // WriteTuning writes those of a tuning's files that are missing or damaged, and
 // reports whether there were any. With dryRun it only looks.
 func (d Dir) WriteTuning(t tuning.Tuning, files []tuning.File, dryRun bool) (bool, error) {
-	root := d.path(t.Partition, t.Library, t.ID)
+	return d.writeTuning(t, files, t.ID, dryRun)
+}
+
+// Draft writes a new tuning's folder where no job finds it, so that Clean may remove it.
+func (d Dir) Draft(t tuning.Tuning, files []tuning.File) error {
+	_, err := d.writeTuning(t, files, filepath.Join(draftsName, t.ID), false)
+	return err
+}
+
+// Release gives a drafted tuning's folder its name.
+func (d Dir) Release(t tuning.Tuning) error {
+	return os.Rename(d.path(t.Partition, t.Library, draftsName, t.ID), d.path(t.Partition, t.Library, t.ID))
+}
+
+// writeTuning writes into a folder within the library's. The files name each other by their final paths.
+func (d Dir) writeTuning(t tuning.Tuning, files []tuning.File, folder string, dryRun bool) (bool, error) {
+	library := d.path(t.Partition, t.Library)
 	// A later version may spell the same tuning differently, so one that reads is kept.
-	_, err := Tuning(d, t.Partition, t.Library, t.ID)
+	_, err := Tuning(d, t.Partition, t.Library, folder)
 	wrote := err != nil
 	if wrote {
 		document, err := json.Marshal(t)
 		if err != nil {
 			return false, err
 		}
-		if _, err := write(filepath.Join(root, tuningName), document, dryRun); err != nil {
+		if _, err := write(library, filepath.Join(folder, tuningName), document, dryRun); err != nil {
 			return false, err
 		}
 	}
 	for _, file := range files {
-		path := filepath.Join(root, file.Name)
 		if file.Name != ownIndexName {
-			file.Content = jobenv.Place(file, filepath.Dir(path))
+			file.Content = jobenv.Place(file, filepath.Dir(filepath.Join(library, t.ID, file.Name)))
 		}
-		differed, err := write(path, []byte(file.Content), dryRun)
+		differed, err := write(library, filepath.Join(folder, file.Name), []byte(file.Content), dryRun)
 		if err != nil {
 			return false, err
 		}
@@ -81,24 +99,13 @@ func (d Dir) WriteTuning(t tuning.Tuning, files []tuning.File, dryRun bool) (boo
 	return wrote, nil
 }
 
-// Discard removes the files of a tuning that no job can be reading.
-func (d Dir) Discard(partition, library, id string) error {
-	return os.RemoveAll(d.path(partition, library, id))
-}
-
-// Has reports whether any of a tuning's files are there.
-func (d Dir) Has(partition, library, id string) bool {
-	_, err := os.Stat(d.path(partition, library, id))
-	return err == nil
-}
-
 // WriteIndex makes an index current, and reports whether it was not yet.
 func (d Dir) WriteIndex(index mpi.Index, dryRun bool) (bool, error) {
 	document, err := json.Marshal(index)
 	if err != nil {
 		return false, err
 	}
-	differed, err := write(d.path(index.Partition, index.Library.ID, indexName), document, dryRun)
+	differed, err := write(d.path(index.Partition, index.Library.ID), indexName, document, dryRun)
 	if differed && !dryRun {
 		_ = os.Chtimes(d.path(index.Partition), time.Time{}, time.Now()) // Changed is only a hint
 	}
@@ -119,17 +126,20 @@ func (d Dir) Changed(partition string) time.Time {
 	return info.ModTime()
 }
 
-func write(path string, content []byte, dryRun bool) (differed bool, err error) {
+// write replaces a file within a library's folder by a rename.
+func write(library, name string, content []byte, dryRun bool) (differed bool, err error) {
+	path, drafts := filepath.Join(library, name), filepath.Join(library, draftsName)
 	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, content) {
 		return false, nil
 	}
 	if dryRun {
 		return true, nil
 	}
-	if err := MakeReadableFolder(filepath.Dir(path)); err != nil {
+	if err := cmp.Or(MakeReadableFolder(filepath.Dir(path)), MakeReadableFolder(drafts)); err != nil {
 		return true, err
 	}
-	return true, renameio.WriteFile(path, content, 0o644, renameio.IgnoreUmask(), renameio.WithTempDir(filepath.Dir(path)))
+	defer os.Remove(drafts) // it stays while it holds a draft
+	return true, renameio.WriteFile(path, content, 0o644, renameio.IgnoreUmask(), renameio.WithTempDir(drafts))
 }
 
 // MakeReadableFolder makes a folder and its missing parents such that everybody
