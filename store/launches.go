@@ -20,23 +20,20 @@ type Launch struct {
 
 // AddLaunch keeps a launch with all its samples.
 func (s *Store) AddLaunch(ctx context.Context, sweep string, l Launch) error {
+	placed, memory := splitRanks(l.Ranks)
 	return s.transact(ctx, func(tx *sql.Tx) error {
-		var id int64
-		if err := tx.QueryRowContext(ctx, `INSERT INTO launches VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
-			sweep, l.Request, l.Phase, l.Layout.Ranks, l.Layout.PPN, asJSON(&l.Choices), asJSON(&l.Ranks),
-			l.Failure, l.Messages, l.Duration, l.Overhead).Scan(&id); err != nil {
-			return err
-		}
-		insert, err := tx.PrepareContext(ctx, `INSERT INTO samples VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`)
+		placement, err := addPlacement(ctx, tx, sweep, placed)
 		if err != nil {
 			return err
 		}
-		defer insert.Close()
-		for i, m := range l.Samples {
-			if _, err := insert.ExecContext(ctx, id, i, m.Task, m.Op, m.Bytes, m.Candidate.Algorithm, m.Candidate.SegmentBytes,
-				m.Candidate.Fanout, m.Peer, m.Quirks, m.Wrong, m.Value, m.Calls, m.TripBefore, m.TripAfter, m.Wall, m.NearLimit); err != nil {
-				return err
-			}
+		var id int64
+		if err := tx.QueryRowContext(ctx, `INSERT INTO launches VALUES (NULL, ?, ?, ?, ?, ?, ?, 'null', ?, ?, ?, ?, ?, ?) RETURNING id`,
+			sweep, l.Request, l.Phase, l.Layout.Ranks, l.Layout.PPN, asJSON(&l.Choices),
+			l.Failure, l.Messages, l.Duration, l.Overhead, placement, gzipped(&memory)).Scan(&id); err != nil {
+			return err
+		}
+		if err := addSamples(ctx, tx, sweep, id, l.Samples); err != nil {
+			return err
 		}
 		_, err = tx.ExecContext(ctx, `UPDATE sweeps SET seconds = seconds + ? WHERE id = ?`, l.Duration.Seconds(), sweep)
 		return err
@@ -46,29 +43,35 @@ func (s *Store) AddLaunch(ctx context.Context, sweep string, l Launch) error {
 // Launches returns a sweep's launches in the order they were made. The time
 // slices and limits of their trials are not kept.
 func (s *Store) Launches(ctx context.Context, sweep string) ([]Launch, error) {
-	type numbered struct {
-		id int64
+	type stored struct {
 		Launch
+		id        int64
+		placement sql.NullString
+		memory    []int64
 	}
-	rows, err := list(ctx, s, func(l *numbered) []any {
+	rows, err := list(ctx, s, func(l *stored) []any {
 		return []any{&l.id, &l.Request, &l.Phase, &l.Layout.Ranks, &l.Layout.PPN, asJSON(&l.Choices), asJSON(&l.Ranks),
-			&l.Failure, &l.Messages, &l.Duration, &l.Overhead}
-	}, `SELECT id, request, phase, ranks, ppn, choices_json, ranks_json, failure, messages, duration_ns, overhead_ns
-		FROM launches WHERE sweep = ? ORDER BY id`, sweep)
+			&l.Failure, &l.Messages, &l.Duration, &l.Overhead, &l.placement, gzipped(&l.memory)}
+	}, `SELECT id, request, phase, ranks, ppn, choices_json, ranks_json, failure, messages, duration_ns, overhead_ns,
+		placement, memory_json_gz FROM launches WHERE sweep = ? ORDER BY id`, sweep)
+	if err != nil {
+		return nil, err
+	}
+	placements, err := s.placements(ctx, sweep)
 	if err != nil {
 		return nil, err
 	}
 	launches := make([]Launch, len(rows))
 	for i, row := range rows {
-		launches[i] = row.Launch
-		launches[i].Samples, err = list(ctx, s, func(m *bench.Sample) []any {
-			return []any{&m.Task, &m.Op, &m.Bytes, &m.Candidate.Algorithm, &m.Candidate.SegmentBytes, &m.Candidate.Fanout,
-				&m.Peer, &m.Quirks, &m.Wrong, &m.Value, &m.Calls, &m.TripBefore, &m.TripAfter, &m.Wall, &m.NearLimit}
-		}, `SELECT task, operation, bytes, algorithm, segment_bytes, fanout, peer, quirks, wrong, value, calls,
-			trip_before_ns, trip_after_ns, wall_ns, near_limit_ns FROM samples WHERE launch = ? ORDER BY position`, row.id)
-		if err != nil {
+		if row.placement.Valid {
+			if row.Ranks, err = joinRanks(placements[row.placement.String], row.memory); err != nil {
+				return nil, s.explain(err)
+			}
+		}
+		if row.Samples, err = s.samples(ctx, row.id); err != nil {
 			return nil, err
 		}
+		launches[i] = row.Launch
 	}
 	return launches, nil
 }
