@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"io"
 	"path/filepath"
 
@@ -9,6 +10,7 @@ import (
 	"switchpoint/internal/serve"
 	"switchpoint/internal/serve/jobenv"
 	"switchpoint/internal/serve/prolog"
+	"switchpoint/internal/serve/publish"
 	"switchpoint/internal/site/config"
 	"switchpoint/internal/sys/usage"
 )
@@ -82,7 +84,10 @@ func (a *cli) settings(request *serve.Request, command []string, required bool) 
 	}
 	settings, err := request.Settings()
 	switch {
-	case threads != nil:
+	case threads != nil && errors.Is(err, publish.ErrDamaged) && !required:
+		a.log.Warnf("only the threads are applied: %v", err)
+		err = nil
+	case threads != nil && !errors.Is(err, publish.ErrDamaged):
 		err = nil
 	case err != nil && !required:
 		a.log.Warnf("nothing applied: %v", err)

@@ -39,7 +39,7 @@ func (a *cli) fetchFlags(cmd *cobra.Command) {
 	cmd.Flags().Var(&a.appFlag, "app", "prefer this application's own tuning")
 	cmd.Flags().StringVar(&a.config.Server, "server", "", "URL of a daemon to ask, instead of the published directory")
 	cmd.Flags().StringVar(&a.tuningFlag, "tuning", "", "id of a published tuning (default: the current one)")
-	cmd.Flags().Var(&a.onlyFlag, "only", "apply only the protocols, or only one collective's rules")
+	cmd.Flags().Var(&a.onlyFlag, "only", "apply only the protocols, or those and one collective's rules")
 }
 
 // request returns the question that the selectors put. The configuration's ranks

@@ -90,6 +90,8 @@ type SettingsReader interface {
 	// UserSettings returns the settings in an environment and a launcher's
 	// arguments, as the variables they amount to.
 	UserSettings(env, args []string) []tuning.Variable
+	// EagerVariables returns patterns of the variables that set an eager limit.
+	EagerVariables() []string
 	// Hosts returns those that the arguments name, or nil.
 	Hosts(args []string) []cluster.Host
 	// Layout returns what the arguments say of the layout. Hosts are those of

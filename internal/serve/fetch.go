@@ -42,7 +42,7 @@ type Request struct {
 	Deny   collectives.Denials
 }
 
-// Only narrows a tuning to its protocol settings, or to one collective's rules.
+// Only narrows a tuning to its protocol settings, or to those and one collective's rules.
 type Only string
 
 // onlyProtocols leaves out all rules.
@@ -117,7 +117,7 @@ func (r Request) Resolved() (resolved Request, isGeneral bool) {
 		own := r
 		own.Published, own.Partition = source, tuning.ForApp(r.Partition, r.App)
 		if index, err := own.Index(); err == nil {
-			if _, err := own.Select(index); err == nil {
+			if _, err := own.Select(index); err == nil || errors.Is(err, publish.ErrDamaged) {
 				return own, false
 			}
 		}
@@ -137,11 +137,15 @@ func (r Request) SettingsFrom(index mpi.Index) (Settings, error) {
 		return r.Untuned(err), err
 	}
 	clean := jobenv.Clean(r.Env)
-	variables, dropped := jobenv.Reconcile(selected.Groups, selected.Library.UserSettings(clean, r.Args), selected.Inherited)
+	variables, dropped := selected.reconcile(selected.Library.UserSettings(clean, r.Args))
 	env := jobenv.Tuned(clean, selected.Tuning, variables)
+	change := jobenv.Diff(r.Env, env)
+	change.Files = slices.DeleteFunc(selected.Files, func(file jobenv.File) bool {
+		return !slices.ContainsFunc(variables, func(v tuning.Variable) bool { return tuning.FileOf(v.Value) == file.Path })
+	})
 	return Settings{
 		Tuning: selected.Tuning, Library: index.Library.ID, Oversubscribed: selected.Oversubscribed,
-		Dropped: append(selected.Denied, dropped...), Change: jobenv.Diff(r.Env, env), Variables: variables, Env: env,
+		Dropped: append(selected.Denied, dropped...), Change: change, Variables: variables, Env: env,
 	}, nil
 }
 
@@ -150,46 +154,10 @@ func (r Request) Adding(s Settings, id string, variables []tuning.Variable) Sett
 	if len(variables) > 0 {
 		s.Tuning, s.Variables, s.Reason = cmp.Or(s.Tuning, id), slices.Concat(s.Variables, variables), ""
 		s.Env = jobenv.Tuned(jobenv.Clean(r.Env), s.Tuning, s.Variables)
-		s.Change = jobenv.Diff(r.Env, s.Env)
+		change := jobenv.Diff(r.Env, s.Env)
+		s.Set, s.Unset = change.Set, change.Unset
 	}
 	return s
-}
-
-// A Selection is the part of a tuning that a request is about, before the user's
-// own settings have had their say.
-type Selection struct {
-	mpi.Entry
-	Groups  []tuning.Group
-	Denied  []jobenv.Conflict
-	Library mpi.SettingsReader
-}
-
-// Select picks from an index.
-func (r Request) Select(index mpi.Index) (s Selection, err error) {
-	if s.Library, err = libraries.Open(index.Library); err == nil && r.Tuning != "" {
-		index, err = publish.IndexOf(r.Published, index, r.Tuning)
-	}
-	if err == nil {
-		s.Entry, err = publish.EntryFor(index, r.LayoutUnder(s.Library))
-	}
-	if err != nil {
-		return s, err
-	}
-	served := s.Level(r.Safety)
-	portion, withRules := served.Portion, r.Only != onlyProtocols
-	if r.Only != "" && withRules {
-		portion = served.ByCollective[collectives.Op(r.Only)]
-	}
-	// A denial takes effect at once, without waiting for the next sweep.
-	s.Denied = []jobenv.Conflict{}
-	if i := slices.IndexFunc(portion.Algorithms, r.Deny.Deny); i >= 0 && withRules {
-		s.Denied, withRules = append(s.Denied, jobenv.Conflict{Group: tuning.RulesGroup, Denied: portion.Algorithms[i].String()}), false
-	}
-	if !withRules {
-		portion.Groups = slices.DeleteFunc(slices.Clone(portion.Groups), func(g tuning.Group) bool { return g.Name == tuning.RulesGroup })
-	}
-	s.Groups, err = publish.Serve(r.Published, index, s.Entry, portion)
-	return s, err
 }
 
 // LayoutFor returns as much of the layout as is known.

@@ -3,11 +3,13 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"switchpoint/internal/serve"
+	"switchpoint/internal/serve/publish"
 	"switchpoint/internal/site"
 	"switchpoint/internal/sweep"
 	"switchpoint/internal/sweep/batch"
@@ -105,6 +107,8 @@ func history(ctx context.Context, job sweep.Job, repair bool) []Finding {
 
 func served(request serve.Request) Finding {
 	switch settings, err := request.Settings(); {
+	case errors.Is(err, publish.ErrDamaged):
+		return Finding{"tuning", Failed, err.Error()}
 	case err != nil:
 		return Finding{"tuning", Warning, err.Error()}
 	case len(settings.Dropped) > 0:

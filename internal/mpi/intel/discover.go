@@ -133,3 +133,7 @@ func (l Library) Command(placement cluster.Placement, folder string) ([]string, 
 func (Library) UserSettings(env, args []string) []tuning.Variable {
 	return hydra.UserSettings(append(ucx.UserAssignments(env), env...), args, "I_MPI_", "FI_", "UCX_")
 }
+
+func (Library) EagerVariables() []string {
+	return []string{"I_MPI_*EAGER_THRESHOLD", "UCX_RNDV_THRESH"}
+}

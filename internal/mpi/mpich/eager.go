@@ -42,3 +42,7 @@ func (l Library) sharedMemoryGroup(limit int) tuning.Group {
 	}
 	return group
 }
+
+func (Library) EagerVariables() []string {
+	return []string{"*_SHM_POSIX_*CELL_SIZE", "*_" + cmaThreshold, "*_EAGER_MAX_MSG_SIZE", "UCX_RNDV_THRESH"}
+}

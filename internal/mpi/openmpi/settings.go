@@ -37,6 +37,10 @@ func (l Library) UserSettings(env, args []string) []tuning.Variable {
 	return mpi.Assigned(slices.Concat(ucx.UserAssignments(env), fileAssignments(files), assignments, optionAssignments(given)))
 }
 
+func (Library) EagerVariables() []string {
+	return []string{envPrefix + "btl_*_eager_limit", "UCX_RNDV_THRESH"}
+}
+
 func optionAssignments(given []cluster.Option) []string {
 	var assignments []string
 	for _, o := range given {

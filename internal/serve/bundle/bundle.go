@@ -16,6 +16,7 @@ import (
 
 	"switchpoint/collectives"
 	"switchpoint/internal/serve"
+	"switchpoint/internal/serve/jobenv"
 	"switchpoint/internal/serve/publish"
 	"switchpoint/internal/sys/jsonfile"
 	"switchpoint/internal/sys/usage"
@@ -43,6 +44,10 @@ type Manifest struct {
 	PPN             int                `json:"ppn"`
 	Inherited       []tuning.Variable  `json:"inherited"`
 	Groups          []tuning.Group     `json:"groups"`
+	// Needed are the sweep's own eager limits, without which the rules are not applied.
+	Needed []tuning.Variable `json:"needed,omitempty"`
+	// Files are within the bundle.
+	Files []jobenv.File `json:"files,omitempty"`
 }
 
 // Write makes a new folder from the tuning that fits a request.
@@ -64,7 +69,10 @@ func Write(r serve.Request, folder string) (Manifest, error) {
 		return Manifest{}, err
 	}
 	library := index.Library
-	m := Manifest{format, s.Tuning, index.Partition, library.ID, library.Family, library.Version, cmp.Or(library.LauncherVersion, library.Version), r.Safety, s.MinRanks, s.MaxRanks, s.PPN, s.Inherited, s.Groups}
+	m := Manifest{
+		format, s.Tuning, index.Partition, library.ID, library.Family, library.Version, cmp.Or(library.LauncherVersion, library.Version),
+		r.Safety, s.MinRanks, s.MaxRanks, s.PPN, s.Inherited, s.Groups, s.Needed, s.Files,
+	}
 	if err := os.MkdirAll(folder, 0o755); err != nil {
 		return m, err
 	}
@@ -76,17 +84,17 @@ func Write(r serve.Request, folder string) (Manifest, error) {
 
 // fill copies the files that the manifest's variables name, and points them there.
 func fill(folder string, m Manifest, evidence tuning.Tuning) error {
-	for _, group := range m.Groups {
-		for i, variable := range group.Variables {
-			if !filepath.IsAbs(variable.Value) {
-				continue
-			}
-			path := tuning.FileOf(variable.Value)
-			name := filepath.Base(path)
-			group.Variables[i].Value = tuning.Folder + "/" + name + strings.TrimPrefix(variable.Value, path)
-			content, err := os.ReadFile(path)
-			if err := errors.Join(err, os.WriteFile(filepath.Join(folder, name), content, 0o644)); err != nil {
-				return err
+	for i, file := range m.Files {
+		m.Files[i].Path = filepath.Base(file.Path)
+		content, err := os.ReadFile(file.Path)
+		if err := errors.Join(err, os.WriteFile(filepath.Join(folder, m.Files[i].Path), content, 0o644)); err != nil {
+			return err
+		}
+		for _, group := range m.Groups {
+			for j, variable := range group.Variables {
+				if rest, namesIt := strings.CutPrefix(variable.Value, file.Path); namesIt {
+					group.Variables[j].Value = tuning.Folder + "/" + m.Files[i].Path + rest
+				}
 			}
 		}
 	}
@@ -99,7 +107,8 @@ func fill(folder string, m Manifest, evidence tuning.Tuning) error {
 
 func runTemplate() *template.Template {
 	return template.Must(template.New("run").Funcs(template.FuncMap{
-		"quote": shellescape.Quote,
+		"quote":   shellescape.Quote,
+		"isRules": func(group tuning.Group) bool { return group.Name == tuning.RulesGroup },
 		"pattern": func(premises []string) string {
 			return "^(" + strings.ReplaceAll(strings.Join(premises, "|"), "*", "[^=]*") + ")="
 		},

@@ -75,17 +75,21 @@ func Tuned(clean []string, id string, variables []tuning.Variable) []string {
 	return environ.Set(env, undoVariable, undo.Encode())
 }
 
-// A Conflict is a group that was dropped for a setting of the user's, or for
-// an algorithm that the site denies.
+// A Conflict is a group that was dropped for a setting of the user's, for one
+// that the sweep had and the user lacks, or for an algorithm that the site denies.
 type Conflict struct {
 	Group   string          `json:"group"`
 	Setting tuning.Variable `json:"setting,omitzero"`
+	Lacking tuning.Variable `json:"lacking,omitzero"`
 	Denied  string          `json:"denied,omitempty"`
 }
 
 func (c Conflict) String() string {
 	if c.Denied != "" {
 		return fmt.Sprintf("the tuning's %s will not be applied, because %s is denied", c.Group, c.Denied)
+	}
+	if c.Lacking.Name != "" {
+		return fmt.Sprintf("the tuning's %s will not be applied, because the sweep had %s and you do not", c.Group, c.Lacking)
 	}
 	return fmt.Sprintf("the tuning's %s will not be applied, because you set %s=%q", c.Group, c.Setting.Name, c.Setting.Value)
 }
@@ -94,13 +98,10 @@ func (c Conflict) String() string {
 // standing. A setting that the sweep inherited is part of the default, and one
 // that agrees with the tuning is no override either.
 func Reconcile(groups []tuning.Group, user, inherited []tuning.Variable) (kept []tuning.Variable, dropped []Conflict) {
+	tuned := tuning.Deployment{Groups: groups}.Variables()
 	for _, group := range groups {
 		i := slices.IndexFunc(user, func(setting tuning.Variable) bool {
-			matters := slices.ContainsFunc(group.Premises, func(pattern string) bool {
-				matches, _ := path.Match(pattern, setting.Name) // the patterns are our own
-				return matches
-			})
-			return matters && !slices.Contains(inherited, setting) && !slices.Contains(group.Variables, setting)
+			return Matches(group.Premises, setting.Name) && !slices.Contains(inherited, setting) && !slices.Contains(tuned, setting)
 		})
 		if i < 0 {
 			kept = append(kept, group.Variables...)
@@ -111,10 +112,20 @@ func Reconcile(groups []tuning.Group, user, inherited []tuning.Variable) (kept [
 	return kept, dropped
 }
 
+// Matches reports whether a variable's name fits one of some patterns.
+func Matches(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matches, _ := path.Match(pattern, name) // the patterns are our own
+		return matches
+	})
+}
+
 // A Change turns one environment into another.
 type Change struct {
 	Set   []tuning.Variable `json:"set"`
 	Unset []string          `json:"unset"`
+	// Files are those that it makes a library read.
+	Files []File `json:"-"`
 }
 
 // Diff returns the change from an environment to a tuned one. All of the

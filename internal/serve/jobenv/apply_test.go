@@ -64,7 +64,8 @@ func TestOnlyAValueThatDiffersIsAnOverride(t *testing.T) {
 }
 
 func TestPathsStayTextInShells(t *testing.T) {
-	const folder = "/it's \"a\" $(echo b) `echo c` \\ ;\n*"
+	folder := t.TempDir() + "/it's \"a\" $(echo b) `echo c` \\ ;\n*"
+	testbed.Run(t, nil, "sh", "-ec", `mkdir "$0"; cd "$0"; echo 0 >r; sha256sum r >`+SumsName, folder)
 	script := filepath.Join(t.TempDir(), scriptName)
 	content := Place(Script("id", []tuning.Variable{{Name: "RULES", Value: tuning.Folder + "/r"}}), folder)
 	if err := os.WriteFile(script, []byte(content), 0o644); err != nil {

@@ -77,5 +77,9 @@ func (f Format) Write(change Change) (string, error) {
 	if f.frame == "" {
 		return text.String(), nil
 	}
-	return strings.Replace(f.frame, "    # statements\n", text.String(), 1), nil
+	var files strings.Builder
+	for _, file := range change.Files {
+		fmt.Fprintf(&files, " %s %s", f.quote(file.Path), file.Sum)
+	}
+	return strings.NewReplacer("    # statements\n", text.String(), " FILES", files.String()).Replace(f.frame), nil
 }

@@ -1,6 +1,17 @@
 #%Module
 module-whatis {MPI settings from Switchpoint}
+set damaged {}
 if {[module-info mode load]} {
+    # This file may be loaded long after it was written.
+    foreach {path sum} [list FILES] {
+        if {[catch {exec sha256sum < $path} found] || ![string match $sum* $found]} {
+            set damaged $path
+        }
+    }
+}
+if {$damaged ne {}} {
+    puts stderr "switchpoint: nothing applied: $damaged is damaged or gone: see 'switchpoint doctor'"
+} elseif {[module-info mode load]} {
     # statements
 } elseif {[module-info mode remove] && [info exists ::env(SWITCHPOINT_TUNING)]} {
     # This file may have changed since it was loaded, so the record of what was

@@ -1,6 +1,7 @@
 package jobenv
 
 import (
+	"fmt"
 	"net/url"
 	"strings"
 
@@ -11,9 +12,22 @@ import (
 
 const scriptName = "env.sh"
 
+// SumsName is the file in which a published folder lists its files, as sha256sum would.
+const SumsName = "SHA256SUMS"
+
+// scriptGuard goes around statements that make a library read files.
+const scriptGuard = `if (cd '` + tuning.Folder + `' && sha256sum -c ` + SumsName + `) >/dev/null 2>&1; then
+%selse
+printf '%%s\n' 'switchpoint: nothing applied: a file is damaged in ` + tuning.Folder + `: see "switchpoint doctor"' >&2
+fi
+`
+
 // Script returns a file that applies a tuning when a shell reads it.
 func Script(id string, variables []tuning.Variable) tuning.File {
 	text, _ := Sh.Write(Diff(nil, Tuned(nil, id, variables))) // sh can carry any value
+	if strings.Contains(text, tuning.Folder) {
+		text = fmt.Sprintf(scriptGuard, text)
+	}
 	return tuning.File{Name: scriptName, Content: text}
 }
 

@@ -2,6 +2,7 @@ package publish
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -94,8 +95,10 @@ func (e AmbiguousError) Error() string {
 
 // IndexOf returns the index of one tuning of the library of another index.
 func IndexOf(source Source, index mpi.Index, id string) (mpi.Index, error) {
-	path, err := source.Local(within(index.Partition, index.Library.ID, filepath.Base(id), ownIndexName))
-	if err != nil || id != filepath.Base(id) || !filepath.IsLocal(id) {
+	path, err := source.Local(within(index.Partition, index.Library.ID, filepath.Base(id), ownIndexName), checkJSON)
+	if errors.Is(err, ErrDamaged) {
+		return mpi.Index{}, err
+	} else if err != nil || id != filepath.Base(id) || !filepath.IsLocal(id) {
 		return mpi.Index{}, fmt.Errorf("no tuning %q was published for %s on %q, or it has been pruned: see 'switchpoint history'",
 			id, index.Library.ID, index.Partition)
 	}
@@ -116,21 +119,4 @@ func EntryFor(index mpi.Index, layout tuning.Layout) (mpi.Entry, error) {
 		return entry, fmt.Errorf("no tuning of %s is current on %q: see 'switchpoint status'", index.Library.ID, index.Partition)
 	}
 	return entry, fmt.Errorf("no tuning covers %s (measured: %s): sweep with those --ranks and --ppn", layout, strings.Join(measured, "; "))
-}
-
-// Serve returns the groups of a portion of an entry, with their paths filled in.
-// It finds each file first, as the library would ignore a missing one without a word.
-func Serve(source Source, index mpi.Index, entry mpi.Entry, portion mpi.Portion) ([]tuning.Group, error) {
-	deployment, folder := tuning.Deployment{Groups: portion.Groups}, ""
-	for _, variable := range deployment.Variables() {
-		if name, ok := strings.CutPrefix(variable.Value, tuning.Folder); ok {
-			name = tuning.FileOf(name)
-			path, err := source.Local(within(index.Partition, index.Library.ID, entry.Tuning, portion.Folder, name))
-			if err != nil {
-				return nil, err
-			}
-			folder = strings.TrimSuffix(path, name)
-		}
-	}
-	return deployment.In(folder).Groups, nil
 }

@@ -20,19 +20,28 @@ type Source interface {
 	// Indexes gives a partition's indexes, the latest written first. One that
 	// cannot be read is an error that does not hide the others.
 	Indexes(partition string) iter.Seq2[mpi.Index, error]
-	// Local returns where this machine has a tuning's file, given its path
-	// within the directory.
-	Local(name string) (string, error)
+	// Read returns a tuning's file, given its path within the directory. A
+	// missing one is fs.ErrNotExist.
+	Read(name string) ([]byte, error)
+	// Local returns where this machine has such a file, whose content has passed a check.
+	Local(name string, check func(content []byte) error) (string, error)
 	String() string
 }
 
 const repairHint = "whoever sweeps can restore it with 'switchpoint doctor --repair'"
 
+// Read implements Source.
+func (d Dir) Read(name string) ([]byte, error) { return os.ReadFile(filepath.Join(string(d), name)) }
+
 // Local implements Source.
-func (d Dir) Local(name string) (string, error) {
-	path := filepath.Join(string(d), name)
-	if _, err := os.Stat(path); err != nil {
+func (d Dir) Local(name string, check func([]byte) error) (string, error) {
+	content, err := d.Read(name)
+	if err != nil {
 		return "", fmt.Errorf("%w: %s", err, repairHint)
+	}
+	path := filepath.Join(string(d), name)
+	if err := check(content); err != nil {
+		return "", Damaged(path, err)
 	}
 	return path, nil
 }
@@ -106,7 +115,7 @@ func (d Dir) Partitions() ([]string, error) {
 
 // Tuning returns a published tuning.
 func Tuning(source Source, partition, library, id string) (t tuning.Tuning, err error) {
-	path, err := source.Local(within(partition, library, id, tuningName))
+	path, err := source.Local(within(partition, library, id, tuningName), checkJSON)
 	if err == nil {
 		err = jsonfile.ReadUpTo(path, &t, &t.Format, tuning.Format, repairHint)
 	}

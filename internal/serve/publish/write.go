@@ -3,7 +3,7 @@
 //	PARTITION/LIBRARY/current.json                the index, replaced by rename
 //	PARTITION/LIBRARY/TUNING/tuning.json          choices and evidence
 //	PARTITION/LIBRARY/TUNING/index.json           an index of this tuning alone
-//	PARTITION/LIBRARY/TUNING/LAYOUT/SAFETY/...    what the library reads
+//	PARTITION/LIBRARY/TUNING/LAYOUT/SAFETY/...    what the library reads, and its SHA256SUMS
 //	PARTITION/LIBRARY/.drafts/                    what is being written, which no job is given
 //
 // A tuning's folder is complete before any index names it, and is never
@@ -95,6 +95,15 @@ func (d Dir) writeTuning(t tuning.Tuning, files []tuning.File, folder string, dr
 			return false, err
 		}
 		wrote = wrote || differed
+	}
+	for _, list := range sumsOf(files, filepath.Join(library, t.ID)) {
+		// Release 1.0.0 wrote none, so the lack of one is no damage.
+		_, absent := os.Stat(filepath.Join(library, folder, list.Name))
+		differed, err := write(library, filepath.Join(folder, list.Name), []byte(list.Content), dryRun)
+		if err != nil {
+			return false, err
+		}
+		wrote = wrote || differed && absent == nil
 	}
 	return wrote, nil
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"io/fs"
 	"iter"
 	"net/http"
 	"net/url"
@@ -17,6 +18,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"switchpoint/internal/mpi"
+	"switchpoint/internal/serve/publish"
 	"switchpoint/internal/sys/digest"
 )
 
@@ -24,6 +26,7 @@ const (
 	// requestLimit is how long a job's start may wait for us.
 	requestLimit   = 5 * time.Second
 	maxAnswerBytes = 64 << 20
+	filesRoute     = "/v1/files/"
 )
 
 // A Listing is the answer to GET /v1/indexes.
@@ -67,7 +70,9 @@ func (s *Server) get(path string, query url.Values) ([]byte, error) {
 		return nil, fmt.Errorf("the server does not answer: %w", err)
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
+	if response.StatusCode == http.StatusNotFound && strings.HasPrefix(path, filesRoute) {
+		return nil, fmt.Errorf("%s: %w: see 'switchpoint doctor' on that host", address.Redacted(), fs.ErrNotExist)
+	} else if response.StatusCode != http.StatusOK {
 		return nil, fmt.Errorf("%s answers %s: check that it is Switchpoint's daemon, and see its log", address.Redacted(), response.Status)
 	}
 	return io.ReadAll(http.MaxBytesReader(nil, response.Body, maxAnswerBytes))
@@ -98,22 +103,38 @@ func (s *Server) Indexes(partition string) iter.Seq2[mpi.Index, error] {
 	}
 }
 
-// Local implements publish.Source. A tuning's files never change, so a copy stays good.
-func (s *Server) Local(name string) (string, error) {
+// Read implements publish.Source. It keeps no copy.
+func (s *Server) Read(name string) ([]byte, error) {
 	if !filepath.IsLocal(name) {
-		return "", fmt.Errorf("%s names the file %q, which lies outside its directory", s, name)
+		return nil, fmt.Errorf("%s names the file %q, which lies outside its directory", s, name)
 	}
-	copied := filepath.Join(s.cache, name)
-	for _, path := range []string{filepath.Join(s.dir, name), copied} {
-		if _, err := os.Stat(path); err == nil && filepath.IsAbs(path) {
-			return path, nil
+	if filepath.IsAbs(s.dir) {
+		if content, err := publish.Dir(s.dir).Read(name); err == nil {
+			return content, nil
 		}
 	}
-	content, err := s.get("/v1/files/"+name, nil)
-	if err == nil {
-		err = os.MkdirAll(filepath.Dir(copied), 0o755)
+	return s.get(filesRoute+name, nil)
+}
+
+// Local implements publish.Source. A tuning's files never change, so a copy serves
+// for as long as it passes the check.
+func (s *Server) Local(name string, check func([]byte) error) (string, error) {
+	for _, dir := range []string{s.dir, s.cache} {
+		if filepath.IsAbs(dir) && filepath.IsLocal(name) {
+			if path, err := publish.Dir(dir).Local(name, check); err == nil {
+				return path, nil
+			}
+		}
 	}
+	content, err := s.Read(name)
 	if err != nil {
+		return "", err
+	}
+	if err := check(content); err != nil {
+		return "", publish.Damaged(s.String()+filesRoute+name, err)
+	}
+	copied := filepath.Join(s.cache, name)
+	if err := os.MkdirAll(filepath.Dir(copied), 0o755); err != nil {
 		return "", err
 	}
 	return copied, renameio.WriteFile(copied, content, 0o644, renameio.WithTempDir(filepath.Dir(copied)))

@@ -1,0 +1,86 @@
+package serve
+
+import (
+	"slices"
+
+	"switchpoint/collectives"
+	"switchpoint/internal/mpi"
+	"switchpoint/internal/mpi/libraries"
+	"switchpoint/internal/serve/jobenv"
+	"switchpoint/internal/serve/publish"
+	"switchpoint/internal/tuning"
+)
+
+// A Selection is the part of a tuning that a request is about, before the user's
+// own settings have had their say.
+type Selection struct {
+	mpi.Entry
+	publish.Delivery
+	// Needed are the eager limits that the sweep inherited and left as they were.
+	// The rules were measured under them, so a job must have them too.
+	Needed  []tuning.Variable
+	Denied  []jobenv.Conflict
+	Library mpi.SettingsReader
+}
+
+// Select picks from an index.
+func (r Request) Select(index mpi.Index) (s Selection, err error) {
+	if s.Library, err = libraries.Open(index.Library); err == nil && r.Tuning != "" {
+		index, err = publish.IndexOf(r.Published, index, r.Tuning)
+	}
+	if err == nil {
+		s.Entry, err = publish.EntryFor(index, r.LayoutUnder(s.Library))
+	}
+	if err != nil {
+		return s, err
+	}
+	served := s.Level(r.Safety)
+	rules, limits := served.Portion, served.Portion
+	if r.Only != "" {
+		rules = served.ByCollective[collectives.Op(r.Only)] // none for onlyProtocols
+	}
+	// A denial takes effect at once, without waiting for the next sweep.
+	s.Denied = []jobenv.Conflict{}
+	if i := slices.IndexFunc(rules.Algorithms, r.Deny.Deny); i >= 0 {
+		s.Denied = append(s.Denied, jobenv.Conflict{Group: tuning.RulesGroup, Denied: rules.Algorithms[i].String()})
+		rules = mpi.Portion{}
+	}
+	rules.Groups = slices.DeleteFunc(slices.Clone(rules.Groups), func(g tuning.Group) bool { return !isRules(g) })
+	limits.Groups = slices.DeleteFunc(slices.Clone(limits.Groups), isRules)
+	for i := range rules.Groups {
+		s.tie(&rules.Groups[i], limits.Groups)
+	}
+	s.Delivery, err = publish.Deliver(r.Published, index, s.Entry, rules, limits)
+	return s, err
+}
+
+func isRules(group tuning.Group) bool { return group.Name == tuning.RulesGroup }
+
+// tie makes rules depend on the eager limits that they were measured under: the
+// tuning's, the sweep's inherited ones, and elsewhere the library's own.
+func (s *Selection) tie(rules *tuning.Group, limits []tuning.Group) {
+	eager := s.Library.EagerVariables()
+	rules.Premises = slices.Concat(rules.Premises, eager)
+	for _, limit := range limits {
+		rules.Premises = append(rules.Premises, limit.Premises...)
+	}
+	for _, inherited := range s.Inherited {
+		if jobenv.Matches(eager, inherited.Name) && !sets(tuning.Deployment{Groups: limits}.Variables(), inherited.Name) {
+			s.Needed = append(s.Needed, inherited)
+		}
+	}
+}
+
+// reconcile returns the variables that a user's settings leave standing.
+func (s Selection) reconcile(user []tuning.Variable) ([]tuning.Variable, []jobenv.Conflict) {
+	i := slices.IndexFunc(s.Needed, func(needed tuning.Variable) bool { return !sets(user, needed.Name) })
+	if i < 0 {
+		return jobenv.Reconcile(s.Groups, user, s.Inherited)
+	}
+	kept, dropped := jobenv.Reconcile(slices.DeleteFunc(slices.Clone(s.Groups), isRules), user, s.Inherited)
+	return kept, append(dropped, jobenv.Conflict{Group: tuning.RulesGroup, Lacking: s.Needed[i]})
+}
+
+func sets(variables []tuning.Variable, name string) bool {
+	return slices.ContainsFunc(variables, func(v tuning.Variable) bool { return v.Name == name })
+}
