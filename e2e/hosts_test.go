@@ -60,11 +60,12 @@ func TestAHostThatDoesNotAnswerIsNamed(t *testing.T) {
 		}
 		return path
 	}
-	u.expectError(1, u.sweep("30s", "--hostfile", write("typo", "h1\nh2\nh9\n")), "cannot start ranks on h9 ")
+	u.expectError(1, u.sweep("30s", "--hostfile", write("typo", "h1\nh2\nh9\n"), "--ranks", "3", "--ppn", "1"), "cannot start ranks on h9 ")
 
 	agent := write("deaf", "#!/bin/sh\ncase \" $* \" in *\" h3 \"*) exec sleep 60;; esac\nexec "+bed+"/agent \"$@\"\n")
 	u.prefix = append(u.prefix, "env", "OMPI_MCA_plm_rsh_agent="+agent, "SWITCHPOINT_CONFIG="+write("config", `launch_timeout = "3s"`))
-	u.expectError(1, u.sweep("30s", "--hostfile", filepath.Join(bed, "hostfile")), "cannot start ranks on h3 (no answer within 3s)")
+	u.expectError(1, u.sweep("30s", "--hostfile", filepath.Join(bed, "hostfile"), "--ranks", "3", "--ppn", "1"),
+		"cannot start ranks on h3 (no answer within 3s)")
 }
 
 func TestAHostWithASlowLinkIsCaught(t *testing.T) {

@@ -2,69 +2,55 @@ package sweep
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"time"
+	"slices"
 
-	"switchpoint/bench"
-	"switchpoint/internal/fit/stats"
+	"switchpoint/internal/sweep/health"
 )
 
-const (
-	// muchSlower is beyond what clock speeds and switch hops explain.
-	muchSlower = 2.5
-	// healthLaunches must all find a host slow before it is blamed.
-	healthLaunches = 3
-)
+// closingTimeouts is the time limit of the check after a sweep, in launch timeouts.
+// It is short, since a batch job's time may be nearly up.
+const closingTimeouts = 3
 
-// A slowHost is a host that is much slower than its peers.
-type slowHost struct {
-	host, part string
-	factor     float64
+// unfit returns the faults of the hosts that Survey left out.
+func (m *Machine) unfit() []health.Fault {
+	return slices.DeleteFunc(slices.Clone(m.health.Faults), func(f health.Fault) bool { return !f.Unfit })
 }
 
-func (h slowHost) String() string {
-	return fmt.Sprintf("the %s of %s is %.1f times slower than its peers'", h.part, h.host, h.factor)
+// tooFew is the error for a sweep that needs the hosts that Survey left out.
+func (m *Machine) tooFew() error {
+	return errors.Join(health.Error(m.unfit()), fmt.Errorf("too few hosts are left (%d): mend the others, or take them out of service", len(m.Hosts)))
 }
 
-// slowHosts returns the hosts that would set the pace of every collective.
-func (m *Machine) slowHosts(ctx context.Context) (found []slowHost, err error) {
-	if len(m.Hosts) < 2 {
-		return nil, nil
+// openingNotes says what Survey found wrong.
+func (m *Machine) openingNotes() []string {
+	kept := slices.DeleteFunc(slices.Clone(m.health.Faults), func(f health.Fault) bool { return f.Unfit })
+	notes := slices.Concat(notesOn("Left a host out", m.unfit()), notesOn("Kept a slow host, which may affect the times", kept))
+	if m.health.Undecided != nil {
+		notes = append(notes, fmt.Sprintf("The check for slow hosts did not finish: %v.", m.health.Undecided))
 	}
-	trial := bench.Trial{Task: bench.Health, Bytes: 128 << 10, Slice: 50 * time.Millisecond, Limit: m.StartLimit}
-	var best []bench.Fitness
-	for range healthLaunches {
-		launch, err := m.visit(ctx, m.Hosts, bench.Job{Trials: []bench.Trial{trial}, StopAfter: m.StartLimit})
-		if err != nil {
-			return nil, err
-		} else if len(launch.Fitness) != len(m.Hosts) {
-			return nil, m.blame(ctx, launch)
-		}
-		for i, earlier := range best {
-			launch.Fitness[i] = bench.Fitness{Work: min(earlier.Work, launch.Fitness[i].Work), Link: min(earlier.Link, launch.Fitness[i].Link)}
-		}
-		best = launch.Fitness
-		if found = m.slowAmong(best); len(found) == 0 {
-			break
-		}
-	}
-	return found, nil
+	return notes
 }
 
-func (m *Machine) slowAmong(all []bench.Fitness) (found []slowHost) {
-	var works, links []float64
-	for _, f := range all {
-		works, links = append(works, f.Work), append(links, f.Link)
+// closingNotes names the hosts that have become slow since Survey. Whatever it
+// meets, the sweep's result stands.
+func (m *Machine) closingNotes(ctx context.Context) []string {
+	ctx, cancel := context.WithTimeoutCause(ctx, closingTimeouts*m.StartLimit, errors.New("it ran out of time"))
+	defer cancel()
+	slow, err := m.checker(1).Slow(ctx, namesOf(m.Hosts))
+	if err != nil {
+		return []string{fmt.Sprintf("The check for slow hosts at the end of the sweep did not finish: %v.", err)}
 	}
-	// The lower median, so that one of two hosts can be slow.
-	work, _ := stats.Middle(works)
-	link, _ := stats.Middle(links)
-	for i, f := range all {
-		if f.Work > muchSlower*work {
-			found = append(found, slowHost{m.Hosts[i].Name, "processor", f.Work / work})
-		} else if f.Link > muchSlower*link {
-			found = append(found, slowHost{m.Hosts[i].Name, "network", f.Link / link})
-		}
+	slow = slices.DeleteFunc(slow, func(now health.Fault) bool {
+		return !now.Unfit && slices.ContainsFunc(m.health.Faults, func(before health.Fault) bool { return before.Host == now.Host })
+	})
+	return notesOn("A host became slow during the sweep, so sweep again once it is mended", slow)
+}
+
+func notesOn(consequence string, faults []health.Fault) (notes []string) {
+	for _, sentence := range health.Describe(faults) {
+		notes = append(notes, fmt.Sprintf("%s: %s.", consequence, sentence))
 	}
-	return found
+	return notes
 }

@@ -6,15 +6,21 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"time"
 
+	"github.com/sirupsen/logrus"
+
 	"switchpoint/bench"
 	"switchpoint/collectives"
 	"switchpoint/internal/cluster"
+	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/libraries"
 	"switchpoint/internal/site"
+	"switchpoint/internal/sweep/health"
+	"switchpoint/internal/sys/retry"
 )
 
 // A Machine is a library with its benchmark built, and the hosts to run it on.
@@ -28,10 +34,16 @@ type Machine struct {
 	// Steps, if set, starts the ranks instead of the library's launcher, with an MPI Plugin.
 	Steps  cluster.StepLauncher
 	Plugin string
+	// Log, if set, is told of launches that have to be repeated.
+	Log logrus.FieldLogger
+	// Lost is the time that faults cost Discover and Survey. No budget pays for it.
+	Lost time.Duration
 
 	program string
 	// cores is the fewest that any host has, once Survey has found it.
 	cores int
+	// health is what Survey found.
+	health health.Report
 }
 
 // Discover finds the library behind mpirun, and builds the benchmark with mpicc.
@@ -41,6 +53,33 @@ func (m *Machine) Discover(ctx context.Context, home site.Home, mpirun, mpicc st
 	if err != nil {
 		return err
 	}
+	const tries = 3
+	began, lost := time.Now(), m.Lost
+	return retry.Do(ctx, tries, m.warn, func(try int) error {
+		m.Lost = lost + time.Since(began)
+		if try == tries {
+			return m.discover(ctx, home, tools) // slow tools get all the time that each is allowed
+		}
+		limit := time.Duration(try) * m.StartLimit
+		limited, cancel := context.WithTimeout(ctx, limit)
+		defer cancel()
+		err := m.discover(limited, home, tools)
+		if exit := (*exec.ExitError)(nil); errors.As(err, &exit) {
+			return retry.Passing(err)
+		} else if err != nil && limited.Err() != nil && ctx.Err() == nil {
+			return retry.Passing(fmt.Errorf("the library's tools gave no answer within %s", limit))
+		}
+		return err
+	})
+}
+
+func (m *Machine) warn(text string) {
+	if m.Log != nil {
+		m.Log.Warn(text)
+	}
+}
+
+func (m *Machine) discover(ctx context.Context, home site.Home, tools mpi.Tools) (err error) {
 	var compiler bench.Compiler
 	if m.Library, compiler, err = libraries.Prepare(ctx, tools); err != nil {
 		return err

@@ -22,7 +22,8 @@ import (
 
 // A Setup is what a sweep was started with. It is stored, for resuming.
 type Setup struct {
-	Plan      tuner.Plan        `json:"plan"`
+	Plan tuner.Plan `json:"plan"`
+	// Hosts are all that it was given. Its Machine has those that are fit for use.
 	Hosts     []cluster.Host    `json:"hosts"`
 	Mpirun    string            `json:"mpirun"`
 	Mpicc     string            `json:"mpicc"`
@@ -41,7 +42,7 @@ type Prepared struct {
 func (j Job) survey(ctx context.Context, setup Setup, scratch string) (Prepared, error) {
 	c := j.Config
 	machine := &Machine{
-		Hosts: setup.Hosts, Env: jobenv.Disabled(j.Env), Scratch: scratch, StartLimit: time.Duration(c.LaunchTimeout),
+		Hosts: setup.Hosts, Env: jobenv.Disabled(j.Env), Scratch: scratch, StartLimit: time.Duration(c.LaunchTimeout), Log: j.Log,
 	}
 	if c.Launcher == config.Srun && j.inAllocation() {
 		machine.Steps, machine.Plugin = j.Scheduler().Launcher(), c.SrunMPI
@@ -50,7 +51,18 @@ func (j Job) survey(ctx context.Context, setup Setup, scratch string) (Prepared,
 		return Prepared{}, err
 	}
 	nodes, err := machine.Survey(ctx)
-	return Prepared{setup, machine, nodes}, err
+	p := Prepared{setup, machine, nodes}
+	j.note(&p.Notes, machine.openingNotes()...)
+	return p, err
+}
+
+// note tells the user of something now, and keeps it for the sweep's result.
+func (j Job) note(kept *[]string, notes ...string) {
+	for _, note := range notes {
+		if j.Log.Warn(note); !slices.Contains(*kept, note) {
+			*kept = append(*kept, note)
+		}
+	}
 }
 
 // Prepare plans a new sweep.
@@ -64,15 +76,15 @@ func (j Job) Prepare(ctx context.Context, scratch string) (Prepared, error) {
 		return Prepared{}, err
 	}
 	p, err := j.survey(ctx, Setup{Hosts: hosts, Mpirun: c.Mpirun, Mpicc: c.Mpicc}, scratch)
-	if err == nil {
-		err = j.leaveOutSlowHosts(ctx, &p)
-	}
 	if err != nil {
 		return Prepared{}, err
 	}
-	layouts, err := p.Machine.shape().Layouts(c.Ranks, c.PPN)
+	layouts, tooLarge, err := j.layouts(p.Machine)
 	if err != nil {
-		return Prepared{}, usage.Mark(err)
+		return Prepared{}, err
+	}
+	for _, ranks := range tooLarge {
+		j.note(&p.Notes, fmt.Sprintf("Left out %d ranks, for which too few hosts are left.", ranks))
 	}
 	p.Mpirun = p.Machine.Library.Describe().Launcher
 	p.Inherited = p.Machine.Library.UserSettings(p.Machine.Env, nil)
@@ -89,11 +101,8 @@ func (j Job) Prepare(ctx context.Context, scratch string) (Prepared, error) {
 	for _, node := range p.Nodes {
 		p.Plan.NodeMemory = min(p.Plan.NodeMemory, node.MemoryBytes)
 		if first := p.Nodes[0]; node.Processor != first.Processor || node.Cores != first.Cores {
-			p.Notes = append(p.Notes, fmt.Sprintf("%s differs from %s in processor or cores; a partition should hold like nodes.", node.Host, first.Host))
+			j.note(&p.Notes, fmt.Sprintf("%s differs from %s in processor or cores; a partition should hold like nodes.", node.Host, first.Host))
 		}
-	}
-	for _, note := range p.Notes {
-		j.Log.Warn(note)
 	}
 	return p, nil
 }
@@ -101,22 +110,25 @@ func (j Job) Prepare(ctx context.Context, scratch string) (Prepared, error) {
 // ErrOneRank refuses a layout that sends no message.
 var ErrOneRank = usage.Mark(errors.New("one rank has nobody to talk to: give --ranks of 2 or more"))
 
-// leaveOutSlowHosts goes on without slow hosts, unless the layouts need them.
-func (j Job) leaveOutSlowHosts(ctx context.Context, p *Prepared) error {
-	slow, err := p.Machine.slowHosts(ctx)
-	if err != nil || len(slow) == 0 {
-		return err
+// layouts returns those to measure, and the rank counts that needed hosts which were left out.
+func (j Job) layouts(m *Machine) (layouts []tuning.Layout, tooLarge []int, err error) {
+	shape, ranks := m.shape(), j.Config.Ranks
+	if len(m.unfit()) > 0 {
+		ranks = nil
+		for _, count := range j.Config.Ranks {
+			if shape.NodesFor([]int{count}, j.Config.PPN) <= shape.Nodes {
+				ranks = append(ranks, count)
+			} else {
+				tooLarge = append(tooLarge, count)
+			}
+		}
+		// One host says nothing of the network that was to be measured.
+		if shape.Nodes < 2 || len(ranks) == 0 && len(tooLarge) > 0 {
+			return nil, nil, m.tooFew()
+		}
 	}
-	for _, l := range slow {
-		i := slices.IndexFunc(p.Hosts, func(h cluster.Host) bool { return h.Name == l.host })
-		p.Hosts, p.Nodes = slices.Delete(p.Hosts, i, i+1), slices.Delete(p.Nodes, i, i+1)
-		p.Notes = append(p.Notes, fmt.Sprintf("Left a host out: %s.", l))
-	}
-	p.Machine.Hosts = p.Hosts
-	if shape := p.Machine.shape(); shape.Nodes < max(2, shape.NodesFor(j.Config.Ranks, j.Config.PPN)) {
-		return fmt.Errorf("%s, and too few hosts are left without it: mend it, or take it out of service", slow[0])
-	}
-	return nil
+	layouts, err = shape.Layouts(ranks, j.Config.PPN)
+	return layouts, tooLarge, usage.Mark(err)
 }
 
 func (j Job) inAllocation() bool {

@@ -46,18 +46,21 @@ func (j Job) prepareAgain(ctx context.Context, history *store.Store, sweep store
 	if given("mpicc") {
 		setup.Mpicc = j.Config.Mpicc
 	}
+	needed := slices.MaxFunc(setup.Plan.Layouts, func(a, b tuning.Layout) int { return a.Nodes() - b.Nodes() }).Nodes()
 	// Another allocation has other nodes.
 	if j.inAllocation() {
 		hosts, err := j.hosts(ctx)
 		if err != nil {
 			return Prepared{}, err
-		} else if len(hosts) < len(setup.Hosts) {
-			return Prepared{}, cannotResume(sweep.ID, fmt.Sprintf("fewer than its %d nodes", len(setup.Hosts)))
+		} else if len(hosts) < needed {
+			return Prepared{}, cannotResume(sweep.ID, fmt.Sprintf("fewer than its %d nodes", needed))
 		}
 		setup.Hosts = hosts
 	}
 	p, err := j.survey(ctx, setup, scratch)
-	if err == nil {
+	if err == nil && len(p.Machine.Hosts) < needed {
+		err = p.Machine.tooFew()
+	} else if err == nil {
 		err = j.agreement(ctx, p).Check(sweep.ID, given)
 	}
 	if err != nil {
@@ -93,7 +96,7 @@ func cannotResume(id, with string) error {
 func (j Job) agreement(ctx context.Context, p Prepared) Agreement {
 	c, scope := j.Config, p.Plan.Scope
 	hosts, _ := j.hosts(ctx) // what cannot be read is not the same
-	layouts, _ := p.Machine.shape().Layouts(c.Ranks, c.PPN)
+	layouts, _, _ := j.layouts(p.Machine)
 	launcher, _ := mpi.FindLauncher(c.Mpirun)
 	sameLayouts := slices.Equal(layouts, p.Plan.Layouts)
 	return Agreement{

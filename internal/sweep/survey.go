@@ -6,31 +6,30 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
-
-	"golang.org/x/sync/errgroup"
+	"time"
 
 	"switchpoint/bench"
 	"switchpoint/internal/cluster"
-	"switchpoint/internal/sys/proc"
+	"switchpoint/internal/sweep/health"
+	"switchpoint/internal/sys/digest"
 	"switchpoint/internal/sys/usage"
-	"switchpoint/internal/tuning"
 	"switchpoint/store"
 )
 
-// Survey starts one rank on each host, to learn its cores and memory.
-func (m *Machine) Survey(ctx context.Context) ([]store.Node, error) {
-	result, err := m.visit(ctx, m.Hosts, bench.Job{})
-	if err != nil {
+// Survey starts one rank on each host, to learn its cores and memory. It takes
+// the hosts that are broken or much too slow out of the machine.
+func (m *Machine) Survey(ctx context.Context) (nodes []store.Node, err error) {
+	began := time.Now()
+	if m.health, err = m.checker(1).Check(ctx, namesOf(m.Hosts)); err != nil {
 		return nil, err
 	}
-	if len(result.Ranks) == 0 {
-		return nil, m.blame(ctx, result)
-	}
-	var nodes []store.Node
+	m.Lost += time.Since(began) - m.health.Duration
+	m.Hosts = slices.DeleteFunc(slices.Clone(m.Hosts), func(host cluster.Host) bool {
+		return slices.ContainsFunc(m.health.Faults, func(f health.Fault) bool { return f.Unfit && f.Host == host.Name })
+	})
 	seen := map[string]bool{}
-	for _, rank := range result.Ranks {
+	for _, host := range m.Hosts {
+		rank := m.health.Ranks[host.Name]
 		if seen[rank.Host] {
 			return nil, usage.Mark(fmt.Errorf("the hostfile lists the host %s under two names: remove one", rank.Host))
 		}
@@ -41,41 +40,28 @@ func (m *Machine) Survey(ctx context.Context) ([]store.Node, error) {
 	return nodes, nil
 }
 
-func (m *Machine) visit(ctx context.Context, hosts []cluster.Host, job bench.Job) (bench.Launch, error) {
-	placement := cluster.Placement{Hosts: cluster.Assign(hosts, tuning.Layout{Ranks: len(hosts), PPN: 1}), Unbound: true}
-	return m.run(ctx, placement, job)
+// checker examines hosts with some ranks on each.
+func (m *Machine) checker(ppn int) health.Checker {
+	launch := func(ctx context.Context, names []string) (bench.Launch, error) {
+		placement := cluster.Placement{Unbound: ppn == 1, Oversubscribed: ppn > max(1, m.cores)}
+		for _, name := range names {
+			placement.Hosts = append(placement.Hosts, cluster.Host{Name: name, Slots: ppn})
+		}
+		// A folder of its own for each group of hosts, since launches overlap and NFS clients cache old files.
+		job := bench.Job{Folder: filepath.Join(m.Scratch, digest.Of(placement)), StopAfter: m.StartLimit}
+		if len(names) > 1 {
+			job.Trials = []bench.Trial{{Task: bench.Health, Bytes: health.MessageBytes, Slice: 50 * time.Millisecond, Limit: m.StartLimit}}
+		}
+		return m.run(ctx, placement, job)
+	}
+	return health.Checker{Launch: launch, Timeout: m.StartLimit, Program: m.program, Warn: m.warn}
 }
 
-// blame tries the hosts one by one after a failed survey, to name the silent ones.
-func (m *Machine) blame(ctx context.Context, failed bench.Launch) error {
-	const atOnce, mostTried = 16, 64
-	var silent []string
-	if len(m.Hosts) > 1 && len(m.Hosts) <= mostTried {
-		silent = make([]string, len(m.Hosts))
-		var group errgroup.Group
-		group.SetLimit(atOnce)
-		for i, host := range m.Hosts {
-			group.Go(func() error {
-				result, err := m.visit(ctx, []cluster.Host{host}, bench.Job{Folder: filepath.Join(m.Scratch, strconv.Itoa(i))})
-				if len(result.Ranks) == 0 {
-					silent[i] = host.Name
-				}
-				return err
-			})
-		}
-		if err := group.Wait(); err != nil {
-			return err
-		}
-	} else if len(m.Hosts) == 1 {
-		silent = []string{m.Hosts[0].Name}
+func namesOf(hosts []cluster.Host) (names []string) {
+	for _, host := range hosts {
+		names = append(names, host.Name)
 	}
-	cause := "the launcher failed"
-	if failed.Failure == bench.Hung {
-		cause = fmt.Sprintf("no answer within %s", m.StartLimit)
-	}
-	names := strings.Join(slices.DeleteFunc(silent, func(name string) bool { return name == "" }), ", ")
-	return fmt.Errorf("cannot start ranks on %s (%s): check that the launcher works there and that %s is visible there, "+
-		"or leave the host out%s", cmp.Or(names, "these hosts together"), cause, m.program, proc.Quote(failed.Messages))
+	return names
 }
 
 // shape returns the surveyed hosts as like nodes, each as small as the smallest.

@@ -118,7 +118,7 @@ func (j Job) measureInto(ctx context.Context, publisher site.Publisher, id strin
 		return tuning.Tuning{}, err
 	}
 	keep := func(launch store.Launch) error { return publisher.History.AddLaunch(ctx, id, launch) }
-	t, err := j.Measure(ctx, id, p, current, NewJournal(p.Machine, recorded, keep, began))
+	t, err := j.Measure(ctx, id, p, current, NewJournal(p.Machine, recorded, keep, began.Add(p.Machine.Lost)))
 	if err != nil {
 		return t, err
 	}
@@ -174,6 +174,7 @@ func (j Job) Measure(ctx context.Context, id string, p Prepared, current []tunin
 	if t.Results, err = sweep.Run(ctx); err != nil {
 		return t, err
 	}
+	j.note(&p.Notes, p.Machine.closingNotes(ctx)...)
 	t.Results[0].Notes = append(t.Results[0].Notes, p.Notes...)
 	t.Created = time.Now().UTC().Truncate(time.Second)
 	return t, nil

@@ -66,7 +66,7 @@ func (s spool) measure(ctx context.Context, job sweep.Job, o order) (tuning.Tuni
 		count++
 		return jsonfile.Write(s.path(launchName(count-1)), launch)
 	}
-	return job.Measure(ctx, o.Sweep, p, current, sweep.NewJournal(p.Machine, recorded, keep, began))
+	return job.Measure(ctx, o.Sweep, p, current, sweep.NewJournal(p.Machine, recorded, keep, began.Add(p.Machine.Lost)))
 }
 
 // served returns the results that jobs get for a library now.
@@ -89,7 +89,7 @@ func recheckable(p sweep.Prepared, current []tuning.Result) []tuning.Layout {
 	fullest := slices.MaxFunc(p.Plan.Layouts, func(a, b tuning.Layout) int { return a.PPN - b.PPN })
 	var layouts []tuning.Layout
 	for _, result := range current {
-		if result.Nodes() <= len(p.Hosts) && result.PPN <= fullest.PPN {
+		if result.Nodes() <= len(p.Machine.Hosts) && result.PPN <= fullest.PPN {
 			layouts = append(layouts, result.Layout)
 		}
 	}

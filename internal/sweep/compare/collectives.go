@@ -35,7 +35,7 @@ func (j Job) Collectives(ctx context.Context, scope tuning.Scope) (tuning.Compar
 	err = j.Visit(ctx, func(p sweep.Prepared) error {
 		baseline, tuned := *p.Machine, *p.Machine
 		baseline.Env, tuned.Env = sides[0].env, sides[1].env
-		p.Plan.Scope, p.Plan.Budget = scope, j.Budget-time.Since(began).Round(time.Second)
+		p.Plan.Scope, p.Plan.Budget = scope, j.Budget-(time.Since(began)-p.Machine.Lost).Round(time.Second)
 		comparison := tuner.Comparison{Plan: p.Plan, Baseline: &baseline, Tuned: &tuned, Precision: j.Precision, Progress: func(r tuner.Request, _ time.Duration) {
 			j.Progress(sweep.Step{Layout: r.Layout, Phase: r.Phase, Spent: time.Since(began), Budget: j.Budget})
 		}}
