@@ -59,8 +59,9 @@ lint: tools-lint
 # PARTS picks some of the figures, as in: make bench PARTS=shm
 # BENCH_DATA names the folder of other machines' measurements.
 bench: tools-bench build
-	go run ./tools/figures $(PARTS)
-	$(if $(PARTS),,go test -count 1 -v -run 'FalseAlarms|FindsABetter|NoisyData|Confidence|KnownLaws' ./tuner ./internal/fit/model ./internal/sweep/compare ./internal/app/scaling | grep -E 'simulated|FAIL')
+	$(if $(filter-out rates,$(or $(PARTS),all)),go run ./tools/figures $(filter-out rates,$(PARTS)))
+	$(if $(filter rates,$(or $(PARTS),rates)),go test -count 1 -v -timeout 60m -run TestRate ./tuner -sweeps 1000 | grep -E 'simulated|FAIL')
+	$(if $(PARTS),,go test -count 1 -v -run 'NoisyData|Confidence|KnownLaws' ./tuner ./internal/fit/model ./internal/sweep/compare ./internal/app/scaling | grep -E 'simulated|FAIL')
 	$(if $(PARTS),,go test -count 1 -v -run KnownRaces ./e2e)
 
 tools-%:

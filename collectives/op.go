@@ -84,6 +84,27 @@ func (op Op) Describe() Descriptor {
 	return Descriptor{Op: op, Sent: OneBlock, Received: OneBlock}
 }
 
+// IsWide reports whether a buffer holds a block for each rank.
+func (d Descriptor) IsWide() bool { return d.Sent == BlockPerRank || d.Received == BlockPerRank }
+
+// Blocks returns how many blocks the two buffers hold together.
+func (d Descriptor) Blocks(ranks int) int {
+	of := map[Extent]int{OneBlock: 1, BlockPerRank: ranks}
+	return of[d.Sent] + of[d.Received]
+}
+
+// Messages returns the range of sizes that the algorithms of a call send. They split
+// a lone block among the ranks, and bundle the blocks of up to half of the ranks.
+func (d Descriptor) Messages(bytes, ranks int) (smallest, largest int) {
+	switch {
+	case d.IsWide():
+		return bytes, bytes * max(ranks/2, 1)
+	case d.Pattern == "":
+		return bytes, bytes
+	}
+	return bytes / ranks, bytes
+}
+
 // All returns the collectives that can be tuned, in alphabetical order.
 func All() (ops []Op) {
 	for _, d := range descriptors {

@@ -99,3 +99,21 @@ func (rules Rules) Choice(op Op, bytes int) Candidate {
 	}
 	return Candidate{}
 }
+
+// Without returns what is left of the rules when a range of one collective is cut out.
+func (rules Rules) Without(cut Rule) (left Rules) {
+	for _, rule := range rules {
+		if rule.Op != cut.Op || rule.ToBytes < cut.FromBytes || rule.FromBytes > cut.ToBytes {
+			left = append(left, rule)
+			continue
+		}
+		below, above := rule, rule
+		below.ToBytes, above.FromBytes = cut.FromBytes-1, cut.ToBytes+1
+		for _, piece := range []Rule{below, above} {
+			if piece.FromBytes <= piece.ToBytes {
+				left = append(left, piece)
+			}
+		}
+	}
+	return left
+}

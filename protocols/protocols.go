@@ -65,8 +65,11 @@ type Setting struct {
 func (s Setting) MemoryFactor() float64 { return float64(s.EagerLimit) / float64(s.DefaultLimit) }
 
 // Moves reports whether the setting changes the protocol of a message.
-func (s Setting) Moves(bytes int) bool {
-	return min(s.EagerLimit, s.DefaultLimit) <= bytes && bytes < max(s.EagerLimit, s.DefaultLimit)
+func (s Setting) Moves(bytes int) bool { return s.MovesAny(bytes, bytes) }
+
+// MovesAny reports whether the setting changes the protocol of any message in a range of sizes.
+func (s Setting) MovesAny(smallest, largest int) bool {
+	return max(min(s.EagerLimit, s.DefaultLimit), smallest) < min(max(s.EagerLimit, s.DefaultLimit), largest+1)
 }
 
 // A Crossing holds both protocols' curves for one pattern at one distance.
@@ -121,3 +124,21 @@ type (
 	Point   = model.Point
 	Costs   = model.Network
 )
+
+// Differences returns the steps from one list of settings to another. Each is a
+// setting whose default is the first list's limit.
+func Differences(from, to []Setting) (steps []Setting) {
+	for _, setting := range slices.Concat(from, to) {
+		limitIn := func(settings []Setting) int {
+			if i := slices.IndexFunc(settings, func(s Setting) bool { return s.Transport == setting.Transport }); i >= 0 {
+				return settings[i].EagerLimit
+			}
+			return setting.DefaultLimit
+		}
+		step := Setting{Transport: setting.Transport, DefaultLimit: limitIn(from), EagerLimit: limitIn(to)}
+		if step.DefaultLimit != step.EagerLimit && !slices.Contains(steps, step) {
+			steps = append(steps, step)
+		}
+	}
+	return steps
+}

@@ -10,8 +10,11 @@ import (
 type (
 	Layout       = tuning.Layout
 	Scope        = tuning.Scope
+	Cap          = tuning.Cap
 	Choices      = tuning.Choices
 	Result       = tuning.Result
+	Merge        = tuning.Merge
+	Block        = tuning.Block
 	Level        = tuning.Level
 	Standing     = tuning.Standing
 	Failure      = tuning.Failure

@@ -1,6 +1,7 @@
 package tuner
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -68,15 +69,19 @@ func costsOf(samples []bench.Sample, overhead time.Duration) costs {
 }
 
 // readOff reads a time off an operation's curve. An operation that the pilot
-// did not run is taken to be as slow as the slowest that it did.
+// did not run is taken to be as slow as the slowest that it did. Those with a block
+// for each rank stand for the others only if they must.
 func readOff(curves map[collectives.Op][]model.Point, op collectives.Op, bytes int) time.Duration {
 	points := curves[op]
 	if len(points) == 0 {
-		var slowest time.Duration
+		var slowest, slowestAlike time.Duration
 		for other := range curves {
-			slowest = max(slowest, readOff(curves, other, bytes))
+			took := readOff(curves, other, bytes)
+			if slowest = max(slowest, took); other.HasSize() && (describe(op).IsWide() || !describe(other).IsWide()) {
+				slowestAlike = max(slowestAlike, took)
+			}
 		}
-		return slowest
+		return cmp.Or(slowestAlike, slowest)
 	}
 	var micros float64
 	switch i := slices.IndexFunc(points, func(p model.Point) bool { return p.Bytes >= bytes }); {
@@ -104,6 +109,20 @@ func (c costs) trial(trial bench.Trial) time.Duration {
 		return max(readOff(c.walls, trial.Op, trial.Bytes), call, trial.Slice-c.slice)
 	}
 	return call + minSlice/4
+}
+
+// hangLimit returns the time after which a trial has hung. A collective that the
+// pilot did not time may send to every rank what the others send once.
+func (c costs) hangLimit(trial bench.Trial, ranks int) time.Duration {
+	expected := c.trial(trial)
+	if len(c.calls[trial.Op]) == 0 && describe(trial.Op).IsWide() {
+		for op := range c.calls {
+			if d := op.Describe(); !d.IsWide() || d.Pattern != collectives.AllToAll {
+				expected = max(expected, time.Duration(ranks)*c.call(op, trial.Bytes))
+			}
+		}
+	}
+	return hangBase + hangFactor*expected
 }
 
 // launch predicts what a launch takes under the default.

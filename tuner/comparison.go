@@ -2,10 +2,10 @@ package tuner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
-	"switchpoint/bench"
 	"switchpoint/internal/fit/stats"
 	"switchpoint/internal/sys/units"
 	"switchpoint/internal/tuning"
@@ -33,7 +33,7 @@ func (c Comparison) Run(ctx context.Context) (finding Finding, oversubscribed bo
 	}
 	if len(t.failures) > 0 {
 		f := t.failures[0]
-		return failedOn(0, fault{bench.Trial{Op: f.Op, Bytes: f.Bytes}, f.Cause}, 0), t.oversubscribed, nil
+		return failedOn(0, fmt.Sprintf("%s of %s %s", f.Op, units.Bytes(f.Bytes), f.Cause), 0), t.oversubscribed, nil
 	}
 	finding, err = c.alternate(ctx, t)
 	return finding, t.oversubscribed, err
@@ -47,15 +47,22 @@ func (c Comparison) alternate(ctx context.Context, t target) (Finding, error) {
 	for ; !gain.IsTight(pairs, c.Precision) && time.Duration(max(1, stats.FewestPairs-pairs))*cost <= t.left(); pairs++ {
 		for _, side := range t.random.Perm(len(sides)) {
 			t.machine = machines[side]
-			launch, err := t.attempt(ctx, Request{Phase: Compare, Trials: trials}, c.Plan.Budget+cost)
-			if err != nil {
+			// Only starting is tried again. Whoever compares wants to know of a single hang.
+			launch, err := t.start(ctx, Request{Phase: Compare, Trials: trials}, c.Plan.Budget+cost)
+			if stuck, ok := errors.AsType[*StartError](err); ok {
+				return failedOn(side, fmt.Sprintf("the benchmark %s while starting", stuck.Failure), pairs), nil
+			} else if err != nil {
 				return Finding{}, err
 			}
-			samples, faults := split(launch, trials)
-			if len(faults) > 0 {
-				return failedOn(side, faults[0], pairs), nil
+			o := outcomeOf(launch, trials)
+			if len(o.left) > 0 {
+				o.faults = append(o.faults, fault{Trial: o.left[0], cause: string(o.Failure)})
 			}
-			sides[side].record(pairs, samples)
+			if len(o.faults) > 0 {
+				f := o.faults[0]
+				return failedOn(side, fmt.Sprintf("%s of %s %s", f.Op, units.Bytes(f.Bytes), f.cause), pairs), nil
+			}
+			sides[side].record(pairs, o.Samples)
 		}
 		gain, cost = sides[1].gain(sides[0], isCollective), (t.spent-start)/time.Duration(pairs+1)
 	}
@@ -69,7 +76,6 @@ func (c Comparison) alternate(ctx context.Context, t target) (Finding, error) {
 	return finding, nil
 }
 
-func failedOn(side int, f fault, pairs int) Finding {
-	return Finding{Outcome: Failed, Pairs: pairs,
-		Failure: fmt.Sprintf("on the %s side, %s of %s %s", []string{"baseline", "tuned"}[side], f.Op, units.Bytes(f.Bytes), f.cause)}
+func failedOn(side int, what string, pairs int) Finding {
+	return Finding{Outcome: Failed, Pairs: pairs, Failure: fmt.Sprintf("on the %s side, %s", []string{"baseline", "tuned"}[side], what)}
 }

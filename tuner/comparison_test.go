@@ -1,6 +1,7 @@
 package tuner
 
 import (
+	"context"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +16,11 @@ func compare(t *testing.T, seed uint64, tuned func(*simulated)) tuning.Finding {
 	baseline, other := newSimulated(seed), newSimulated(seed+1e6)
 	baseline.farShare, other.farShare = 0.4, 0.4
 	tuned(other)
+	return compareOn(t, seed, baseline, other)
+}
+
+func compareOn(t *testing.T, seed uint64, baseline, other Machine) tuning.Finding {
+	t.Helper()
 	plan := simulatedPlan(seed)
 	plan.Budget, plan.Scope.MaxBytes = 25*time.Second, 1024
 	finding, _, err := Comparison{Plan: plan, Baseline: baseline, Tuned: other, Precision: 0.04}.Run(t.Context())
@@ -22,6 +28,20 @@ func compare(t *testing.T, seed uint64, tuned func(*simulated)) tuning.Finding {
 		t.Fatal(err)
 	}
 	return finding
+}
+
+// withSlowdown is the other side of a comparison on one machine, which shares its drift.
+type withSlowdown struct {
+	machine *simulated
+	factor  float64
+}
+
+func (w withSlowdown) Launch(ctx context.Context, request Request) (bench.Launch, error) {
+	launch, err := w.machine.Launch(ctx, request)
+	for i := range launch.Samples {
+		launch.Samples[i].Value *= w.factor
+	}
+	return launch, err
 }
 
 func TestAComparisonsConfidenceHolds(t *testing.T) {

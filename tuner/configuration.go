@@ -38,6 +38,8 @@ func isCollective(c cell) bool { return c.task == bench.Time }
 // A configuration is one set of choices, and its times from launches of its own.
 type configuration struct {
 	choices Choices
+	// blocks are set for merged files.
+	blocks []Block
 	// rounds are those that it took part in.
 	rounds []int
 	times  map[cell]map[protocols.Distance][]stats.Observation
@@ -51,6 +53,10 @@ type configuration struct {
 
 func newConfiguration(choices Choices) *configuration {
 	return &configuration{choices: choices, times: map[cell]map[protocols.Distance][]stats.Observation{}, weight: Plan{}.weight}
+}
+
+func (a *configuration) request(phase Phase, trials []bench.Trial) Request {
+	return Request{Phase: phase, Choices: a.choices, Blocks: a.blocks, Trials: trials}
 }
 
 // measurements are the configurations that have been launched side by side.
@@ -73,17 +79,17 @@ func (t target) round(ctx context.Context, phase Phase, number int, configuratio
 		if a.fault != nil {
 			continue
 		}
-		launch, err := t.launch(ctx, Request{Phase: phase, Choices: a.choices, Trials: trials}, until)
+		request := a.request(phase, trials)
+		launch, err := t.launch(ctx, request, until)
 		if err != nil {
 			return err
 		}
-		samples, faults := split(launch, trials)
 		// The default is the yardstick, so it stays in whatever happens to it.
-		if len(faults) > 0 && !a.choices.IsEmpty() {
-			a.fault = &faults[0]
+		if i := slices.IndexFunc(launch.faults, func(f fault) bool { return !f.ofDefault }); i >= 0 && !request.isDefault() {
+			a.fault = &launch.faults[i]
 		}
 		a.weight = t.plan.weight
-		a.record(number, samples)
+		a.record(number, launch.Samples)
 	}
 	return nil
 }
@@ -99,56 +105,51 @@ func (a *configuration) record(round int, samples []bench.Sample) {
 		if a.times[c] == nil {
 			a.times[c] = map[protocols.Distance][]stats.Observation{}
 		}
-		a.times[c][distance] = append(a.times[c][distance], stats.Observation{Launch: round, LogTime: logTime(sample)})
+		a.times[c][distance] = append(a.times[c][distance], stats.Observation{Round: round, Time: max(sample.Value, clockTick)})
 	}
 }
 
 // cells returns the measured cells that a filter picks, in order.
 func (a *configuration) cells(keep filter) []cell {
-	cells := slices.SortedFunc(maps.Keys(a.times), cell.compare)
-	return slices.DeleteFunc(cells, func(c cell) bool { return !keep(c) })
+	cells := slices.DeleteFunc(slices.Collect(maps.Keys(a.times)), func(c cell) bool { return !keep(c) })
+	slices.SortFunc(cells, cell.compare)
+	return cells
 }
 
 // beside returns a cell's times from the rounds that another configuration was in too.
 func (a *configuration) beside(other *configuration, c cell, distance protocols.Distance) []stats.Observation {
-	return slices.DeleteFunc(slices.Clone(a.times[c][distance]), func(o stats.Observation) bool {
-		return !slices.Contains(other.rounds, o.Launch)
-	})
+	times := a.times[c][distance]
+	if slices.Equal(a.rounds, other.rounds) {
+		return times
+	}
+	return slices.DeleteFunc(slices.Clone(times), func(o stats.Observation) bool { return !slices.Contains(other.rounds, o.Round) })
 }
 
-// gainAt estimates the log speed-up over base on some cells at one distance,
-// and says how many times that rests on. It needs most of the cells: the tail
-// of a launch whose cores moved is no fair sample of them.
-func (a *configuration) gainAt(base *configuration, distance protocols.Distance, cells []cell) (gain stats.Estimate, weight float64) {
-	var ours, theirs [][]stats.Observation
-	var shares []float64
+// gainAt estimates the log speed-up over base on some cells at one distance. It
+// needs most of the cells: the tail of a launch whose cores moved is no fair sample of them.
+func (a *configuration) gainAt(base *configuration, distance protocols.Distance, cells []cell) stats.Estimate {
+	var both []stats.Cell
 	for _, c := range cells {
-		mine, others := a.beside(base, c, distance), base.beside(a, c, distance)
-		if n := min(len(mine), len(others)); n >= 2 {
-			ours, theirs, shares = append(ours, mine), append(theirs, others), append(shares, a.weight(c))
-			weight += float64(n)
+		if tuned, baseline := a.beside(base, c, distance), base.beside(a, c, distance); min(len(tuned), len(baseline)) >= 2 {
+			both = append(both, stats.Cell{Baseline: baseline, Tuned: tuned, Weight: a.weight(c)})
 		}
 	}
-	if 2*len(ours) <= len(cells) {
-		return stats.Estimate{}, 0
+	if 2*len(both) <= len(cells) {
+		return stats.Estimate{}
 	}
-	return stats.Combine([]stats.Estimate{stats.MeanOfCells(theirs, shares...), stats.MeanOfCells(ours, shares...)}, []float64{1, -1}), weight
+	return stats.SpeedUp(both...)
 }
 
 // gain estimates the log speed-up over base, each distance weighed by how
 // often it was seen.
 func (a *configuration) gain(base *configuration, keep filter) stats.Estimate {
+	return a.gainOn(base, a.cells(keep))
+}
+
+func (a *configuration) gainOn(base *configuration, cells []cell) stats.Estimate {
 	var parts []stats.Estimate
-	var weights []float64
-	var total float64
-	cells := a.cells(keep)
 	for _, distance := range distances {
-		if part, weight := a.gainAt(base, distance, cells); part.Known() {
-			parts, weights, total = append(parts, part), append(weights, weight), total+weight
-		}
+		parts = append(parts, a.gainAt(base, distance, cells))
 	}
-	for i := range weights {
-		weights[i] /= total
-	}
-	return stats.Combine(parts, weights)
+	return stats.Pool(parts...)
 }

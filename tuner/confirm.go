@@ -2,7 +2,6 @@ package tuner
 
 import (
 	"context"
-	"maps"
 	"math"
 	"slices"
 	"time"
@@ -14,19 +13,31 @@ import (
 )
 
 const (
-	minConfirmLaunches, ampleConfirmLaunches, maxConfirmLaunches = 3, 5, 16
+	minConfirmLaunches, ampleConfirmLaunches = 3, 6
+	// After usualConfirmLaunches it goes on only while some gain has a standard error over noisyGain.
+	usualConfirmLaunches, maxConfirmLaunches, noisyGain = 32, 128, 0.03
 	// futileGain is the gain below which a rule is given up on.
 	futileGain = 1.015
+	// confirmLeniency times the layout's false-alarm rate is spent here. The rules must
+	// gain again when they are verified, at deployedAlpha, which takes that factor back.
+	confirmLeniency = 4
 )
 
-// confirm tests the selected rules in fresh launches on held-out sizes. It
-// returns those that pass, and the failures with any new ones.
+// A confirmation is the rules that passed, the times that they passed on, and the
+// failures with any new ones.
+type confirmation struct {
+	rules    ruleSets
+	times    table
+	failures []Failure
+}
+
+// confirm tests the selected rules in fresh launches on held-out sizes.
 //
-// Each claim is tested once, at the end, with Holm's correction over all that
-// were selected. Stopping early only ever rejects a rule, so it cannot raise the
+// Each claim is tested once, at the end, with a correction over all that
+// were selected. Giving up on one early only rejects it, so that cannot raise the
 // chance of accepting a false one.
 func confirm(ctx context.Context, t target, settings []protocols.Setting, o offers, selected ruleSets, until time.Duration) (
-	ruleSets, []Failure, error,
+	confirmation, error,
 ) {
 	var claims []collectives.Rules
 	indexOf := func(claims []collectives.Rules, claim collectives.Rules) int {
@@ -42,19 +53,21 @@ func confirm(ctx context.Context, t target, settings []protocols.Setting, o offe
 	results := table{}
 	open := slices.Clone(claims)
 	for launch := 0; launch < maxConfirmLaunches && len(open) > 0; launch++ {
-		trials := confirmation(t, slices.Concat(open...))
+		trials := confirmingTrials(t, slices.Concat(open...))
 		cost := o.cost(t, trials)
-		if t.spent+cost > until {
+		isNoisy := func(claim collectives.Rules) bool { return claimGain(t, results, claim).StdErr > noisyGain }
+		if t.spent+cost > until || launch >= usualConfirmLaunches && !slices.ContainsFunc(open, isNoisy) {
 			break
 		}
 		samples, faults, err := o.time(ctx, t, Request{Phase: Confirm, Choices: Choices{Protocols: settings}, Trials: trials}, until+cost/2)
 		if err != nil {
-			return nil, nil, err
+			return confirmation{}, err
 		}
 		t.drop(faults)
 		results.add(launch, samples)
 		open = slices.DeleteFunc(open, func(claim collectives.Rules) bool {
-			futile := launch+1 >= minConfirmLaunches && claimGain(t, results, claim).Mean < math.Log(futileGain)
+			gain := claimGain(t, results, claim)
+			futile := launch+1 >= minConfirmLaunches && gain.Mean+gain.StdErr/2 < math.Log(futileGain)
 			return futile || slices.ContainsFunc(claim, func(rule collectives.Rule) bool { return t.hasFailed(rule.Op, rule.Candidate) })
 		})
 	}
@@ -66,7 +79,7 @@ func confirm(ctx context.Context, t target, settings []protocols.Setting, o offe
 			pValues[i] = claimGain(t, results, claim).PPositive()
 		}
 	}
-	accepted := stats.Holm(pValues, t.alpha)
+	accepted := stats.Discoveries(pValues, confirmLeniency*t.alpha)
 	confirmed := ruleSets{}
 	var safer collectives.Rules
 	for _, safety := range collectives.Levels() {
@@ -79,13 +92,13 @@ func confirm(ctx context.Context, t target, settings []protocols.Setting, o offe
 		confirmed[safety] = overlay(t, o, own, safer)
 		safer = confirmed[safety]
 	}
-	return confirmed, t.failures, nil
+	return confirmation{confirmed, results, t.failures}, nil
 }
 
-func confirmation(t target, rules collectives.Rules) []bench.Trial {
+func confirmingTrials(t target, rules collectives.Rules) []bench.Trial {
 	var trials []bench.Trial
 	for _, op := range t.ops() {
-		for _, bytes := range t.plan.sizesOf(op, heldOutSizes(t.scope)) {
+		for _, bytes := range t.sizesOf(op, heldOutSizes(t.scope)) {
 			var candidates []collectives.Candidate
 			for _, rule := range rules {
 				if rule.Covers(op, bytes) && !slices.Contains(candidates, rule.Candidate) {
@@ -98,28 +111,22 @@ func confirmation(t target, rules collectives.Rules) []bench.Trial {
 	return trials
 }
 
-// claimGain estimates a claim's log gain, with one value from each launch.
+// claimGain estimates a claim's log gain on its held-out sizes.
 func claimGain(t target, results table, claim collectives.Rules) stats.Estimate {
-	byLaunch := map[int][]float64{}
+	var cells []stats.Cell
 	for _, rule := range claim {
 		for _, bytes := range t.heldOut(rule) {
+			c := stats.Cell{Weight: 1}
 			for _, p := range results[entry{rule.Op, rule.Candidate}][bytes] {
-				byLaunch[p.launch] = append(byLaunch[p.launch], p.logGain)
+				c.Baseline = append(c.Baseline, stats.Observation{Round: p.launch, Time: p.baseMicros})
+				c.Tuned = append(c.Tuned, stats.Observation{Round: p.launch, Time: p.micros})
+			}
+			if len(c.Tuned) >= 2 {
+				cells = append(cells, c)
 			}
 		}
 	}
-	var gains []stats.Observation
-	for _, launch := range slices.Sorted(maps.Keys(byLaunch)) {
-		var sum float64
-		for _, gain := range byLaunch[launch] {
-			sum += gain
-		}
-		gains = append(gains, stats.Observation{Launch: launch, LogTime: sum / float64(len(byLaunch[launch]))})
-	}
-	if len(gains) < 2 {
-		return stats.Estimate{}
-	}
-	return stats.MeanOfCells([][]stats.Observation{gains})
+	return stats.SpeedUp(cells...)
 }
 
 // trimmed cuts out of a claim the surroundings of any size at which it lost. One
@@ -135,7 +142,7 @@ func trimmed(t target, o offers, results table, claim collectives.Rules) collect
 			if i, measured := slices.BinarySearch(fine, bytes); i > 0 && !measured {
 				cut.FromBytes, cut.ToBytes = fine[i-1]+1, fine[i]-1
 			}
-			pieces = without(pieces, cut)
+			pieces = pieces.Without(cut)
 		}
 	}
 	return o.provable(t, pieces)
@@ -144,7 +151,7 @@ func trimmed(t target, o offers, results table, claim collectives.Rules) collect
 // overlay fills the gaps between a level's own rules with a safer level's.
 func overlay(t target, o offers, own, safer collectives.Rules) collectives.Rules {
 	for _, rule := range own {
-		safer = without(safer, rule)
+		safer = safer.Without(rule)
 	}
 	rules := o.provable(t, slices.Concat(own, safer))
 	slices.SortFunc(rules, inOrder)

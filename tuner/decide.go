@@ -1,7 +1,6 @@
 package tuner
 
 import (
-	"fmt"
 	"math"
 
 	"switchpoint/collectives"
@@ -37,14 +36,14 @@ func standing(t target, v verification, current *Result) Standing {
 	case incumbent(t, current) == nil:
 		return Wider
 	}
-	if reason := withdrawal(t, v.measured, *current); reason != "" {
-		t.note("%s", reason)
+	if v.withdrawal != "" {
+		t.note("%s", v.withdrawal)
 		return Withdraws
 	}
 	var better, worse bool
 	for _, safety := range collectives.Levels() {
 		fresh, old := v.measured.of(v.passed[safety]), v.measured.of(current.Level(safety).Choices)
-		gain := fresh.gain(old, differing(fresh.choices, old.choices))
+		gain := fresh.gain(old, t.differing(fresh.choices, old.choices))
 		better = better || gain.PPositive() < replaceAlpha && gain.Mean > math.Log(minGain)
 		worse = worse || loses(gain)
 	}
@@ -52,33 +51,4 @@ func standing(t target, v verification, current *Result) Standing {
 		return Better
 	}
 	return NotBetter
-}
-
-// withdrawal says why the current result can no longer stand, or returns "".
-func withdrawal(t target, m measurements, current Result) string {
-	for _, level := range current.Levels {
-		if reason := whyNot(t, m.of(level.Choices), m.base()); reason != "" {
-			return fmt.Sprintf("The current %s tuning is withdrawn: %s.", level.Safety, reason)
-		}
-	}
-	return ""
-}
-
-// whyNot returns why published choices can no longer stand, or "".
-func whyNot(t target, old, base *configuration) string {
-	for _, s := range old.choices.Protocols {
-		if s.EagerLimit > t.plan.MaxEager || s.EagerLimit < s.DefaultLimit && !t.plan.AllowLowerEager {
-			return "the configuration no longer allows its eager limit"
-		}
-	}
-	for _, rule := range old.choices.Rules {
-		if algorithm := (collectives.Algorithm{Op: rule.Op, Name: rule.Algorithm}); t.plan.Deny.Deny(algorithm) {
-			return fmt.Sprintf("it uses %s, which is denied", algorithm)
-		}
-		if t.hasFailed(rule.Op, rule.Candidate) {
-			return fmt.Sprintf("it uses %s %s, which now fails", rule.Op, rule.Candidate)
-		}
-	}
-	d, _ := findDefect(t, old, base)
-	return d.text
 }

@@ -29,16 +29,16 @@ func against(t target, a, base *configuration) *Verdict {
 	inScope := func(c cell) bool { return slices.Contains(t.ops(), c.op) }
 	verdict := &Verdict{Launches: len(a.rounds), Gain: gainOrNothing(a.gain(base, inScope))}
 	for _, c := range a.cells(inScope) {
-		if gain := a.gain(base, func(other cell) bool { return other == c }); gain.Known() {
+		if gain := a.gainOn(base, []cell{c}); gain.Known() {
 			verdict.Cells = append(verdict.Cells, CellGain{Op: c.op, Bytes: c.bytes, Gain: gain.Gain()})
 		}
 	}
 	for _, distance := range distances {
-		if gain, _ := a.gainAt(base, distance, a.cells(inScope)); gain.Known() {
+		if gain := a.gainAt(base, distance, a.cells(inScope)); gain.Known() {
 			verdict.ByDistance = append(verdict.ByDistance, DistanceGain{Distance: distance, Gain: gain.Gain()})
 		}
 		for _, c := range a.cells(func(cell) bool { return true }) {
-			if gain, _ := a.gainAt(base, distance, []cell{c}); gain.Known() && gain.Mean < math.Log(harmless) && gain.Gain().High < 1 {
+			if gain := a.gainAt(base, distance, []cell{c}); gain.Known() && gain.Mean < math.Log(harmless) && gain.Gain().High < 1 {
 				verdict.Losses = append(verdict.Losses, CellGain{Op: c.op, Bytes: c.bytes, Distance: distance, Gain: gain.Gain()})
 			}
 		}

@@ -64,9 +64,6 @@ func (p Plan) sizesOf(op collectives.Op, sizes []int) []int {
 	return slices.DeleteFunc(slices.Clone(sizes), func(bytes int) bool { return bytes < low || bytes > high })
 }
 
-// sizeOf returns the size of a call.
-func sizeOf(op collectives.Op, bytes int) int { return Plan{}.sizesOf(op, []int{bytes})[0] }
-
 // weight says how much a cell counts: with a focus, as much as the program spends on it.
 func (p Plan) weight(c cell) float64 {
 	const least = 1e-3

@@ -11,27 +11,72 @@ import (
 	"switchpoint/internal/sys/proc"
 )
 
-// A runner makes a sweep's launches. Its clock and its random numbers are the
-// only things that the phases share and change.
+const (
+	// defaultStarts is how often the default may fail to start before the sweep ends.
+	defaultStarts = 4
+	// tunedStarts is how often some choices must fail to start before they are blamed.
+	tunedStarts = 3
+	// freeStarts failed starts are not charged to the budget. One hang can be as long as all of it.
+	freeStarts = 4
+)
+
+// A runner makes a sweep's launches. It is the only thing that the layouts share and change.
 type runner struct {
 	machine  Machine
 	progress func(Request, time.Duration)
 	random   *rand.Rand
 	spent    time.Duration
+	// failedStarts counts all, and passingStarts those that did not happen again.
+	failedStarts, passingStarts int
+	// nearLimit divides near cores from far ones. The first launch that can tell sets it.
+	nearLimit float64
 }
 
 func newRunner(machine Machine, seed uint64, progress func(Request, time.Duration)) *runner {
 	return &runner{machine: machine, progress: progress, random: rand.New(rand.NewPCG(seed, 0))}
 }
 
-// launch is attempt, for which it is an error that the default does not start.
-func (t target) launch(ctx context.Context, request Request, until time.Duration) (bench.Launch, error) {
-	launch, err := t.attempt(ctx, request, until)
-	if err == nil && len(launch.Ranks) == 0 && request.Choices.IsEmpty() {
-		err = fmt.Errorf("the benchmark %s while starting, with nothing tuned; "+
-			"check that MPI programs run on these hosts%s", launch.Failure, proc.Quote(launch.Messages))
+// A StartError says that the benchmark does not start with nothing tuned, which is the site's fault.
+type StartError struct {
+	Layout  Layout
+	Failure bench.Failure
+	// Messages is the end of what the launcher printed.
+	Messages string
+}
+
+func (e *StartError) Error() string {
+	return fmt.Sprintf("the benchmark %s while starting, %d times running, with nothing tuned; "+
+		"check that MPI programs run on these hosts%s", e.Failure, defaultStarts, proc.Quote(e.Messages))
+}
+
+func started(launch bench.Launch) bool { return len(launch.Ranks) > 0 }
+
+// start repeats a launch until its ranks start. It returns one that did not only
+// if its choices are to blame: they failed again after the default had started.
+func (t target) start(ctx context.Context, request Request, until time.Duration) (bench.Launch, error) {
+	var failure bench.Failure
+	for failures := 0; ; {
+		launch, err := t.attempt(ctx, request, until)
+		if err != nil || started(launch) {
+			if t.passingStarts += failures; failures > 0 && err == nil {
+				t.note("A launch %s while starting, and started when it was repeated. No candidate is blamed.", failure)
+			}
+			return launch, err
+		}
+		switch failure, failures = launch.Failure, failures+1; {
+		case request.isDefault():
+			if failures == defaultStarts {
+				return launch, &StartError{t.layout, failure, launch.Messages}
+			}
+		// On a night when launches fail for no reason, it takes more to blame one.
+		case failures >= tunedStarts+min(t.passingStarts/2, tunedStarts):
+			return launch, nil
+		case failures > 1:
+			if _, err := t.start(ctx, Request{Phase: Control}, until); err != nil {
+				return launch, err
+			}
+		}
 	}
-	return launch, err
 }
 
 // attempt makes one launch that begins no trial after until.
@@ -39,65 +84,24 @@ func (t target) attempt(ctx context.Context, request Request, until time.Duratio
 	request.Layout = t.layout
 	request.Trials = slices.Clone(request.Trials)
 	for i, trial := range request.Trials {
+		request.Trials[i].NearLimit = t.nearLimit
 		if trial.Limit == 0 {
-			request.Trials[i].Limit = hangBase + hangFactor*t.costs.trial(trial)
+			request.Trials[i].Limit = t.costs.hangLimit(trial, t.layout.Ranks)
 		}
 	}
-	// A launcher now and then fails for no reason of ours, so it gets two tries.
-	for try := 1; ; try++ {
-		request.StopAfter = max(until-t.spent-t.costs.overhead, 100*time.Millisecond)
-		if t.progress != nil {
-			t.progress(request, t.spent)
-		}
-		launch, err := t.machine.Launch(ctx, request)
+	request.StopAfter = max(until-t.spent-t.costs.overhead, 100*time.Millisecond)
+	if t.progress != nil {
+		t.progress(request, t.spent)
+	}
+	launch, err := t.machine.Launch(ctx, request)
+	if t.nearLimit == 0 {
+		t.nearLimit = bench.CalibrateNearLimit(launch.Samples)
+	}
+	if !started(launch) {
+		t.failedStarts++
+	}
+	if started(launch) || t.failedStarts > freeStarts {
 		t.spent += launch.Duration
-		if err != nil || len(launch.Ranks) > 0 || try > 1 || launch.Failure != bench.Crashed {
-			return launch, err
-		}
 	}
-}
-
-// A fault is a trial that hung, crashed or gave wrong data.
-type fault struct {
-	bench.Trial
-	cause string
-}
-
-// dooms reports whether another trial makes the same call in the same way.
-func (f fault) dooms(trial bench.Trial) bool {
-	return f.Task == trial.Task && f.Op == trial.Op && f.Candidate == trial.Candidate && f.Quirks == trial.Quirks
-}
-
-// split returns a launch's good samples, and its faults.
-func split(launch bench.Launch, trials []bench.Trial) (good []bench.Sample, faults []fault) {
-	for _, sample := range launch.Samples {
-		if sample.Wrong {
-			faults = append(faults, fault{sample.Trial, "gave wrong data"})
-		} else {
-			good = append(good, sample)
-		}
-	}
-	if launch.Failure != "" && len(launch.Samples) < len(trials) {
-		faults = append(faults, fault{trials[len(launch.Samples)], string(launch.Failure)})
-	}
-	return good, faults
-}
-
-// persevere runs trials, and launches again for those behind a hang or a crash.
-func (t target) persevere(ctx context.Context, request Request, until time.Duration) (samples []bench.Sample, faults []fault, err error) {
-	for len(request.Trials) > 0 {
-		launch, err := t.launch(ctx, request, until)
-		if err != nil {
-			return nil, nil, err
-		}
-		good, bad := split(launch, request.Trials)
-		samples, faults = append(samples, good...), append(faults, bad...)
-		if launch.Failure == "" || len(launch.Ranks) == 0 || t.spent+t.costs.overhead > until {
-			break
-		}
-		request.Trials = slices.DeleteFunc(slices.Clone(request.Trials[len(launch.Samples):]), func(trial bench.Trial) bool {
-			return slices.ContainsFunc(bad, func(f fault) bool { return f.dooms(trial) })
-		})
-	}
-	return samples, faults, nil
+	return launch, err
 }

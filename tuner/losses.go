@@ -7,7 +7,6 @@ import (
 	"math"
 	"slices"
 
-	"switchpoint/bench"
 	"switchpoint/internal/fit/stats"
 	"switchpoint/internal/sys/units"
 	"switchpoint/protocols"
@@ -24,33 +23,45 @@ const (
 // clockTick is the least time that can be told, in microseconds.
 const clockTick = 1e-3
 
-func logTime(sample bench.Sample) float64 { return math.Log(max(sample.Value, clockTick)) }
-
-func loses(gain stats.Estimate) bool { return gain.PNegative() < lossAlpha }
+func loses(gain stats.Estimate) bool { return gain.Nominal().PNegative() < lossAlpha }
 
 // A defect is why some choices do not hold up.
 type defect struct {
 	text string
 	// bytes is the size at fault, or -1 if it is no one size.
 	bytes int
+	// cells are those that failed, or lost at the distance.
+	cells    []cell
+	distance protocols.Distance
 }
 
-// findDefect returns what is wrong with a configuration as a trade: it must run, lose on
+// findDefect returns what seems wrong with a configuration as a trade: it must run, lose on
 // average at no distance, and lose more than MaxLoss at no size.
 func findDefect(t target, a, base *configuration) (defect, bool) {
-	if f := a.fault; f != nil {
-		return defect{fmt.Sprintf("%s %s at %s", f.Op, f.cause, units.Bytes(f.Bytes)), f.Bytes}, true
+	if f := a.fault; f != nil && f.Task == "" {
+		return defect{text: f.String(), bytes: -1}, true
+	} else if f != nil {
+		return defect{text: f.String(), bytes: f.Bytes, cells: []cell{cellOf(f.Trial)}}, true
 	}
 	if losses := losingSizes(t, a, base); len(losses) > 0 {
-		loss := losses[0]
-		return defect{fmt.Sprintf("calls of %s ran at %.2f of their speed (distance: %s)", units.Bytes(loss.bytes), loss.speed, loss.distance), loss.bytes}, true
+		worst := slices.MinFunc(losses, func(a, b sizeLoss) int { return cmp.Compare(a.speed, b.speed) })
+		return lossOf(worst.bytes, worst.cells, worst.distance, worst.speed), true
 	}
+	cells := a.cells(isCollective)
 	for _, distance := range distances {
-		if gain, _ := a.gainAt(base, distance, a.cells(isCollective)); loses(gain) {
-			return defect{fmt.Sprintf("calls ran at %.2f of their speed on average (distance: %s)", math.Exp(gain.Mean), distance), -1}, true
+		if gain := a.gainAt(base, distance, cells); loses(gain) {
+			return lossOf(-1, cells, distance, math.Exp(gain.Mean)), true
 		}
 	}
 	return defect{}, false
+}
+
+func lossOf(bytes int, cells []cell, distance protocols.Distance, speed float64) defect {
+	text := fmt.Sprintf("calls ran at %.2f of their speed on average (distance: %s)", speed, distance)
+	if bytes >= 0 {
+		text = fmt.Sprintf("calls of %s ran at %.2f of their speed (distance: %s)", units.Bytes(bytes), speed, distance)
+	}
+	return defect{text, bytes, cells, distance}
 }
 
 // A place is a size at a distance.
@@ -83,12 +94,12 @@ func losingSizes(t target, a, base *configuration) (losses []sizeLoss) {
 	for _, distance := range distances {
 		for _, bytes := range slices.Sorted(maps.Keys(bySize)) {
 			at, alpha := place{bytes, distance}, strayLossAlpha
-			touched := slices.ContainsFunc(bySize[bytes], differing(a.choices, base.choices))
+			touched := slices.ContainsFunc(bySize[bytes], t.differing(a.choices, base.choices))
 			if touched {
 				alpha = lossAlpha
 			}
-			gain, _ := a.gainAt(base, distance, bySize[bytes])
-			if gain.PNegative() < alpha && gain.Mean < math.Log(1-t.plan.MaxLoss) && !slices.Contains(a.cleared, at) {
+			gain := a.gainAt(base, distance, bySize[bytes])
+			if gain.Mean < math.Log(1-t.plan.MaxLoss) && gain.Nominal().PNegative() < alpha && !slices.Contains(a.cleared, at) {
 				losses = append(losses, sizeLoss{at, bySize[bytes], math.Exp(gain.Mean), touched})
 			}
 		}
@@ -96,12 +107,11 @@ func losingSizes(t target, a, base *configuration) (losses []sizeLoss) {
 	return losses
 }
 
-// differing picks the cells that two sets of choices run differently.
-func differing(a, b Choices) filter {
-	moves := func(choices Choices, bytes int) bool {
-		return slices.ContainsFunc(choices.Protocols, func(s protocols.Setting) bool { return s.Moves(bytes) })
-	}
+// differing picks the cells that two sets of choices may run differently.
+func (t target) differing(a, b Choices) filter {
+	steps := protocols.Differences(a.Protocols, b.Protocols)
 	return func(c cell) bool {
-		return isCollective(c) && (a.Rules.Choice(c.op, c.bytes) != b.Rules.Choice(c.op, c.bytes) || moves(a, c.bytes) != moves(b, c.bytes))
+		return isCollective(c) && (a.Rules.Choice(c.op, c.bytes) != b.Rules.Choice(c.op, c.bytes) ||
+			slices.ContainsFunc(steps, func(step protocols.Setting) bool { return t.moves(step, c) }))
 	}
 }

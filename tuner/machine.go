@@ -25,6 +25,7 @@ const (
 	Confirm  Phase = "confirm"    // likewise
 	Verify   Phase = "verify"
 	Checking Phase = "correctness"
+	Control  Phase = "control" // the default, to tell the site's faults from a candidate's
 	Compare  Phase = "compare" // a Comparison's, whose machines bring their own settings
 )
 
@@ -33,10 +34,14 @@ type Request struct {
 	Phase   Phase
 	Layout  Layout
 	Choices Choices
-	Trials  []bench.Trial
+	// Blocks, if set, are deployed in place of the choices' rules, which are the layout's among them.
+	Blocks []Block `json:",omitempty"`
+	Trials []bench.Trial
 	// StopAfter is the time after which no further trial may begin.
 	StopAfter time.Duration
 }
+
+func (r Request) isDefault() bool { return r.Choices.IsEmpty() && r.Blocks == nil }
 
 // A Machine makes launches: real, recorded or simulated.
 //

@@ -104,15 +104,41 @@ func (o offers) time(ctx context.Context, t target, request Request, until time.
 			}
 			break
 		}
-		request.Trials, request.Choices.Rules = batches[i], nil
-		if i > 0 {
-			request.Choices.Rules = rulesFor(batches[i])
+		run := t.persevere
+		if request.Trials = batches[i]; i > 0 {
+			run = t.timeApart
 		}
-		more, bad, err := t.persevere(ctx, request, until)
+		more, bad, err := run(ctx, request, until)
 		if err != nil {
 			return nil, nil, err
 		}
 		samples, faults = append(samples, more...), append(faults, bad...)
+	}
+	return samples, faults, nil
+}
+
+// timeApart runs trials under rules that give each its candidate. If the rules keep
+// the launch from starting, it halves them to find the candidate that does.
+func (t target) timeApart(ctx context.Context, request Request, until time.Duration) ([]bench.Sample, []fault, error) {
+	request.Choices.Rules = rulesFor(request.Trials)
+	samples, faults, err := t.persevere(ctx, request, until)
+	i := slices.IndexFunc(faults, func(f fault) bool { return f.Task == "" })
+	if err != nil || i < 0 {
+		return samples, faults, err
+	}
+	if len(request.Trials) == 1 {
+		faults[i].Trial = request.Trials[0]
+		return nil, faults, nil
+	}
+	samples, faults = nil, nil
+	for half := range slices.Chunk(request.Trials, (len(request.Trials)+1)/2) {
+		if request.Trials = slices.DeleteFunc(slices.Clone(half), doomedBy(faults)); len(request.Trials) > 0 && t.spent < until {
+			more, bad, err := t.timeApart(ctx, request, until)
+			if err != nil {
+				return nil, nil, err
+			}
+			samples, faults = append(samples, more...), append(faults, bad...)
+		}
 	}
 	return samples, faults, nil
 }

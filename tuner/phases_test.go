@@ -74,9 +74,9 @@ func TestChooseStopsARuleWhereItLoses(t *testing.T) {
 func TestConfirmKeepsOnlyARealGain(t *testing.T) {
 	for share, want := range map[float64]int{0.5: 1, 1: 0} {
 		_, target := planned(t, share)
-		rules, _, err := confirm(t.Context(), target, nil, nil, ruleSets{collectives.Strict: bcastByA}, time.Minute)
-		if err != nil || len(rules[collectives.Fast]) != want {
-			t.Errorf("at %v of the time: %v, %v", share, rules, err)
+		confirmed, err := confirm(t.Context(), target, nil, nil, ruleSets{collectives.Strict: bcastByA}, time.Minute)
+		if err != nil || len(confirmed.rules[collectives.Fast]) != want {
+			t.Errorf("at %v of the time: %v, %v", share, confirmed.rules, err)
 		}
 	}
 }
@@ -100,7 +100,7 @@ func TestDecideReplacesOnlyWhatIsBeaten(t *testing.T) {
 			base.record(round, []bench.Sample{{Trial: trial, Value: 10 + 0.1*float64(round%2)}})
 			fresh.record(round, []bench.Sample{{Trial: trial, Value: micros + 0.1*float64(round%3)}})
 		}
-		v := verification{measurements{base, fresh}, map[collectives.Safety]Choices{collectives.Fast: fresh.choices}}
+		v := verification{measured: measurements{base, fresh}, passed: map[collectives.Safety]Choices{collectives.Fast: fresh.choices}}
 		if levels, got := decide(target, v, &Result{Scope: target.scope}); got != want || levels[2].Verified.Launches != 8 {
 			t.Errorf("%v us against 10: %s, %+v", micros, got, levels)
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"switchpoint/bench"
+	"switchpoint/collectives"
 	"switchpoint/internal/sys/units"
 )
 
@@ -54,31 +55,44 @@ func mayAddLayout(targets []target) bool { return len(targets) > 1 && targets[0]
 
 // pilot times the default once, to learn where ranks land and what trials cost.
 func pilot(ctx context.Context, r *runner, plan Plan, library Library, layout Layout) (target, error) {
-	t := target{runner: r, plan: plan, library: library, layout: layout, scope: plan.ScopeOf(layout), notes: new([]string)}
+	t := target{runner: r, plan: plan, library: library, layout: layout, scope: plan.ScopeOf(layout), faults: new(faultLog), notes: new([]string)}
 	if t.scope.MaxBytes < wholeWords(plan.Scope.MaxBytes) {
 		t.note("Sizes stop at %s, the most that memory allows on this layout.", units.Bytes(t.scope.MaxBytes))
 	}
+	for _, c := range t.scope.Caps {
+		if slices.Contains(t.ops(), c.Op) {
+			t.note("Sizes of %s stop at %s, the most that memory allows on this layout.", c.Op, units.Bytes(c.MaxBytes))
+		}
+	}
 	for len(t.ops()) > 0 {
-		trials := t.timings(t.ops(), coarseSizes(t.scope))
+		trials := t.timings(t.pilotOps(), coarseSizes(t.scope))
 		// Small sizes first, so that a pilot that is cut short can extrapolate.
 		slices.SortStableFunc(trials, func(a, b bench.Trial) int { return cmp.Compare(a.Bytes, b.Bytes) })
 		allowance := max(portion(plan.Budget, pilotShare), time.Second)
 		for i := range trials {
-			trials[i].Limit = hangBase + allowance
+			// The last trial to begin has four times the size of the one before.
+			trials[i].Limit = hangBase + 3*allowance
 		}
 		launch, err := t.launch(ctx, Request{Phase: Pilot, Trials: trials}, t.spent+allowance)
 		if err != nil {
 			return t, err
 		}
-		samples, faults := split(launch, trials)
-		if len(faults) == 0 {
-			t.costs = costsOf(samples, launch.Overhead)
+		if len(launch.faults) == 0 {
+			t.costs = costsOf(launch.Samples, launch.Overhead)
 			t.locate(launch.Ranks)
 			return t, nil
 		}
-		t.drop(faults)
+		t.drop(launch.faults)
 	}
 	return t, errors.New("the library's default fails on every collective: " + (*t.notes)[len(*t.notes)-1])
+}
+
+// pilotOps include those that only an eager limit is judged under, if one may be tuned.
+func (t target) pilotOps() []collectives.Op {
+	if t.library != nil && slices.ContainsFunc(transports, t.hasLimit) {
+		return t.tradeOps()
+	}
+	return t.ops()
 }
 
 // locate finds rank 0's neighbours, and whether any machine is oversubscribed.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"switchpoint/internal/fit/stats"
 	"switchpoint/protocols"
 )
 
@@ -16,6 +17,8 @@ const (
 	// stepNoise is what a limit may seem to lose among the collectives and
 	// still be taken for its gain on point-to-point messages.
 	stepNoise = 0.04
+	// mostPieces times the highest limit is the largest size that limits are raced on. Larger ones are dear.
+	mostPieces = 4
 )
 
 // transports are tuned in this order: the slower decides more.
@@ -26,7 +29,9 @@ type eagerLimits struct {
 	settings []protocols.Setting
 	// proven are the transports whose setting has shown a clear gain. A limit
 	// that is lowered later keeps the proof.
-	proven    []protocols.Transport
+	proven []protocols.Transport
+	// evidence is the gain so far of the settings that are still in doubt.
+	evidence  map[protocols.Setting]stats.Estimate
 	searches  map[protocols.Transport]protocols.Search
 	crossings []protocols.Crossing
 }
@@ -42,7 +47,7 @@ func (e eagerLimits) inForce(transport protocols.Transport) int {
 // tuneProtocols selects an eager limit for each transport that the layout uses.
 // It aims to end by until, and must by latest.
 func tuneProtocols(ctx context.Context, t target, until, latest time.Duration) (eagerLimits, error) {
-	found := eagerLimits{searches: map[protocols.Transport]protocols.Search{}}
+	found := eagerLimits{searches: map[protocols.Transport]protocols.Search{}, evidence: map[protocols.Setting]stats.Estimate{}}
 	searches, err := probe(ctx, t)
 	if err != nil {
 		return found, err
@@ -76,12 +81,13 @@ func tuneProtocols(ctx context.Context, t target, until, latest time.Duration) (
 			t.note("The %s was left alone: no other made the collectives faster.", name)
 			continue
 		}
-		var isProven bool
-		if found.settings, isProven, err = prove(ctx, t, raced, min(end+portion(share, proofShare), latest), latest); err != nil {
+		var gain stats.Estimate
+		if found.settings, gain, err = prove(ctx, t, raced, min(end+portion(share, proofShare), latest), latest); err != nil {
 			return found, err
-		} else if isProven {
+		} else if isProof(t, gain) {
 			found.proven = append(found.proven, search.Transport)
 		}
+		found.evidence[raced[len(raced)-1]] = gain
 	}
 	return found, nil
 }
@@ -94,10 +100,10 @@ func relevant(t target, limits []protocols.Setting) []protocols.Setting {
 // raceLimits times the limits under the collectives, and returns the settled
 // settings with the smallest limit that gets the gain, if any does.
 func raceLimits(ctx context.Context, t target, settled, limits []protocols.Setting, crossings []protocols.Crossing, until time.Duration) ([]protocols.Setting, error) {
-	// Algorithms split a size among the ranks, so larger sizes feel a limit too.
+	// Algorithms bundle blocks, so smaller sizes feel a limit too, and split them, so larger ones do.
 	lowest, highest := min(limits[0].EagerLimit, limits[0].DefaultLimit), limits[len(limits)-1].EagerLimit
 	sizes := slices.DeleteFunc(fineSizes(t.scope), func(bytes int) bool {
-		return bytes < min(lowest/t.layout.Ranks, t.scope.MaxBytes) || bytes > max(2*highest, t.scope.MinBytes)
+		return bytes < min(lowest/t.layout.Ranks, t.scope.MaxBytes) || bytes > max(highest*min(t.layout.Ranks, mostPieces), t.scope.MinBytes)
 	})
 	trials := t.deployedTimings(t.tradeOps(), sizes)
 	cost := t.costs.launch(trials)
@@ -148,7 +154,7 @@ func smallestThatGains(t target, configurations []*configuration, crossings []pr
 		helps := limit.EagerLimit > limit.DefaultLimit && protocols.Helps(limit, crossings)
 		// Over all cells, the few that this step moves would hide their loss. The
 		// others show how fast the launches happened to be.
-		moved := differing(a.choices, chosen.choices)
+		moved := t.differing(a.choices, chosen.choices)
 		step := a.gain(chosen, moved).Mean - a.gain(chosen, func(c cell) bool { return !moved(c) }).Mean
 		switch {
 		case !gain.Known():

@@ -76,8 +76,8 @@ func timeMessages(ctx context.Context, t target, search protocols.Search, settin
 	peers := t.peers(search.Transport)
 	trials := append([]bench.Trial{{Task: bench.Eager, Bytes: probeBytes, Peer: peers[0]}}, t.messageTimings(peers, sizes)...)
 	launch, err := t.launch(ctx, Request{Phase: Curves, Choices: Choices{Protocols: settings}, Trials: trials}, t.plan.Budget)
-	samples, faults := split(launch, trials)
-	if err != nil || len(faults) > 0 || len(samples) == 0 {
+	samples := launch.Samples
+	if err != nil || len(launch.faults) > 0 || len(samples) == 0 {
 		return 0, nil, err
 	}
 	return int(samples[0].Value), samples[1:], nil

@@ -15,9 +15,8 @@ import (
 // probe finds which layer's eager limit each transport has, and returns the
 // bounds of a search for a better one.
 func probe(ctx context.Context, t target) ([]protocols.Search, error) {
-	hasSizes := slices.ContainsFunc(t.ops(), collectives.Op.HasSize)
 	used := slices.DeleteFunc(slices.Clone(transports), func(transport protocols.Transport) bool {
-		return !hasSizes || len(t.peers(transport)) == 0 || len(t.library.Limits(transport)) == 0
+		return !t.hasLimit(transport) || len(t.peers(transport)) == 0
 	})
 	payloads, err := eagerPayloads(ctx, t, bench.Eager, used)
 	if err != nil {
@@ -51,6 +50,11 @@ func probe(ctx context.Context, t target) ([]protocols.Search, error) {
 		}
 	}
 	return searches, nil
+}
+
+// hasLimit reports whether a transport has an eager limit that the scope's calls may feel.
+func (t target) hasLimit(transport protocols.Transport) bool {
+	return slices.ContainsFunc(t.ops(), collectives.Op.HasSize) && len(t.library.Limits(transport)) > 0
 }
 
 // eagerPayloads returns the largest eager payload on each transport, or none after a fault.

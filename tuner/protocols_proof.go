@@ -15,7 +15,7 @@ import (
 // proofLooks are the rounds after which an eager limit's gain is tested. With
 // verification's two looks they share the false-alarm rate equally, so that
 // stopping at the first success does not raise it.
-var proofLooks = []int{3, 4, 6, 9, 13}
+var proofLooks = []int{3, 6, 8, 11, 16}
 
 // An unproven setting is kept at the p-value worthLastLook. With a largeGain, which
 // one odd launch of three can hide, it gets as far as verification at worthVerifying.
@@ -25,15 +25,15 @@ const worthVerifying, worthLastLook, largeGain = 0.15, 0.02, 1.15
 // It drops one that gains nothing. One that promises well when the time ends
 // stays, for verification to decide.
 func prove(ctx context.Context, t target, settings []protocols.Setting, until, latest time.Duration) (
-	kept []protocols.Setting, isProven bool, err error,
+	kept []protocols.Setting, gain stats.Estimate, err error,
 ) {
 	settled, setting := settings[:len(settings)-1], settings[len(settings)-1]
 	base, tuned := newConfiguration(Choices{Protocols: settled}), newConfiguration(Choices{Protocols: settings})
 	trials := t.deployedTimings(t.tradeOps(), heldOutSizes(t.scope))
-	trials = slices.DeleteFunc(trials, func(trial bench.Trial) bool { return !t.movedBy(setting)(cellOf(trial)) })
+	moved := t.movedBy(setting)
+	trials = slices.DeleteFunc(trials, func(trial bench.Trial) bool { return !moved(cellOf(trial)) })
 	cost := t.costs.launch(trials)
 	rounds := 0
-	var gain stats.Estimate
 	for _, look := range proofLooks {
 		// A program's short budget has no room to verify rules both with the limit and without.
 		end := t.spent + 2*cost*time.Duration(look-rounds)
@@ -42,11 +42,11 @@ func prove(ctx context.Context, t target, settings []protocols.Setting, until, l
 		}
 		for ; rounds < look; rounds++ {
 			if err := t.round(ctx, Limits, rounds, []*configuration{base, tuned}, trials, max(until, end)+cost); err != nil {
-				return nil, false, err
+				return nil, gain, err
 			}
 		}
 		if gain = tuned.gain(base, isCollective); isProof(t, gain) {
-			return settings, true, nil
+			return settings, gain, nil
 		}
 		if tuned.fault != nil || gain.Known() && gain.Mean+gain.StdErr < math.Log(minGain) {
 			break
@@ -62,9 +62,9 @@ func prove(ctx context.Context, t target, settings []protocols.Setting, until, l
 		noteNoGain(t, setting, gain)
 	// Beside another limit, one in doubt would keep that from holding.
 	case len(settled) == 0:
-		return settings, false, nil
+		return settings, gain, nil
 	}
-	return settled, false, nil
+	return settled, stats.Estimate{}, nil
 }
 
 // isProof reports whether one look at a setting's gain proves it.
@@ -76,7 +76,7 @@ func isProof(t target, gain stats.Estimate) bool {
 // isUnlikely reports that an unproven setting is not worth waiting for. Dropping
 // it later leaves less time to verify the rules without it.
 func isUnlikely(gain stats.Estimate, promising float64) bool {
-	return gain.Known() && (gain.PPositive() > promising || gain.Mean < math.Log(minGain))
+	return gain.Known() && (gain.Nominal().PPositive() > promising || gain.Mean < math.Log(minGain))
 }
 
 func noteNoGain(t target, setting protocols.Setting, gain stats.Estimate) {
@@ -84,15 +84,20 @@ func noteNoGain(t target, setting protocols.Setting, gain stats.Estimate) {
 		setting.Transport.LimitName(), units.Bytes(setting.EagerLimit), gain.Gain().Ratio)
 }
 
-// movedBy picks the collectives' cells whose size a setting moves to the other
+// movedBy picks the collectives' cells whose messages a setting may move to the other
 // protocol, or all of them if it moves none of the held-out sizes.
 func (t target) movedBy(setting protocols.Setting) filter {
 	if !t.movesAny(setting) {
 		return isCollective
 	}
-	return func(c cell) bool { return isCollective(c) && setting.Moves(c.bytes) }
+	return func(c cell) bool { return isCollective(c) && t.moves(setting, c) }
 }
 
 func (t target) movesAny(setting protocols.Setting) bool {
-	return slices.ContainsFunc(t.timings(t.tradeOps(), heldOutSizes(t.scope)), func(trial bench.Trial) bool { return setting.Moves(trial.Bytes) })
+	return slices.ContainsFunc(t.timings(t.tradeOps(), heldOutSizes(t.scope)), func(trial bench.Trial) bool { return t.moves(setting, cellOf(trial)) })
+}
+
+// moves reports whether a setting changes the protocol of any message that a cell may send.
+func (t target) moves(setting protocols.Setting, c cell) bool {
+	return setting.MovesAny(describe(c.op).Messages(c.bytes, t.layout.Ranks))
 }

@@ -117,7 +117,7 @@ func (r *racer) screening(ops []collectives.Op, allowance time.Duration) []bench
 	for i, bytes := range coarseSizes(r.scope) {
 		more := slices.Clone(trials)
 		for _, op := range ops {
-			for _, bytes := range r.plan.sizesOf(op, []int{bytes}) {
+			for _, bytes := range r.sizesOf(op, []int{bytes}) {
 				if op.HasSize() || i == 0 {
 					more = append(more, r.besideDefault(op, bytes, r.screenable(op, bytes))...)
 				}
@@ -152,7 +152,7 @@ func (r *racer) pass(ops []collectives.Op, sizes map[collectives.Op][]int, c cut
 		for _, safety := range collectives.Levels() {
 			levels = append(levels, r.winners(op, safety))
 		}
-		for _, bytes := range r.plan.sizesOf(op, sizes[op]) {
+		for _, bytes := range r.sizesOf(op, sizes[op]) {
 			candidates := r.survivors(op, bytes, c)
 			// The winners so far stay in, so that a rule rests on measurements.
 			for _, w := range levels {

@@ -34,9 +34,8 @@ func measurePaths(ctx context.Context, t target, choices Choices) (paths []Path,
 		}
 	}
 	launch, err := t.launch(ctx, Request{Phase: Paths, Choices: choices, Trials: trials}, t.plan.Budget)
-	samples, _ := split(launch, trials)
 	for _, transport := range transports {
-		if path, fitted := fitPath(transport, peers[transport], samples); fitted {
+		if path, fitted := fitPath(transport, peers[transport], launch.Samples); fitted {
 			paths = append(paths, path)
 		}
 	}

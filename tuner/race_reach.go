@@ -18,7 +18,7 @@ func reachable(ctx context.Context, t target) (offers, error) {
 			continue
 		}
 		// Each has an odd size of its own, which the library's inner calls lack.
-		bytes := sizeOf(op, (131+2*i)*bench.WordBytes)
+		bytes := t.callSize(op, (131+2*i)*bench.WordBytes)
 		request.Choices.Rules = append(request.Choices.Rules, collectives.Rule{Op: op, FromBytes: bytes, ToBytes: bytes})
 		request.Trials = append(request.Trials, bench.Trial{Task: bench.Try, Op: op, Bytes: bytes})
 	}
@@ -29,8 +29,8 @@ func reachable(ctx context.Context, t target) (offers, error) {
 	if err != nil {
 		return nil, err
 	}
-	if launch.Failure != "" {
-		t.note("No algorithms were tuned: a launch %s under a rules file. Check that every host can read Switchpoint's home.", launch.Failure)
+	if len(launch.faults) > 0 {
+		t.note("No algorithms were tuned: under a rules file, %s. Check that every host can read Switchpoint's home.", launch.faults[0])
 		return nil, nil
 	}
 	hidden := map[string][]collectives.Op{}

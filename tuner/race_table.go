@@ -22,8 +22,8 @@ type entry struct {
 type pairing struct {
 	launch   int
 	distance protocols.Distance
-	micros   float64
-	logGain  float64
+	// micros is the candidate's time, and baseMicros the default's.
+	micros, baseMicros float64
 }
 
 // A table holds pairings by entry and size.
@@ -47,7 +47,7 @@ func (t table) add(launch int, samples []bench.Sample) {
 		if t[e] == nil {
 			t[e] = map[int][]pairing{}
 		}
-		t[e][sample.Bytes] = append(t[e][sample.Bytes], pairing{launch, distance, sample.Value, logTime(base) - logTime(sample)})
+		t[e][sample.Bytes] = append(t[e][sample.Bytes], pairing{launch, distance, max(sample.Value, clockTick), max(base.Value, clockTick)})
 	}
 }
 
@@ -64,14 +64,15 @@ func (t table) points(e entry) []Point {
 	return points
 }
 
-// worstGain returns the median log gain at the distance where it is least.
+// worstGain returns the median log gain at the distance where it is least. A race
+// has too few launches for means, and only selects.
 func worstGain(pairings []pairing) float64 {
 	worst := math.Inf(1)
 	for _, distance := range distances {
 		var gains []float64
 		for _, p := range pairings {
 			if p.distance == distance {
-				gains = append(gains, p.logGain)
+				gains = append(gains, math.Log(p.baseMicros/p.micros))
 			}
 		}
 		if len(gains) > 0 {

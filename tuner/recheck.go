@@ -12,30 +12,28 @@ import (
 // recheckShare of a layout's time goes on verifying its current result again.
 const recheckShare = 0.1
 
-// recheck puts the current result to the tests that it passed when it was new,
-// and selects nothing. Over many nights some test would fail by chance, so the
-// default takes its place only if it fails twice running.
+// recheck puts the current result to the tests that it passed when it was new, and selects nothing.
 func recheck(ctx context.Context, t target, current *Result, until time.Duration) (Result, error) {
 	if current == nil {
 		return Result{}, errors.New("nothing is published that could be verified again")
 	}
-	var reason string
-	for range 2 {
-		v := newVerifier(t, draft{eagerLimits: eagerLimits{settings: current.Level(collectives.Fast).Protocols}}, current)
-		if err := v.measure(ctx, t.spent+portion(until-t.spent, recheckShare), until); err != nil {
-			return Result{}, err
-		}
-		if slices.ContainsFunc(v.enlist()[1:], func(a *configuration) bool { return !a.isMeasured() }) {
-			return Result{}, BudgetError{t.plan.Budget, roundUp(2 * t.plan.Budget)}
-		}
-		if reason = withdrawal(t, v.measured, *current); reason == "" {
-			levels := slices.Clone(current.Levels)
-			for i, level := range levels {
-				levels[i].Verified = verdictOn(t, v.measured, level.Choices)
-			}
-			return t.result(levels, Holds), nil
-		}
+	v := newVerifier(t, draft{eagerLimits: eagerLimits{settings: current.Level(collectives.Fast).Protocols}}, current)
+	if err := v.measure(ctx, t.spent+portion(until-t.spent, recheckShare), until); err != nil {
+		return Result{}, err
 	}
-	t.note("%s", reason)
-	return t.result(nil, Withdraws), nil
+	if slices.ContainsFunc(v.enlist()[1:], func(a *configuration) bool { return !a.isMeasured() }) {
+		return Result{}, BudgetError{t.plan.Budget, roundUp(2 * t.plan.Budget)}
+	}
+	reason, err := v.withdrawal(ctx)
+	if err != nil {
+		return Result{}, err
+	} else if reason != "" {
+		t.note("%s", reason)
+		return t.result(nil, Withdraws), nil
+	}
+	levels := slices.Clone(current.Levels)
+	for i, level := range levels {
+		levels[i].Verified = verdictOn(t, v.measured, level.Choices)
+	}
+	return t.result(levels, Holds), nil
 }

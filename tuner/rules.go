@@ -12,7 +12,7 @@ type ruleSets map[collectives.Safety]collectives.Rules
 
 // heldOut returns the sizes at which a rule can be put to the test.
 func (t target) heldOut(rule collectives.Rule) []int {
-	return slices.DeleteFunc(t.plan.sizesOf(rule.Op, heldOutSizes(t.scope)), func(bytes int) bool { return !rule.Covers(rule.Op, bytes) })
+	return slices.DeleteFunc(t.sizesOf(rule.Op, heldOutSizes(t.scope)), func(bytes int) bool { return !rule.Covers(rule.Op, bytes) })
 }
 
 // provable drops the claims that are too narrow to hold a size to test them on,
@@ -27,31 +27,12 @@ func (o offers) provable(t target, rules collectives.Rules) (kept collectives.Ru
 	return kept
 }
 
-// without returns what is left of rules when a range of one collective is cut out.
-func without(rules collectives.Rules, cut collectives.Rule) collectives.Rules {
-	var left collectives.Rules
-	for _, rule := range rules {
-		if rule.Op != cut.Op || rule.ToBytes < cut.FromBytes || rule.FromBytes > cut.ToBytes {
-			left = append(left, rule)
-			continue
-		}
-		below, above := rule, rule
-		below.ToBytes, above.FromBytes = cut.FromBytes-1, cut.ToBytes+1
-		for _, piece := range []collectives.Rule{below, above} {
-			if piece.FromBytes <= piece.ToBytes {
-				left = append(left, piece)
-			}
-		}
-	}
-	return left
-}
-
 // fillsScope reports whether one collective's rules leave no size of the scope out.
 func fillsScope(t target, rules collectives.Rules) bool {
-	sizes := t.plan.sizesOf(rules[0].Op, fineSizes(t.scope))
+	sizes := t.sizesOf(rules[0].Op, fineSizes(t.scope))
 	left := collectives.Rules{{Op: rules[0].Op, FromBytes: sizes[0], ToBytes: sizes[len(sizes)-1]}}
 	for _, rule := range rules {
-		left = without(left, rule)
+		left = left.Without(rule)
 	}
 	return len(left) == 0
 }

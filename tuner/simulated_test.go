@@ -2,7 +2,7 @@ package tuner
 
 import (
 	"context"
-	"math"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -24,6 +24,10 @@ type call struct {
 	candidate  collectives.Candidate
 	eagerLimit int
 	far        bool
+	// luck is drawn from 0 to 1 for each algorithm in each launch.
+	luck float64
+	// merged says that the launch's files hold rules for other rank counts too.
+	merged bool
 }
 
 func (c call) isEager() bool { return c.bytes <= c.eagerLimit-simulatedHeader }
@@ -34,25 +38,39 @@ const simulatedLimit, simulatedHeader = 4096, 56
 // which is fast only. Unless told otherwise all are as quick as the default.
 type simulated struct {
 	random *rand.Rand
+	noise  noise
+	// startUp is what a launch takes before its first trial.
+	startUp time.Duration
+	// startFails says how a launch, counted from 0, goes wrong before any rank has started.
+	startFails func(number int, request Request) bench.Failure
+	// memory is each node's. A launch that needs more crashes. Zero is no limit.
+	memory int64
+	// slowNode is how many times as long one node takes, for which all others wait.
+	slowNode float64
 	// slowdown multiplies the time of a call.
 	slowdown func(call) float64
 	// fails says how a trial goes wrong: "hung", "crashed", "wrong" or "".
 	fails func(call, bench.Trial) string
 	// farShare of launches land on far cores.
 	farShare float64
+	// nearTrip is the round trip between near cores, in nanoseconds. Far ones take four times as long.
+	nearTrip float64
 	hidden   []collectives.Op
 	span     collectives.Span
 	// blockingLimit, if set, is a layer's that chooses its own limits.
 	blockingLimit int
 	requests      []Request
 	spent         time.Duration
+	ranks         map[Layout][]bench.Rank
 }
 
 func newSimulated(seed uint64) *simulated {
 	return &simulated{
-		random:   rand.New(rand.NewPCG(seed, 1)),
-		slowdown: func(call) float64 { return 1 },
-		fails:    func(call, bench.Trial) string { return "" },
+		random: rand.New(rand.NewPCG(seed, 1)), noise: normalNoise, startUp: 400 * time.Millisecond, slowNode: 1, nearTrip: 100,
+		startFails: func(int, Request) bench.Failure { return "" },
+		slowdown:   func(call) float64 { return 1 },
+		fails:      func(call, bench.Trial) string { return "" },
+		ranks:      map[Layout][]bench.Rank{},
 	}
 }
 
@@ -74,6 +92,14 @@ func (*simulated) Obstacle(_ collectives.Op, refused bool, _ string) (string, []
 	return "han runs them", nil
 }
 
+func (m *simulated) Vet(op collectives.Op, candidate collectives.Candidate, _ int) (collectives.Offer, bool) {
+	offers := m.Offers(op, Layout{})
+	if i := slices.IndexFunc(offers, func(o collectives.Offer) bool { return o.Candidate == candidate }); i >= 0 {
+		return offers[i], true
+	}
+	return collectives.Offer{}, candidate.IsDefault()
+}
+
 func (m *simulated) Offers(op collectives.Op, _ tuning.Layout) []collectives.Offer {
 	safety := collectives.Reproducible
 	if op.Reduces() {
@@ -86,58 +112,99 @@ func (m *simulated) Offers(op collectives.Op, _ tuning.Layout) []collectives.Off
 	return offers
 }
 
-// Launch has 5% noise on the whole launch, 5% more on each algorithm that stays
-// the same over its sizes, and 5% more on each trial.
+// startLimit is how long a launch may take to start.
+const startLimit = time.Minute
+
 func (m *simulated) Launch(_ context.Context, request Request) (bench.Launch, error) {
 	m.requests = append(m.requests, request)
-	noise := func() float64 { return math.Exp(0.05 * m.random.NormFloat64()) }
-	launch := bench.Launch{Overhead: 400 * time.Millisecond}
-	for rank := range request.Layout.Ranks {
-		host := string(rune('a' + rank/request.Layout.PPN))
-		launch.Ranks = append(launch.Ranks, bench.Rank{Host: host, Kernel: host, Cores: []int{rank}})
-	}
-	c := call{phase: request.Phase, layout: request.Layout, eagerLimit: simulatedLimit, far: m.random.Float64() < m.farShare}
-	for _, setting := range request.Choices.Protocols {
-		c.eagerLimit = setting.EagerLimit
-	}
-	launchNoise, algorithmNoise := noise(), map[entry]float64{}
-	for _, trial := range request.Trials {
-		if launch.Duration > request.StopAfter {
-			break
-		}
-		candidate := trial.Candidate
-		if candidate.IsDefault() || m.span != collectives.Confined {
-			candidate = request.Choices.Rules.Choice(trial.Op, trial.Bytes)
-		}
-		c.op, c.bytes, c.algorithm, c.candidate = trial.Op, trial.Bytes, candidate.Name(), candidate
-		failure := m.fails(c, trial)
-		if failure == "hung" {
-			launch.Duration += trial.Limit
-		}
-		if failure == "hung" || failure == "crashed" {
-			launch.Failure = bench.Failure(failure)
-			break
-		}
-		e := entry{trial.Op, candidate}
-		if algorithmNoise[e] == 0 {
-			algorithmNoise[e] = noise()
-		}
-		sample := m.sample(c, trial, launchNoise*algorithmNoise[e]*noise())
-		sample.Wrong = failure == "wrong"
-		launch.Samples = append(launch.Samples, sample)
-		launch.Duration += sample.Wall
+	launch := bench.Launch{Overhead: m.startUp, Failure: m.startFails(len(m.requests)-1, request)}
+	switch launch.Failure {
+	case "":
+		launch.Ranks = m.ranksOf(request.Layout)
+		m.run(request, &launch)
+	case bench.Hung:
+		launch.Overhead = startLimit
 	}
 	launch.Duration += launch.Overhead
 	m.spent += launch.Duration
 	return launch, nil
 }
 
+func (m *simulated) ranksOf(layout Layout) []bench.Rank {
+	for node := 0; len(m.ranks[layout]) < layout.Ranks; node++ {
+		host := fmt.Sprintf("node%04d", node)
+		for core := range min(layout.PPN, layout.Ranks-node*layout.PPN) {
+			m.ranks[layout] = append(m.ranks[layout], bench.Rank{
+				Host: host, Kernel: host, Cores: []int{core}, MemoryBytes: m.memory, Processor: "Simulated 128-Core Processor",
+			})
+		}
+	}
+	return m.ranks[layout]
+}
+
+func (m *simulated) run(request Request, launch *bench.Launch) {
+	c := call{phase: request.Phase, layout: request.Layout, eagerLimit: simulatedLimit, far: m.random.Float64() < m.farShare}
+	c.merged = request.Blocks != nil
+	for _, setting := range request.Choices.Protocols {
+		c.eagerLimit = setting.EagerLimit
+	}
+	type draw struct{ noise, luck float64 }
+	launchNoise, draws := m.noise.launch(m), map[entry]draw{}
+	for _, trial := range request.Trials {
+		if launch.Duration > request.StopAfter {
+			return
+		}
+		candidate := trial.Candidate
+		if candidate.IsDefault() || m.span != collectives.Confined {
+			candidate = request.Choices.Rules.Choice(trial.Op, trial.Bytes)
+		}
+		e := entry{trial.Op, candidate}
+		if _, drawn := draws[e]; !drawn {
+			draws[e] = draw{m.noise.algorithm(m), m.random.Float64()}
+		}
+		c.op, c.bytes, c.algorithm, c.candidate, c.luck = trial.Op, trial.Bytes, candidate.Name(), candidate, draws[e].luck
+		sample := m.sample(c, trial, launchNoise*draws[e].noise*m.noise.trial(m))
+		failure := m.fails(c, trial)
+		switch {
+		case m.memory > 0 && c.bufferBytes()*int64(c.layout.PPN) > m.memory:
+			launch.Failure = bench.Crashed
+			return
+		case failure == "hung" || sample.Wall > trial.Limit:
+			launch.Failure, launch.Duration = bench.Hung, launch.Duration+trial.Limit
+			return
+		case failure == "crashed":
+			launch.Failure = bench.Crashed
+			return
+		}
+		sample.Wrong = failure == "wrong"
+		launch.Samples = append(launch.Samples, sample)
+		launch.Duration += sample.Wall
+	}
+}
+
+// blocks is how many times its size a call sends or receives on a rank.
+func (c call) blocks() int {
+	narrow := []collectives.Op{collectives.Allreduce, collectives.Bcast, collectives.Reduce}
+	if slices.Contains(narrow, c.op) || !slices.Contains(collectives.All(), c.op) && c.op != bench.ReduceScatterBlock {
+		return 1
+	}
+	return c.layout.Ranks
+}
+
+// bufferBytes counts a rank's two buffers, and one of the library's.
+func (c call) bufferBytes() int64 { return 3 * int64(c.bytes) * int64(c.blocks()) }
+
+// micros is the default's time. Past a few ranks, a call pays for each block.
+func (c call) micros() float64 { return (1 + float64(c.bytes)/1e4) * float64(max(c.blocks()/16, 1)) }
+
 func (m *simulated) sample(c call, trial bench.Trial, noise float64) bench.Sample {
 	sample := bench.Sample{Trial: trial, Calls: 1, Wall: 2 * time.Millisecond}
 	switch trial.Task {
 	case bench.Time, bench.Messages, bench.Trains, bench.Add:
-		sample.Value = (1 + float64(c.bytes)/1e4) * m.slowdown(c) * noise
+		sample.Value = c.micros() * m.slowNode * m.slowdown(c) * noise
 		sample.Wall += time.Duration(sample.Value * float64(time.Microsecond))
+	case bench.Check:
+		sample.Wall += time.Duration(c.micros() * float64(time.Microsecond))
 	case bench.Eager:
 		sample.Value = float64(min(trial.Bytes, c.eagerLimit-simulatedHeader))
 	case bench.Blocking:
@@ -148,9 +215,9 @@ func (m *simulated) sample(c call, trial bench.Trial, noise float64) bench.Sampl
 		}
 	}
 	if trial.Peer > 0 && trial.Peer < c.layout.PPN {
-		sample.TripBefore = 100
+		sample.TripBefore = m.nearTrip + float64(len(m.requests)%9-4)
 		if c.far {
-			sample.TripBefore, sample.Value = 400, sample.Value*farSlowdown(trial)
+			sample.TripBefore, sample.Value = 4*sample.TripBefore, sample.Value*farSlowdown(trial)
 		}
 		sample.TripAfter = sample.TripBefore
 	}
@@ -178,7 +245,7 @@ func simulatedPlan(seed uint64) Plan {
 
 func (m *simulated) sweep(t *testing.T, plan Plan, current ...tuning.Result) []tuning.Result {
 	t.Helper()
-	results, err := Sweep{Plan: plan, Machine: m, Library: m, Current: current}.Run(t.Context())
+	results, err := Sweep{Plan: plan, Machine: m, Library: m, Vet: m.Vet, Current: current}.Run(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

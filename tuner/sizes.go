@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"switchpoint/bench"
+	"switchpoint/collectives"
 )
 
 // flatBytes is the size below which times hardly change, so few sizes do.
@@ -13,22 +14,59 @@ const flatBytes = 512
 
 // ScopeOf returns the plan's scope as the nodes' memory allows it on a layout.
 func (p Plan) ScopeOf(layout Layout) Scope {
-	// A rank holds two buffers of a block for every rank, and algorithms add up
-	// to three more. Half of the memory is left alone.
-	const buffers = 5 * 2
-	// Libraries keep a whole buffer's bytes in a C int.
-	limit := int64(math.MaxInt32 / layout.Ranks)
-	if p.NodeMemory > 0 {
-		limit = min(limit, p.NodeMemory/int64(buffers*layout.Ranks*layout.PPN))
+	scope := Scope{Collectives: p.Scope.Collectives, MinBytes: wholeWords(p.Scope.MinBytes)}
+	for _, op := range scope.Collectives {
+		largest := min(wholeWords(p.Scope.MaxBytes), p.largest(op, layout))
+		if op.HasSize() || len(scope.Collectives) == 1 {
+			scope.MinBytes, scope.MaxBytes = min(scope.MinBytes, largest), max(scope.MaxBytes, largest)
+		}
 	}
-	scope := p.Scope
-	if int64(scope.MaxBytes) > limit {
-		// A power of two, so that the scope does not follow each night's free memory.
-		scope.MaxBytes = 1 << (bits.Len64(uint64(max(limit, bench.WordBytes))) - 1)
+	for _, op := range collectives.All() {
+		if largest := p.largest(op, layout); largest < scope.MaxBytes {
+			scope.Caps = append(scope.Caps, Cap{Op: op, MaxBytes: largest})
+		}
 	}
-	scope.MaxBytes = wholeWords(scope.MaxBytes)
-	scope.MinBytes = min(wholeWords(scope.MinBytes), scope.MaxBytes)
 	return scope
+}
+
+// largest returns the largest size at which an operation fits a layout's nodes. It is
+// a power of two, so that the scope does not follow each night's free memory.
+func (p Plan) largest(op collectives.Op, layout Layout) int {
+	// Algorithms add up to one and a half times a rank's buffers, and half of the memory is left alone.
+	const headroom = 5
+	d := describe(op)
+	// Libraries keep a whole buffer's bytes in a C int.
+	limit := int64(math.MaxInt32)
+	if d.IsWide() {
+		limit /= int64(layout.Ranks)
+	}
+	if p.NodeMemory > 0 {
+		limit = min(limit, p.NodeMemory/int64(headroom*max(d.Blocks(layout.Ranks), 2)*layout.PPN))
+	}
+	return 1 << (bits.Len64(uint64(max(limit, bench.WordBytes))) - 1)
+}
+
+// describe knows the operations that are only checked, too.
+func describe(op collectives.Op) collectives.Descriptor {
+	if op == bench.ReduceScatterBlock {
+		op = collectives.ReduceScatter
+	}
+	return op.Describe()
+}
+
+// sizesOf returns those of some sizes at which an operation is measured on the layout.
+func (t target) sizesOf(op collectives.Op, sizes []int) []int {
+	capped := t.scope.MaxBytesOf(op)
+	return slices.DeleteFunc(t.plan.sizesOf(op, sizes), func(bytes int) bool { return capped < t.scope.MaxBytes && bytes > capped })
+}
+
+// callSize returns the size of a call that is made once, which may lie outside the scope.
+// Half of what fits is left for the gaps in a datatype.
+func (t target) callSize(op collectives.Op, bytes int) int {
+	if !op.HasSize() {
+		return 0
+	}
+	return min(bytes, wholeWords(t.plan.largest(op, t.layout)/2-bench.WordBytes))
 }
 
 func wholeWords(bytes int) int { return max(bytes/bench.WordBytes, 1) * bench.WordBytes }

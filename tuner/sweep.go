@@ -1,5 +1,5 @@
 // Package tuner runs a sweep as a row of phases: plan, protocols, race, choose,
-// confirm, verify and decide. Each returns what it found for the next to use.
+// confirm, verify, decide and merge. Each returns what it found for the next to use.
 //
 // Selecting and proving are kept apart. Whatever looks best among many noisy
 // candidates looks better than it is, so nothing is kept on the launches or the
@@ -54,6 +54,9 @@ type Sweep struct {
 	Plan    Plan
 	Machine Machine
 	Library Library
+	// Vet, if set, says whether a candidate runs as itself on any rank count. The files
+	// that are merged for the counts between the layouts are then verified too.
+	Vet func(op collectives.Op, candidate collectives.Candidate, ranks int) (collectives.Offer, bool)
 	// Current is what is published now, for any layouts.
 	Current []Result
 	// Progress, if set, is told of each launch and of the time spent before it.
@@ -75,8 +78,9 @@ func (s Sweep) Run(ctx context.Context) ([]Result, error) {
 		return nil, err
 	}
 	var results []Result
+	end := s.Plan.Budget - s.mergeReserve(targets)
 	for i, t := range targets {
-		until := t.spent + portion(t.left(), float64(t.unit())/float64(totalUnit(targets[i:])))
+		until := t.spent + portion(end-t.spent, float64(t.unit())/float64(totalUnit(targets[i:])))
 		result, err := tune(ctx, t, s.current(t.layout), until)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", t.layout, err)
@@ -84,18 +88,18 @@ func (s Sweep) Run(ctx context.Context) ([]Result, error) {
 		results = append(results, result)
 	}
 	first := targets[0]
-	if layout, ok := switchingLayout(results); ok && mayAddLayout(targets) && first.left() > ampleLaunches*first.unit() {
+	if layout, ok := switchingLayout(results); ok && mayAddLayout(targets) && end-first.spent > ampleLaunches*first.unit() {
 		t, err := pilot(ctx, first.runner, s.Plan, s.Library, layout)
 		var result Result
 		if t.alpha = first.alpha; err == nil {
-			result, err = tune(ctx, t, s.current(layout), s.Plan.Budget)
+			result, err = tune(ctx, t, s.current(layout), end)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", layout, err)
 		}
 		results = append(results, result)
 	}
-	return results, nil
+	return results, s.verifyMerges(ctx, first.runner, results)
 }
 
 // current returns what is published for a layout, if anything.
@@ -123,12 +127,12 @@ func tune(ctx context.Context, t target, current *Result, until time.Duration) (
 	}
 	t.failures = raced.Failures
 	chosen := chooseRules(t, raced)
-	confirmed, failures, err := confirm(ctx, t, limits.settings, raced.offers, chosen, verifyFrom)
+	confirmed, err := confirm(ctx, t, limits.settings, raced.offers, chosen, verifyFrom)
 	if err != nil {
 		return Result{}, err
 	}
-	t.failures = failures
-	verified, err := verify(ctx, t, draft{limits, raced.offers, confirmed}, incumbent(t, current), until)
+	t.failures = confirmed.failures
+	verified, err := verify(ctx, t, draft{limits, raced.offers, confirmed.rules, confirmed.times}, incumbent(t, current), until)
 	if err != nil {
 		return Result{}, err
 	}

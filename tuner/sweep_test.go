@@ -24,41 +24,6 @@ func hasNote(r tuning.Result, text string) bool {
 	return slices.ContainsFunc(r.Notes, func(note string) bool { return strings.Contains(note, text) })
 }
 
-func TestFalseAlarms(t *testing.T) {
-	t.Parallel()
-	alarms := 0
-	for seed := range uint64(sweepsTried) {
-		result := newSimulated(seed).sweep(t, simulatedPlan(seed))[0]
-		if slices.ContainsFunc(result.Levels, func(l tuning.Level) bool { return !l.IsEmpty() }) {
-			alarms++
-		}
-	}
-	t.Logf("simulated, all candidates equal: %d of %d sweeps changed something (target: at most 3)", alarms, sweepsTried)
-	if alarms > 3 {
-		t.Fail()
-	}
-}
-
-func TestFindsABetterCandidate(t *testing.T) {
-	t.Parallel()
-	found := 0
-	for seed := range uint64(sweepsTried) {
-		m := newSimulated(seed)
-		m.slowdown = faster("c", 1/1.2)
-		plan := simulatedPlan(seed)
-		result := m.sweep(t, plan)[0]
-		sizes := heldOutSizes(plan.Scope)
-		right := slices.DeleteFunc(slices.Clone(sizes), func(bytes int) bool { return bcastChoice(result, collectives.Strict, bytes) != "c" })
-		if 4*len(right) >= 3*len(sizes) {
-			found++
-		}
-	}
-	t.Logf("simulated, one candidate 20%% better: %d of %d sweeps deployed it on 3/4 of the sizes or more (target: at least 95)", found, sweepsTried)
-	if found < 95 {
-		t.Fail()
-	}
-}
-
 func TestSwitchingPointIsWhereTheCurvesCross(t *testing.T) {
 	const crossing = 40_000
 	m := newSimulated(1)
@@ -268,15 +233,5 @@ func TestTheSameAnswersGetTheSameQuestions(t *testing.T) {
 	}
 	if diff := cmp.Diff(asked[0], asked[1]); diff != "" {
 		t.Error(diff)
-	}
-}
-
-func TestMemoryCapsSizes(t *testing.T) {
-	plan := simulatedPlan(0)
-	plan.Scope.MaxBytes, plan.NodeMemory = 1<<30, 64<<30
-	for layout, want := range map[tuning.Layout]int{pair: 1 << 29, {Ranks: 1024, PPN: 32}: 128 << 10, {Ranks: 4096, PPN: 1}: 256 << 10} {
-		if got := plan.ScopeOf(layout).MaxBytes; got != want {
-			t.Errorf("%s: up to %d bytes, want %d", layout, got, want)
-		}
 	}
 }

@@ -25,6 +25,7 @@ type target struct {
 	oversubscribed bool
 	// failures are not tried again at any size.
 	failures []Failure
+	faults   *faultLog
 	// alpha is the false-alarm rate of the layout's rules, or of its protocols.
 	alpha float64
 	// notes are for people. The phases write them, and none reads them.
@@ -51,7 +52,7 @@ func (t target) hasFailed(op collectives.Op, candidate collectives.Candidate) bo
 // drop adds to the failures, and notes each.
 func (t *target) drop(faults []fault) {
 	for _, f := range faults {
-		if !t.hasFailed(f.Op, f.Candidate) {
+		if f.Task != "" && !t.hasFailed(f.Op, f.Candidate) {
 			t.failures = append(slices.Clip(t.failures), Failure{Op: f.Op, Bytes: f.Bytes, Candidate: f.Candidate, Cause: f.cause})
 			t.note("Dropped %s %s: it %s at %s.", f.Op, f.Candidate, f.cause, units.Bytes(f.Bytes))
 		}
@@ -76,8 +77,9 @@ func (t target) peers(transport protocols.Transport) []int {
 func (t target) timing(op collectives.Op, bytes int, candidate collectives.Candidate) bench.Trial {
 	slice := min(max(t.plan.Budget/slicesPerBudget/time.Duration(len(t.plan.Layouts)), minSlice), maxSlice)
 	trial := bench.Trial{Task: bench.Time, Op: op, Bytes: bytes, Candidate: candidate, Slice: slice}
-	// The last rank of a host is the one most likely to be far from the first.
-	if len(t.local) > 0 && !t.oversubscribed {
+	// The last rank of a host is the one most likely to be far from the first. On
+	// several hosts, one pair of cores says nothing of a collective.
+	if len(t.local) > 0 && t.remote == 0 && !t.oversubscribed {
 		trial.Peer = t.local[len(t.local)-1]
 	}
 	return trial
@@ -87,7 +89,7 @@ func (t target) timing(op collectives.Op, bytes int, candidate collectives.Candi
 func (t target) timings(ops []collectives.Op, sizes []int) []bench.Trial {
 	var trials []bench.Trial
 	for _, op := range ops {
-		for _, bytes := range t.plan.sizesOf(op, sizes) {
+		for _, bytes := range t.sizesOf(op, sizes) {
 			trials = append(trials, t.timing(op, bytes, collectives.Candidate{}))
 		}
 	}

@@ -24,6 +24,8 @@ type draft struct {
 	eagerLimits
 	offers offers
 	rules  ruleSets
+	// confirmed are the times that the rules were confirmed on.
+	confirmed table
 }
 
 func (d draft) at(safety collectives.Safety) Choices {
@@ -37,6 +39,8 @@ type verification struct {
 	measured measurements
 	// passed are each level's choices that held up, or else a safer level's.
 	passed map[collectives.Safety]Choices
+	// withdrawal says why the incumbent can no longer stand, or is "".
+	withdrawal string
 }
 
 // A verifier is a verification under way. Levels whose files are alike share a configuration.
@@ -81,10 +85,14 @@ func verify(ctx context.Context, t target, d draft, incumbent *Result, until tim
 		if err := v.retest(ctx, until); err != nil {
 			return verification{}, err
 		}
-		v.judge()
+		v.judge(v.spent+v.cost*time.Duration(minVerifyRounds*len(v.enlist())) <= until)
 	}
 	passed, err := v.checkLevels(ctx)
-	return verification{v.measured, passed}, err
+	if err != nil {
+		return verification{}, err
+	}
+	withdrawal, err := v.withdrawal(ctx)
+	return verification{v.measured, passed, withdrawal}, err
 }
 
 // verifyingTrials returns the trials of every configuration. Point-to-point messages, and
@@ -107,7 +115,7 @@ func verifyingTrials(t target, d draft) []bench.Trial {
 	for _, setting := range d.settings {
 		moved := slices.DeleteFunc(slices.Clone(sizes), func(bytes int) bool { return !setting.Moves(bytes) })
 		peers := t.peers(setting.Transport)
-		trials = append(trials, t.messageTimings(peers[len(peers)-1:], moved)...)
+		trials = append(trials, t.messageTimings(peers[max(len(peers)-1, 0):], moved)...)
 	}
 	return trials
 }
@@ -184,7 +192,7 @@ func (v *verifier) checkLevels(ctx context.Context) (map[collectives.Safety]Choi
 			if choices.Equal(safer) || !slices.ContainsFunc(v.held, choices.Equal) {
 				continue
 			}
-			wrong, err := checkCorrectness(ctx, v.target, v.draft, choices, safety)
+			wrong, err := checkCorrectness(ctx, v.target, v.draft, v.measured.of(choices), safety)
 			if err != nil {
 				return nil, err
 			} else if wrong == "" {

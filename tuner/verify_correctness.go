@@ -1,6 +1,7 @@
 package tuner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -25,15 +26,19 @@ func checks(t target, d draft, choices Choices, safety collectives.Safety) []ben
 		}
 	}
 	for _, op := range append(collectives.All(), bench.ReduceScatterBlock) {
-		add(bench.Checks(op, sizeOf(op, smallCheckBytes), safety)...)
+		add(bench.Checks(op, t.callSize(op, smallCheckBytes), safety)...)
 	}
 	for _, rule := range choices.Rules {
 		// An odd count near the start: cheap, yet large enough to be split.
 		bytes := min(wholeWords(max(rule.FromBytes, smallCheckBytes)+bench.WordBytes)|bench.WordBytes, wholeWords(rule.ToBytes))
-		add(bench.Checks(rule.Op, sizeOf(rule.Op, bytes), safety)...)
+		// The rule's own sizes fit, and a check below them would not test it.
+		if fitting := t.callSize(rule.Op, bytes); fitting >= rule.FromBytes {
+			bytes = fitting
+		}
+		add(bench.Checks(rule.Op, bytes, safety)...)
 		// Other reductions are built on these two, for non-commutative ops above all.
 		if rule.Op == collectives.Reduce || rule.Op == collectives.Bcast {
-			block := wholeWords(bytes/t.layout.Ranks + bench.WordBytes)
+			block := t.callSize(collectives.ReduceScatter, wholeWords(bytes/t.layout.Ranks+bench.WordBytes))
 			add(slices.DeleteFunc(slices.Concat(
 				bench.Checks(collectives.Allreduce, bytes, safety),
 				bench.Checks(collectives.ReduceScatter, block, safety),
@@ -44,12 +49,16 @@ func checks(t target, d draft, choices Choices, safety collectives.Safety) []ben
 		}
 	}
 	for _, setting := range choices.Protocols {
+		if len(t.peers(setting.Transport)) == 0 {
+			continue
+		}
 		payload := min(setting.EagerLimit, setting.DefaultLimit) - maxHeaderBytes
 		if setting.EagerLimit > setting.DefaultLimit {
-			payload = d.searches[setting.Transport].Buffered
+			payload = cmp.Or(d.searches[setting.Transport].Buffered, payload)
 		}
+		eager := t.callSize(collectives.Alltoall, wholeWords(setting.EagerLimit-maxHeaderBytes))
 		add(bench.Trial{Task: bench.Buffered, Op: bench.PingPong, Bytes: payload, Peer: t.peers(setting.Transport)[0]},
-			bench.Trial{Task: bench.Check, Op: collectives.Alltoall, Bytes: wholeWords(setting.EagerLimit - maxHeaderBytes), Quirks: bench.Gaps})
+			bench.Trial{Task: bench.Check, Op: collectives.Alltoall, Bytes: eager, Quirks: bench.Gaps})
 	}
 	return trials
 }
@@ -66,13 +75,16 @@ func checkingCost(t target, d draft) (cost time.Duration) {
 	return cost + t.costs.overhead
 }
 
-// checkCorrectness runs the correctness program under some choices, and says what
+// checkCorrectness runs the correctness program under a configuration, and says what
 // went wrong. A call that is wrong under the default too does not count.
-func checkCorrectness(ctx context.Context, t target, d draft, choices Choices, safety collectives.Safety) (wrong string, err error) {
-	trials := checks(t, d, choices, safety)
-	samples, faults, err := check(ctx, t, choices, trials)
+func checkCorrectness(ctx context.Context, t target, d draft, a *configuration, safety collectives.Safety) (wrong string, err error) {
+	trials := checks(t, d, a.choices, safety)
+	samples, faults, err := check(ctx, t, a.request(Checking, trials))
 	if err != nil {
 		return "", err
+	}
+	if i := slices.IndexFunc(faults, func(f fault) bool { return f.Task == "" }); i >= 0 {
+		return faults[i].String(), nil
 	}
 	var doubtful []bench.Trial
 	for _, trial := range trials {
@@ -80,7 +92,7 @@ func checkCorrectness(ctx context.Context, t target, d draft, choices Choices, s
 			doubtful = append(doubtful, trial)
 		}
 	}
-	defaults, defaultFaults, err := check(ctx, t, Choices{}, doubtful)
+	defaults, defaultFaults, err := check(ctx, t, Request{Phase: Checking, Trials: doubtful})
 	if err != nil {
 		return "", err
 	}
@@ -88,7 +100,7 @@ func checkCorrectness(ctx context.Context, t target, d draft, choices Choices, s
 		ours, passed := find(samples, trial)
 		theirs, _ := find(defaults, trial)
 		dooms := func(f fault) bool { return f.dooms(trial) }
-		if slices.ContainsFunc(defaultFaults, dooms) || passed && ours.Value == theirs.Value {
+		if doomedBy(defaultFaults)(trial) || passed && ours.Value == theirs.Value {
 			continue
 		}
 		cause := "was not reached"
@@ -103,13 +115,13 @@ func checkCorrectness(ctx context.Context, t target, d draft, choices Choices, s
 }
 
 // check runs checks to their end. Being right comes before keeping the budget.
-func check(ctx context.Context, t target, choices Choices, trials []bench.Trial) ([]bench.Sample, []fault, error) {
-	return t.persevere(ctx, Request{Phase: Checking, Choices: choices, Trials: trials}, t.spent+10*t.costs.launch(trials)+4*hangBase)
+func check(ctx context.Context, t target, request Request) ([]bench.Sample, []fault, error) {
+	return t.persevere(ctx, request, t.spent+10*t.costs.launch(request.Trials)+4*hangBase)
 }
 
 func find(samples []bench.Sample, trial bench.Trial) (bench.Sample, bool) {
 	for _, sample := range samples {
-		if trial.Limit = sample.Limit; sample.Trial == trial {
+		if trial.Limit, trial.NearLimit = sample.Limit, sample.NearLimit; sample.Trial == trial {
 			return sample, true
 		}
 	}

@@ -4,15 +4,21 @@ import (
 	"slices"
 
 	"switchpoint/collectives"
+	"switchpoint/internal/fit/stats"
 	"switchpoint/internal/sys/units"
 	"switchpoint/protocols"
 )
 
-// ruleLossAlpha is how sure it must be that a confirmed rule loses when deployed.
-const ruleLossAlpha = 0.01
+const (
+	// ruleLossAlpha is how sure it must be that a confirmed rule loses when deployed.
+	ruleLossAlpha = 0.02
+	// deployedAlpha is how sure it must be, at each of two looks, that a level's rules gain when deployed.
+	deployedAlpha = 0.1
+)
 
 // judge lists the choices that hold up, and amends the draft where some do not.
-func (v *verifier) judge() {
+// While there is time to verify it anew, a doubt is enough to amend it.
+func (v *verifier) judge(mayAmend bool) {
 	v.held = []Choices{{}}
 	base, plain := v.measured.base(), v.measured.of(v.draft.protocolsOnly())
 	if plain != base {
@@ -29,8 +35,9 @@ func (v *verifier) judge() {
 		if a == plain || !a.isMeasured() {
 			continue
 		}
-		sound := v.soundRules(safety, a, plain)
-		if delete(v.reserve, safety); len(sound) == len(a.choices.Rules) && a.gain(base, isCollective).Known() {
+		sound := v.soundRules(safety, a, plain, mayAmend)
+		gains := a.gain(plain, v.differing(a.choices, plain.choices)).PPositive() < deployedAlpha
+		if delete(v.reserve, safety); len(sound) == len(a.choices.Rules) && gains && a.gain(base, isCollective).Known() {
 			v.held, v.reserve[safety] = append(v.held, a.choices), a.choices
 		}
 		v.draft.rules[safety] = sound
@@ -43,7 +50,9 @@ func (a *configuration) isMeasured() bool { return a.fault != nil || len(a.round
 // lowerLimit takes the eager limit that is to blame for a defect one step down.
 func (v *verifier) lowerLimit(d defect) {
 	settings := v.draft.settings
-	i := slices.IndexFunc(settings, func(s protocols.Setting) bool { return s.Moves(d.bytes) })
+	i := slices.IndexFunc(settings, func(s protocols.Setting) bool {
+		return slices.ContainsFunc(d.cells, func(c cell) bool { return d.bytes >= 0 && v.moves(s, c) })
+	})
 	if i < 0 {
 		i = len(settings) - 1
 	}
@@ -59,7 +68,7 @@ func (v *verifier) lowerLimit(d defect) {
 // gains nothing is dropped, and one in doubt waits for the next look.
 func (v *verifier) judgeLimits(plain *configuration) {
 	for i, setting := range v.draft.settings {
-		gain := plain.gain(v.measured.base(), v.movedBy(setting))
+		gain := stats.Pool(v.draft.evidence[setting], plain.gain(v.measured.base(), v.movedBy(setting)))
 		switch {
 		case slices.Contains(v.draft.proven, setting.Transport):
 		case isProof(v.target, gain):
@@ -79,14 +88,23 @@ func coveredBy(rule collectives.Rule) filter {
 	return func(c cell) bool { return rule.Covers(c.op, c.bytes) }
 }
 
+// isInDoubt reports whether a rule's claim is slower when deployed, and has no gain left
+// over all its fresh launches. One that is slow only now and then may have been confirmed by luck.
+func (v *verifier) isInDoubt(rule collectives.Rule, a, plain *configuration) bool {
+	claims := v.draft.offers.claims(a.choices.Rules)
+	claim := claims[slices.IndexFunc(claims, func(claim collectives.Rules) bool { return slices.Contains(claim, rule) })]
+	gain := a.gain(plain, func(c cell) bool { return !claim.Choice(c.op, c.bytes).IsDefault() })
+	return gain.Mean < 0 && stats.Pool(gain, claimGain(v.target, v.draft.confirmed, claim)).PPositive() > deployedAlpha
+}
+
 // soundRules returns a configuration's rules less those that do not hold up in its
 // files. Plain is the same files without any rules.
-func (v *verifier) soundRules(safety collectives.Safety, a, plain *configuration) collectives.Rules {
+func (v *verifier) soundRules(safety collectives.Safety, a, plain *configuration, mayAmend bool) collectives.Rules {
 	sound := slices.DeleteFunc(slices.Clone(a.choices.Rules), func(rule collectives.Rule) bool {
 		if a.fault != nil {
 			return rule.Covers(a.fault.Op, a.fault.Bytes)
 		}
-		return a.gain(plain, coveredBy(rule)).PNegative() < ruleLossAlpha
+		return a.gain(plain, coveredBy(rule)).Nominal().PNegative() < ruleLossAlpha || mayAmend && v.isInDoubt(rule, a, plain)
 	})
 	reason := "it was slower than the default algorithm when deployed"
 	d, found := findDefect(v.target, a, v.measured.base())

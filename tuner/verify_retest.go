@@ -41,7 +41,7 @@ func (v *verifier) retest(ctx context.Context, until time.Duration) error {
 	}
 	for i, a := range suspects {
 		for _, loss := range losingSizes(v.target, a, v.measured.base()) {
-			gain, _ := fresh[i].gainAt(fresh[0], loss.distance, loss.cells)
+			gain := fresh[i].gainAt(fresh[0], loss.distance, loss.cells)
 			if !loss.touched && gain.Known() && gain.Mean > math.Log(1-clearingShare*v.plan.MaxLoss) {
 				a.cleared = append(a.cleared, loss.place)
 			}

@@ -41,10 +41,16 @@ func (r Request) Explain(op collectives.Op, sizes []int) ([]choose.Explanation, 
 		fits = !slices.ContainsFunc(settings.Dropped, func(c jobenv.Conflict) bool { return c.Group == tuning.RulesGroup })
 	}
 
+	if fits && entry.IsMerged() {
+		family = choose.Harmonised(family)
+	}
 	explainer := choose.Explainer{Family: family, Op: op, Safety: r.Safety, Vet: library.Vet, Deployed: true}
 	explanations := explainer.Explain(layout, sizes, entry.Tuning)
-	for i := range explanations {
-		explanations[i].Applied = explanations[i].Applied && fits
+	for i, e := range explanations {
+		// Merged rules that failed verification are not served.
+		algorithm := collectives.Algorithm{Op: op, Name: e.Algorithm}
+		isServed := !entry.IsMerged() || e.Algorithm == tuning.Default || slices.Contains(entry.Level(r.Safety).Algorithms, algorithm)
+		explanations[i].Applied = e.Applied && fits && isServed
 	}
 	return explanations, nil
 }

@@ -36,7 +36,7 @@ func (j *journal) Launch(ctx context.Context, request tuner.Request) (bench.Laun
 	question := request
 	question.StopAfter, question.Trials = 0, slices.Clone(request.Trials)
 	for i := range question.Trials {
-		question.Trials[i].Slice, question.Trials[i].Limit = 0, 0
+		question.Trials[i].Slice, question.Trials[i].Limit, question.Trials[i].NearLimit = 0, 0, 0
 	}
 	key := digest.Of(question)
 	if i := slices.IndexFunc(j.recorded, func(l store.Launch) bool { return l.Request == key }); i >= 0 {

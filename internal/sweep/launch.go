@@ -17,10 +17,12 @@ import (
 func (m *Machine) Launch(ctx context.Context, request tuner.Request) (bench.Launch, error) {
 	block := tuning.Block{Ranks: request.Layout.Ranks, PPN: request.Layout.PPN, Rules: request.Choices.Rules}
 	deployment := m.Library.Deploy(request.Choices.Protocols, []tuning.Block{block})
-	switch request.Phase {
-	case tuner.Reach:
+	switch {
+	case request.Blocks != nil:
+		deployment = m.Library.Deploy(request.Choices.Protocols, request.Blocks)
+	case request.Phase == tuner.Reach:
 		deployment = m.Library.Canary(block)
-	case tuner.Race, tuner.Confirm:
+	case request.Phase == tuner.Race || request.Phase == tuner.Confirm:
 		deployment.Groups = append(deployment.Groups, tuning.Group{Variables: m.Library.Racing()})
 	}
 	// A folder of its own for each content, since NFS clients cache old files.

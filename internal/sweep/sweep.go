@@ -168,7 +168,7 @@ func (j Job) Measure(ctx context.Context, id string, p Prepared, current []tunin
 	j.Log.Infof("sweep %s: %s on %s, for up to %s", id, t.Library, t.Partition, p.Plan.Budget)
 	t.Cost = tuning.Cost{Nodes: len(p.Nodes), Processor: p.Nodes[0].Processor}
 	sweep := tuner.Sweep{
-		Plan: p.Plan, Library: p.Machine.Library, Current: current, Machine: meter{machine, &t.Cost},
+		Plan: p.Plan, Library: p.Machine.Library, Vet: p.Machine.Library.Vet, Current: current, Machine: meter{machine, &t.Cost},
 		Progress: func(r tuner.Request, spent time.Duration) { j.Progress(Step{r.Layout, r.Phase, spent, p.Plan.Budget}) },
 	}
 	if t.Results, err = sweep.Run(ctx); err != nil {

@@ -55,16 +55,32 @@ type Scope struct {
 	Collectives []collectives.Op `json:"collectives"`
 	MinBytes    int              `json:"min_bytes"`
 	MaxBytes    int              `json:"max_bytes"`
+	// Caps are the collectives that memory stops below MaxBytes.
+	Caps []Cap `json:"caps,omitempty"`
+}
+
+// A Cap is the largest size of one collective.
+type Cap struct {
+	Op       collectives.Op `json:"collective"`
+	MaxBytes int            `json:"max_bytes"`
+}
+
+// MaxBytesOf returns the largest size of a collective.
+func (s Scope) MaxBytesOf(op collectives.Op) int {
+	if i := slices.IndexFunc(s.Caps, func(c Cap) bool { return c.Op == op }); i >= 0 {
+		return s.Caps[i].MaxBytes
+	}
+	return s.MaxBytes
 }
 
 // Holds reports whether a call lies within the scope.
 func (s Scope) Holds(op collectives.Op, bytes int) bool {
-	return slices.Contains(s.Collectives, op) && (!op.HasSize() || s.MinBytes <= bytes && bytes <= s.MaxBytes)
+	return slices.Contains(s.Collectives, op) && (!op.HasSize() || s.MinBytes <= bytes && bytes <= s.MaxBytesOf(op))
 }
 
 // Covers reports whether s holds every call that other does.
 func (s Scope) Covers(other Scope) bool {
 	return !slices.ContainsFunc(other.Collectives, func(op collectives.Op) bool {
-		return !s.Holds(op, other.MinBytes) || !s.Holds(op, other.MaxBytes)
+		return !s.Holds(op, other.MinBytes) || !s.Holds(op, other.MaxBytesOf(op))
 	})
 }

@@ -10,6 +10,7 @@ import (
 
 	"switchpoint/collectives"
 	"switchpoint/internal/fit/model"
+	"switchpoint/internal/fit/stats"
 	"switchpoint/protocols"
 )
 
@@ -74,6 +75,25 @@ type Result struct {
 	Failures []Failure `json:"failures"`
 	Standing Standing  `json:"standing"`
 	Notes    []string  `json:"notes"`
+	// Merges are the files for a range of rank counts that were verified with this result.
+	Merges []Merge `json:"merges,omitempty"`
+}
+
+// A Merge is the evidence for one level of files that are merged from several layouts.
+type Merge struct {
+	Safety collectives.Safety `json:"safety"`
+	// Digest names the merged choices.
+	Digest string `json:"digest"`
+	// Layout is the one that they ran on.
+	Layout
+	Gain *stats.Gain `json:"gain"`
+}
+
+// HasVerified reports whether the sweep verified the merged choices of some digest.
+func (t Tuning) HasVerified(digest string) bool {
+	return slices.ContainsFunc(t.Results, func(r Result) bool {
+		return slices.ContainsFunc(r.Merges, func(m Merge) bool { return m.Digest == digest })
+	})
 }
 
 // Level returns the result at a safety level.

@@ -25,7 +25,7 @@ func outlook(family []tuning.Result, op collectives.Op, candidate collectives.Ca
 	sum, weights, ceiling := 0.0, 0.0, math.Inf(1)
 	for i, result := range family {
 		curve := result.Curve(op, candidate)
-		nearest, logGain := min(max(bytes, result.Scope.MinBytes), result.Scope.MaxBytes), 0.0
+		nearest, logGain := min(max(bytes, result.Scope.MinBytes), result.Scope.MaxBytesOf(op)), 0.0
 		if n := len(curve.Points); n > 0 {
 			nearest = min(max(bytes, curve.Points[0].Bytes), curve.Points[n-1].Bytes)
 			point, _ := curve.At(nearest)

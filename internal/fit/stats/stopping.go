@@ -5,8 +5,8 @@ import "math"
 const (
 	// FewestPairs of runs make a comparison.
 	FewestPairs = 4
-	// pairsToStop keeps a lucky start from ending one.
-	pairsToStop = 8
+	// pairsToStop keeps a lucky start, with no slow launch yet, from ending one.
+	pairsToStop = 16
 	// Stopping when the spread looks small favours the moments when it looks too
 	// small. Halving the tails more than makes up for that.
 	stoppedTail = 0.0125

@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"slices"
 	"time"
 
 	"switchpoint/internal/sys/units"
@@ -58,6 +59,13 @@ func (plan Plan) String() string {
 	p.line("\nLAYOUT\tSIZES\tCANDIDATES")
 	for _, l := range plan.Layouts {
 		p.line("%s%s\t%s\t%d", l.Layout, oversubscribed(l.Oversubscribed), units.Range(l.Scope.MinBytes, l.Scope.MaxBytes), l.Candidates)
+	}
+	for _, l := range plan.Layouts {
+		for _, c := range l.Scope.Caps {
+			if slices.Contains(l.Scope.Collectives, c.Op) {
+				p.line("On %s, memory stops %s at %s.", l.Layout, c.Op, units.Bytes(c.MaxBytes))
+			}
+		}
 	}
 	if plan.Flexible && len(plan.Layouts) > 1 {
 		p.line("\nLayouts after the first are measured as far as the budget goes.")

@@ -10,6 +10,7 @@ import (
 	"switchpoint/internal/fit/choose"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/serve/jobenv"
+	"switchpoint/internal/sys/digest"
 	"switchpoint/internal/tuning"
 	"switchpoint/protocols"
 )
@@ -42,7 +43,7 @@ func Build(library Library, t tuning.Tuning, old mpi.Index, current []tuning.Res
 		}
 	}
 	isChanged := func(r tuning.Result) bool { return slices.Contains(changed, r.Layout) }
-	for _, ppn := range ppnsOf(current) {
+	for _, ppn := range choose.PPNs(current) {
 		var merged mpi.Entry
 		if family := choose.Family(fresh, ppn); len(family) > 1 {
 			merged = b.entry(family, "")
@@ -72,22 +73,14 @@ func OwnIndex(files []tuning.File) (index mpi.Index, err error) {
 	return index, err
 }
 
-func ppnsOf(results []tuning.Result) []int {
-	var ppns []int
-	for _, result := range results {
-		ppns = append(ppns, result.PPN)
-	}
-	slices.Sort(ppns)
-	return slices.Compact(ppns)
-}
-
 type builder struct {
 	library Library
 	tuning  tuning.Tuning
 	files   []tuning.File
 }
 
-// entry generates the files for one layout, or for a family of them.
+// entry generates the files for one layout, or for a family of them. Merged choices
+// that the sweep did not verify give way to a safer level's, or to the default.
 func (b *builder) entry(family []tuning.Result, suffix string) mpi.Entry {
 	first, last := family[0], family[len(family)-1]
 	entry := mpi.Entry{
@@ -98,9 +91,15 @@ func (b *builder) entry(family []tuning.Result, suffix string) mpi.Entry {
 	if entry.IsMerged() {
 		name = fmt.Sprintf("ranks%dto%d-ppn%d", first.Ranks, last.Ranks, last.PPN)
 	}
+	var safer choose.Merged
 	for _, safety := range collectives.Levels() {
-		blocks, folder := choose.Blocks(family, safety, b.library.Vet), path.Join(name+suffix, string(safety))
-		served := mpi.Served{Safety: safety, Portion: b.portion(folder, commonSettings(family, safety), blocks), ByCollective: map[collectives.Op]mpi.Portion{}}
+		choices := choose.Merge(family, safety, b.library.Vet)
+		if entry.IsMerged() && !b.tuning.HasVerified(digest.Of(choices)) {
+			choices = safer
+		}
+		safer = choices
+		blocks, folder := choices.Blocks, path.Join(name+suffix, string(safety))
+		served := mpi.Served{Safety: safety, Portion: b.portion(folder, choices.Protocols, blocks), ByCollective: map[collectives.Op]mpi.Portion{}}
 		for _, algorithm := range served.Algorithms {
 			if _, done := served.ByCollective[algorithm.Op]; !done {
 				served.ByCollective[algorithm.Op] = b.portion(path.Join(folder, string(algorithm.Op)), nil, only(algorithm.Op, blocks))
@@ -133,32 +132,4 @@ func only(op collectives.Op, blocks []tuning.Block) []tuning.Block {
 		blocks[i].Rules = slices.DeleteFunc(slices.Clone(block.Rules), func(r collectives.Rule) bool { return r.Op != op })
 	}
 	return blocks
-}
-
-// commonSettings returns, for each transport, the limit nearest the default
-// among those of the layouts that use it: each size that it moves was verified
-// on all of them. If one of them kept the default, so do all.
-func commonSettings(family []tuning.Result, safety collectives.Safety) []protocols.Setting {
-	if len(family) == 1 {
-		return family[0].Level(safety).Protocols
-	}
-	var common []protocols.Setting
-	for _, transport := range []protocols.Transport{protocols.Network, protocols.SharedMemory} {
-		var raised []protocols.Setting
-		users := 0
-		for _, result := range family {
-			if result.Uses(transport) {
-				users++
-			}
-			for _, setting := range result.Level(safety).Protocols {
-				if setting.Transport == transport && setting.EagerLimit > setting.DefaultLimit {
-					raised = append(raised, setting)
-				}
-			}
-		}
-		if users > 0 && len(raised) == users && !slices.ContainsFunc(raised, func(s protocols.Setting) bool { return s.Layer != raised[0].Layer }) {
-			common = append(common, slices.MinFunc(raised, func(a, b protocols.Setting) int { return a.EagerLimit - b.EagerLimit }))
-		}
-	}
-	return common
 }

@@ -9,8 +9,10 @@ import (
 	"testing"
 
 	"switchpoint/collectives"
+	"switchpoint/internal/fit/choose"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/openmpi"
+	"switchpoint/internal/sys/digest"
 	"switchpoint/internal/tuning"
 	"switchpoint/protocols"
 )
@@ -34,6 +36,8 @@ func TestWhatEachLayoutIsServed(t *testing.T) {
 	first := tuningOf("first", result(4, 4, 9000, tuning.First), result(16, 4, 17000, tuning.First), result(8, 1, 0, tuning.First))
 	index, _ := Build(library, first, mpi.Index{}, nil)
 	second := tuningOf("second", result(16, 4, 33000, tuning.NotBetter), result(32, 4, 33000, tuning.First))
+	family := []tuning.Result{first.Results[0], first.Results[1], second.Results[1]}
+	second.Results[1].Merges = []tuning.Merge{{Digest: digest.Of(choose.Merge(family, collectives.Strict, library.Vet))}}
 	index, _ = Build(library, second, index, first.Results)
 	for layout, want := range map[[2]int]string{
 		{16, 4}: "first 17000", {32, 4}: "second 33000", {4, 8}: "first 9000", {8, 1}: "first", {0, 1}: "first",
@@ -51,9 +55,13 @@ func TestWhatEachLayoutIsServed(t *testing.T) {
 	}
 }
 
-func TestALimitIsMergedOnlyIfItHeldOnAll(t *testing.T) {
-	if got := commonSettings([]tuning.Result{result(2, 2, 9000, ""), result(4, 4, 0, "")}, collectives.Strict); got != nil {
-		t.Error(got)
+func TestMergedFilesAreServedOnlyIfVerified(t *testing.T) {
+	index, _ := Build(library, tuningOf("first", result(4, 4, 9000, tuning.First), result(16, 4, 17000, tuning.First)), mpi.Index{}, nil)
+	for ranks, want := range map[int]int{4: 1, 8: 0, 16: 1} {
+		entry, _ := EntryFor(index, tuning.Layout{Ranks: ranks, PPN: 4})
+		if got := entry.Level(collectives.Strict).Groups; len(got) != want {
+			t.Errorf("%d ranks get %v", ranks, got)
+		}
 	}
 }
 

@@ -3,7 +3,6 @@ package compare
 import (
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"time"
 
@@ -31,7 +30,7 @@ var sideNames = [2]string{"baseline", "tuned"}
 
 // measure runs pairs until the interval is tight, or another would not fit.
 func (p pairing) measure() (tuning.Finding, error) {
-	var logGains []float64
+	times := stats.Cell{Weight: 1}
 	var gain stats.Estimate
 	for pair := -p.warmUps; !gain.IsTight(pair, p.precision); pair++ {
 		if done := pair + p.warmUps; done > 0 {
@@ -47,15 +46,18 @@ func (p pairing) measure() (tuning.Finding, error) {
 		for _, side := range p.random.Perm(len(figures)) {
 			var err error
 			if figures[side], err = p.run(side); errors.As(err, &failure{}) {
-				return tuning.Finding{Outcome: tuning.Failed, Pairs: len(logGains), Failure: fmt.Sprintf("on the %s side, %v", sideNames[side], err)}, nil
+				return tuning.Finding{Outcome: tuning.Failed, Pairs: len(times.Tuned), Failure: fmt.Sprintf("on the %s side, %v", sideNames[side], err)}, nil
 			} else if err != nil {
 				return tuning.Finding{}, err
 			}
 		}
 		if pair >= 0 {
-			logGains = append(logGains, math.Log(figures[0]/figures[1]))
-			gain = stats.Mean(logGains)
+			times.Baseline = append(times.Baseline, stats.Observation{Round: pair, Time: figures[0]})
+			times.Tuned = append(times.Tuned, stats.Observation{Round: pair, Time: figures[1]})
+		}
+		if pair > 0 {
+			gain = stats.SpeedUp(times)
 		}
 	}
-	return tuning.Found(gain, len(logGains), gain.IsTight(len(logGains), p.precision)), nil
+	return tuning.Found(gain, len(times.Tuned), gain.IsTight(len(times.Tuned), p.precision)), nil
 }

@@ -36,6 +36,10 @@ func TestTheStatedConfidenceHolds(t *testing.T) {
 	for name, noise := range map[string]func(*rand.Rand, int) float64{
 		"1% noise": normal(0.01), "2% noise": normal(0.02), "3% noise": normal(0.03), "10% noise": normal(0.1),
 		"rare stalls": func(r *rand.Rand, _ int) float64 { return 0.02*r.NormFloat64() + 0.7*float64(r.IntN(20)/19) },
+		"two humps":   func(r *rand.Rand, _ int) float64 { return 0.02*r.NormFloat64() + math.Ln2*float64(r.IntN(2)) },
+		"heavy tails": func(r *rand.Rand, _ int) float64 {
+			return 0.02*r.NormFloat64() + r.ExpFloat64()/2.5*float64(r.IntN(10)/9)
+		},
 		"drift": func(r *rand.Rand, run int) float64 {
 			return 0.02*r.NormFloat64() + 0.01*float64(run) + 0.3*float64(run/25%2)
 		},

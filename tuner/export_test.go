@@ -1,0 +1,17 @@
+package tuner
+
+import "switchpoint/collectives"
+
+// Large returns the sweep of a simulated cluster on which bcast's algorithm a gains.
+// Under merged files it takes a share of the default's time.
+func Large(seed uint64, mergedShare float64, layouts ...Layout) Sweep {
+	m, plan := large(seed, layouts[0])
+	plan.Layouts, plan.Budget = layouts, plan.Budget*2
+	m.slowdown = func(c call) float64 {
+		if c.merged && c.op == collectives.Bcast {
+			return faster("a", mergedShare)(c)
+		}
+		return faster("a", 0.5)(c)
+	}
+	return Sweep{Plan: plan, Machine: m, Library: m, Vet: m.Vet}
+}

@@ -1,0 +1,85 @@
+package tuner
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"switchpoint/bench"
+	"switchpoint/collectives"
+)
+
+// withdrawalLooks are the rounds after which a suspected loss is tested.
+var withdrawalLooks = []int{6, 12}
+
+// overrunShare of the budget may be spent beyond it, on what must not be left undone.
+const overrunShare = 0.25
+
+// withdrawal says why the incumbent can no longer stand, or returns "".
+func (v *verifier) withdrawal(ctx context.Context) (string, error) {
+	if v.incumbent == nil {
+		return "", nil
+	}
+	levels := slices.CompactFunc(slices.Clone(v.incumbent.Levels), func(a, b Level) bool { return a.Equal(b.Choices) })
+	levels = slices.DeleteFunc(levels, Level.IsEmpty)
+	for _, level := range levels {
+		reason, old := forbidden(v.target, level.Choices), v.measured.of(level.Choices)
+		if d, found := findDefect(v.target, old, v.measured.base()); found && reason == "" && old.fault != nil {
+			reason = d.text
+		} else if found && reason == "" {
+			var err error
+			if reason, err = v.proveLoss(ctx, level.Choices, d, v.alpha/float64(len(levels))); err != nil {
+				return "", err
+			}
+		}
+		if reason != "" {
+			return fmt.Sprintf("The current %s tuning is withdrawn: %s.", level.Safety, reason), nil
+		}
+	}
+	return "", nil
+}
+
+// forbidden returns why published choices may no longer be used, or "".
+func forbidden(t target, choices Choices) string {
+	for _, s := range choices.Protocols {
+		if s.EagerLimit > t.plan.MaxEager || s.EagerLimit < s.DefaultLimit && !t.plan.AllowLowerEager {
+			return "the configuration no longer allows its eager limit"
+		}
+	}
+	for _, rule := range choices.Rules {
+		if algorithm := (collectives.Algorithm{Op: rule.Op, Name: rule.Algorithm}); t.plan.Deny.Deny(algorithm) {
+			return fmt.Sprintf("it uses %s, which is denied", algorithm)
+		}
+		if t.hasFailed(rule.Op, rule.Candidate) {
+			return fmt.Sprintf("it uses %s %s, which now fails", rule.Op, rule.Candidate)
+		}
+	}
+	return ""
+}
+
+// proveLoss times the cells of a suspected loss again, and describes it if it is
+// there. The suspect was the worst of many tests, so only fresh launches can prove it.
+func (v *verifier) proveLoss(ctx context.Context, choices Choices, d defect, alpha float64) (string, error) {
+	base, old := newConfiguration(Choices{}), newConfiguration(choices)
+	trials := slices.DeleteFunc(slices.Clone(v.trials), func(trial bench.Trial) bool { return !slices.Contains(d.cells, cellOf(trial)) })
+	cost, until := 2*v.costs.launch(trials), portion(v.plan.Budget, 1+overrunShare)
+	for _, look := range withdrawalLooks {
+		for round := len(base.rounds); round < look && v.spent+cost <= until && old.fault == nil; round++ {
+			if err := v.round(ctx, Verify, round, []*configuration{base, old}, trials, until+cost); err != nil {
+				return "", err
+			}
+		}
+		gain := old.gainAt(base, d.distance, d.cells)
+		switch isLarge := d.bytes < 0 || gain.Mean < math.Log(1-clearingShare*v.plan.MaxLoss); {
+		case old.fault != nil:
+			return old.fault.String(), nil
+		case isLarge && gain.PNegative() < alpha/float64(len(withdrawalLooks)):
+			return lossOf(d.bytes, d.cells, d.distance, math.Exp(gain.Mean)).text, nil
+		case gain.Known() && (gain.Mean > 0 || !isLarge):
+			return "", nil
+		}
+	}
+	v.note("The current tuning seemed to lose: %s. %d more launches a side did not prove it, so it stays.", d.text, len(base.rounds))
+	return "", nil
+}
