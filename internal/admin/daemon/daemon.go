@@ -16,7 +16,6 @@ import (
 
 	systemd "github.com/coreos/go-systemd/v22/daemon"
 	"github.com/sirupsen/logrus"
-	"golang.org/x/sync/semaphore"
 
 	"switchpoint/internal/site"
 	"switchpoint/internal/site/config"
@@ -40,15 +39,14 @@ type setup struct {
 
 // A Daemon looks after one home.
 type Daemon struct {
-	load    func() (sweep.Job, error)
-	log     *logrus.Logger
-	setup   atomic.Pointer[setup]
-	history *store.Store
-	metrics *metrics
-	indexes indexCache
-	answers answerCache
-	// drawing lets one report be made at a time, so that they cannot crowd out /v1/env.
-	drawing *semaphore.Weighted
+	load     func() (sweep.Job, error)
+	log      *logrus.Logger
+	setup    atomic.Pointer[setup]
+	history  *store.Store
+	metrics  *metrics
+	indexes  indexCache
+	answers  answerCache
+	drawings *drawingQueue
 
 	// busy holds the partitions that are being swept.
 	busy   sync.Map
@@ -59,7 +57,7 @@ type Daemon struct {
 // Run serves until ctx ends, and calls load again for each signal. With once it
 // serves nothing: it sweeps each scheduled partition, and returns.
 func Run(ctx context.Context, load func() (sweep.Job, error), log *logrus.Logger, reloads <-chan os.Signal, once bool) error {
-	d := &Daemon{load: load, log: log, drawing: semaphore.NewWeighted(1)}
+	d := &Daemon{load: load, log: log, drawings: newDrawingQueue()}
 	s, err := d.read()
 	if err != nil {
 		return usage.Mark(err)

@@ -9,6 +9,8 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
+	"time"
 
 	"switchpoint/collectives"
 	"switchpoint/internal/mpi"
@@ -18,11 +20,17 @@ import (
 	"switchpoint/store"
 )
 
-const mostImportsListed = 20
+const (
+	mostImportsListed = 20
+	// drawLimit keeps one page that is stuck from holding up all others.
+	drawLimit = time.Minute
+	// statusClientGone is what nginx logs for a client that did not wait.
+	statusClientGone = 499
+)
 
 func (d *Daemon) overview(w http.ResponseWriter, r *http.Request) error {
-	return d.draw(w, r, "text/html", func(page io.Writer) error {
-		statuses, err := d.statuses(r.Context())
+	return d.draw(w, r, "text/html", func(ctx context.Context, page io.Writer) error {
+		statuses, err := d.statuses(ctx)
 		if err != nil {
 			return err
 		}
@@ -31,11 +39,11 @@ func (d *Daemon) overview(w http.ResponseWriter, r *http.Request) error {
 			if standings[i].Status = status; status.Library == "" {
 				continue
 			}
-			if standings[i].Nights, err = report.Nights(r.Context(), d.history, status.Partition, status.Library); err != nil {
+			if standings[i].Nights, err = report.Nights(ctx, d.history, status.Partition, status.Library); err != nil {
 				return err
 			}
 		}
-		imported, err := d.history.Sweeps(r.Context(), store.Filter{Origin: store.OnlyImported, Limit: mostImportsListed})
+		imported, err := d.history.Sweeps(ctx, store.Filter{Origin: store.OnlyImported, Limit: mostImportsListed})
 		if err != nil {
 			return err
 		}
@@ -53,8 +61,8 @@ func (d *Daemon) report(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return refusal{http.StatusBadRequest, err}
 	}
-	return d.draw(w, r, format.MediaType, func(page io.Writer) error {
-		gathered, err := report.Gather(r.Context(), d.publisher(), report.Query{
+	return d.draw(w, r, format.MediaType, func(ctx context.Context, page io.Writer) error {
+		gathered, err := report.Gather(ctx, d.publisher(), report.Query{
 			ID: query.Get("id"), Partition: request.Partition, Safety: request.Safety, Config: d.setup.Load().Config,
 			Index: func() (mpi.Index, error) {
 				return publish.IndexNamed(request.Published, request.Partition, query.Get("library"))
@@ -68,7 +76,7 @@ func (d *Daemon) report(w http.ResponseWriter, r *http.Request) error {
 		case err != nil:
 			return err
 		}
-		return format.Write(page, gathered, links(query)...)
+		return format.Write(page, gathered, links(pageQuery(r))...)
 	})
 }
 
@@ -89,19 +97,35 @@ func links(query url.Values) []pages.Cell {
 	return all
 }
 
-// draw sends a page whole, or not at all.
-func (d *Daemon) draw(w http.ResponseWriter, r *http.Request, mediaType string, write func(io.Writer) error) error {
-	waiting, cancel := context.WithTimeout(r.Context(), readLimit)
-	defer cancel()
-	if d.drawing.Acquire(waiting, 1) != nil {
-		return refuse(http.StatusServiceUnavailable, "too many pages are being drawn: try again")
-	}
-	var page bytes.Buffer
-	err := func() error { defer d.drawing.Release(1); return write(&page) }()
-	if err == nil {
+// draw sends a page whole, or not at all. Others may be waiting for it, so its
+// drawing outlasts the request.
+func (d *Daemon) draw(w http.ResponseWriter, r *http.Request, mediaType string, write func(context.Context, io.Writer) error) error {
+	// The time for writing starts when the wait is over.
+	control := http.NewResponseController(w)
+	_ = control.SetWriteDeadline(time.Time{}) // it fails only if the client has gone
+	page, err := d.drawings.get(r.Context(), pageKey{r.URL.Path, pageQuery(r).Encode(), d.setup.Load()}, func() ([]byte, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), drawLimit)
+		defer cancel()
+		var page bytes.Buffer
+		err := write(ctx, &page)
+		return page.Bytes(), err
+	})
+	_ = control.SetWriteDeadline(time.Now().Add(writeLimit))
+	if r.Context().Err() != nil {
+		return refuse(statusClientGone, "the connection was closed before the page was drawn")
+	} else if err == nil {
 		w.Header().Set("Content-Type", mediaType+"; charset=utf-8")
 		w.Header().Set("Content-Security-Policy", pages.Policy)
-		_, _ = page.WriteTo(w) // a client that has gone needs no error
+		_, _ = w.Write(page) // a client that has gone needs no error
 	}
 	return err
+}
+
+// pageQuery returns the parameters that a page depends on.
+func pageQuery(r *http.Request) url.Values {
+	query := r.URL.Query()
+	maps.DeleteFunc(query, func(name string, _ []string) bool {
+		return !slices.Contains([]string{"id", "partition", "library", "safety", "format"}, name)
+	})
+	return query
 }
