@@ -18,18 +18,24 @@ import (
 // Given tells which flags the user gave.
 func (d Dispatcher) ResumeLast(ctx context.Context, libraries []string, given func(flag string) bool) (tuning.Tuning, error) {
 	var unfinished store.Sweep
+	var finished []store.Sweep
 	for _, library := range libraries {
 		filter := d.filter(library)
 		filter.Limit = 1
 		last, err := d.Home.History(ctx, filter)
 		if err != nil {
 			return tuning.Tuning{}, err
-		} else if len(last) > 0 && last[0].Status != store.Finished && last[0].ID > unfinished.ID {
+		} else if len(last) > 0 && last[0].Status == store.Finished {
+			finished = append(finished, last[0])
+		} else if len(last) > 0 && last[0].ID > unfinished.ID {
 			unfinished = last[0]
 		}
 	}
 	switch {
 	case unfinished.ID == "":
+		if t, err := d.serveStored(ctx, finished); err != nil || t.ID != "" {
+			return t, err
+		}
 		return tuning.Tuning{}, usage.Mark(errors.New("there is no unfinished sweep to resume: run 'switchpoint sweep' without --resume"))
 	case unfinished.Job != nil:
 		return d.Resume(ctx, unfinished.ID, given)
