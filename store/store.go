@@ -12,14 +12,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
-	"os"
-	"path/filepath"
-	"slices"
-	"time"
 
 	"github.com/mattn/go-sqlite3"
-	"golang.org/x/sys/unix"
 )
 
 // migrations run in the order of their names. The database's user_version
@@ -32,58 +26,15 @@ var migrations embed.FS
 type Store struct {
 	db   *sql.DB
 	path string
+	// temporary is the folder of the copy that is read instead, if any.
+	temporary string
 }
 
-// Open opens the history at path, creating or upgrading it as needed.
-func Open(ctx context.Context, path string) (*Store, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return nil, err
-	}
-	var volume unix.Statfs_t
-	if err := unix.Statfs(filepath.Dir(path), &volume); err != nil {
-		return nil, err
-	}
-	address := url.URL{Scheme: "file", OmitHost: true, Path: path, RawQuery: "_foreign_keys=on&_busy_timeout=300000&_txlock=immediate" +
-		"&_synchronous=FULL&_journal_mode=" + journalMode(uint32(volume.Type))}
-	db, err := sql.Open("sqlite3", address.String())
-	if err != nil {
-		return nil, err
-	}
-	s := &Store{db, path}
-	if err = s.connect(ctx); err == nil {
-		err = s.migrate(ctx)
-	}
-	if err != nil {
-		return nil, errors.Join(err, db.Close())
-	}
-	return s, nil
-}
-
-// connect waits for a rival that is turning a new file to WAL. That is the one
-// lock for which SQLite does not wait itself.
-func (s *Store) connect(ctx context.Context) error {
-	for deadline := time.Now().Add(10 * time.Second); ; time.Sleep(10 * time.Millisecond) {
-		err := s.db.PingContext(ctx)
-		if cause, _ := errors.AsType[sqlite3.Error](err); cause.Code != sqlite3.ErrBusy || time.Now().After(deadline) {
-			return s.explain(err)
-		}
-	}
-}
-
-// journalMode allows WAL only on file systems known to be local. It needs
-// memory shared by all users of the file, which NFS and Lustre cannot give.
-func journalMode(fileSystem uint32) string {
-	const zfsMagic = 0x2fc12fc1
-	local := []uint32{unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC,
-		unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC, zfsMagic}
-	if slices.Contains(local, fileSystem) {
-		return "WAL"
-	}
-	return "DELETE"
-}
-
-// Close closes the history.
-func (s *Store) Close() error { return s.db.Close() }
+// The errors that others wrap. Each says what to do.
+var (
+	ErrFull    = errors.New("free some space on its disk, as 'switchpoint prune' may; nothing that was stored is lost")
+	ErrDamaged = errors.New("restore it from a backup, or move it away")
+)
 
 func (s *Store) migrate(ctx context.Context) error {
 	names, err := fs.Glob(migrations, "migrations/*.sql")
@@ -122,7 +73,7 @@ func (s *Store) Check(ctx context.Context) error {
 	if err := s.db.QueryRowContext(ctx, "PRAGMA quick_check(1)").Scan(&result); err != nil || result == "ok" {
 		return s.explain(err)
 	}
-	return fmt.Errorf("history %s is damaged (%s): restore it from a backup, or move it away", s.path, result)
+	return fmt.Errorf("history %s is damaged (%s): %w", s.path, result, ErrDamaged)
 }
 
 func (s *Store) transact(ctx context.Context, work func(*sql.Tx) error) error {
@@ -142,15 +93,29 @@ func (s *Store) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	switch cause, _ := errors.AsType[sqlite3.Error](err); cause.Code {
-	case sqlite3.ErrFull, sqlite3.ErrIoErr:
-		return fmt.Errorf("history %s: %w: free some space on its disk; nothing that was stored is lost", s.path, err)
-	case sqlite3.ErrNotADB, sqlite3.ErrCorrupt:
-		return fmt.Errorf("history %s: %w: restore it from a backup, or move it away", s.path, err)
-	case sqlite3.ErrCantOpen, sqlite3.ErrReadonly:
-		return fmt.Errorf("history %s: %w: check its permissions, or choose another --home", s.path, err)
+	kind := kindOf(err)
+	if s.temporary != "" && errors.Is(kind, errClosed) {
+		kind = ErrFull // that is why a copy is read
+	}
+	if kind != nil {
+		return fmt.Errorf("history %s: %w: %w", s.path, err, kind)
 	}
 	return fmt.Errorf("history %s: %w", s.path, err)
+}
+
+var errClosed = errors.New("check its permissions, or choose another --home")
+
+// kindOf sorts SQLite's errors by their remedy, and is nil where none is known.
+func kindOf(err error) error {
+	switch cause, _ := errors.AsType[sqlite3.Error](err); cause.Code {
+	case sqlite3.ErrFull, sqlite3.ErrIoErr:
+		return ErrFull
+	case sqlite3.ErrNotADB, sqlite3.ErrCorrupt:
+		return ErrDamaged
+	case sqlite3.ErrCantOpen, sqlite3.ErrReadonly:
+		return errClosed
+	}
+	return nil
 }
 
 // each runs a query, scans each row into the fields of a new T, and uses it.

@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 )
 
@@ -9,18 +11,26 @@ import (
 // even while a sweep is being stored.
 func (s *Store) Backup(ctx context.Context, path string) error {
 	_, err := s.db.ExecContext(ctx, `VACUUM INTO ?`, path)
+	if errors.Is(kindOf(err), ErrFull) {
+		return fmt.Errorf("%w: free some space where the copy goes, or choose another disk", err)
+	}
 	return s.explain(err)
 }
 
 // DropSamples removes the launches of sweeps that finished or failed and began
 // before a time, and says how many there were. Their tunings stay.
-func (s *Store) DropSamples(ctx context.Context, before time.Time) (int64, error) {
-	result, err := s.db.ExecContext(ctx, `DELETE FROM launches WHERE sweep IN
-		(SELECT id FROM sweeps WHERE status IN (?, ?) AND unixepoch(started) < ?)`, Finished, Failed, before.Unix())
-	if err != nil {
-		return 0, s.explain(err)
-	}
-	return result.RowsAffected()
+func (s *Store) DropSamples(ctx context.Context, before time.Time) (dropped int64, err error) {
+	err = s.inBatches(ctx, func(launches int) (bool, error) {
+		result, err := s.db.ExecContext(ctx, `DELETE FROM launches WHERE id IN (SELECT id FROM launches WHERE sweep IN
+			(SELECT id FROM sweeps WHERE status IN (?, ?) AND unixepoch(started) < ?) LIMIT ?)`, Finished, Failed, before.Unix(), launches)
+		if err != nil {
+			return false, s.explain(err)
+		}
+		count, err := result.RowsAffected()
+		dropped += count
+		return count > 0, err
+	})
+	return dropped, err
 }
 
 // Unused returns the finished sweeps whose tunings have been neither current nor

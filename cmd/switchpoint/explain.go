@@ -71,7 +71,7 @@ func (a *cli) explain(ctx context.Context, request serve.Request, importID strin
 	if !a.home.OwnsHistory() {
 		return nil, unanswered
 	}
-	history, err := a.home.Open(ctx)
+	history, err := a.home.OpenToRead(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -31,7 +31,7 @@ func newExportCommand(a *cli) *cobra.Command {
 		if err != nil || len(sweeps) == 0 {
 			return cmp.Or(err, missing)
 		}
-		history, err := a.home.Open(cmd.Context())
+		history, err := a.home.OpenToRead(cmd.Context())
 		if err != nil {
 			return err
 		}

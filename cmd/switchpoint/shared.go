@@ -17,6 +17,7 @@ import (
 	"switchpoint/internal/site/config"
 	"switchpoint/internal/sweep"
 	"switchpoint/internal/sys/environ"
+	"switchpoint/store"
 )
 
 // A cli is what the commands share.
@@ -76,10 +77,14 @@ func (a *cli) job() sweep.Job {
 
 // writing does some work on the history.
 func (a *cli) writing(ctx context.Context, work func(site.Publisher) error) error {
+	return a.withHistory(ctx, a.home.Open, work)
+}
+
+func (a *cli) withHistory(ctx context.Context, open func(context.Context) (*store.Store, error), work func(site.Publisher) error) error {
 	if !a.home.HasHistory() && !a.home.HasMail() {
 		return fmt.Errorf("there is no history in %s: run 'switchpoint sweep', or name another --home", a.home)
 	}
-	history, err := a.home.Open(ctx)
+	history, err := open(ctx)
 	if err != nil {
 		return err
 	}
@@ -94,7 +99,7 @@ func (a *cli) writing(ctx context.Context, work func(site.Publisher) error) erro
 // history too if it is this user's.
 func (a *cli) reading(ctx context.Context, work func(site.Publisher) error) error {
 	if a.home.OwnsHistory() || a.home.HasMail() && !a.home.HasHistory() {
-		return a.writing(ctx, work)
+		return a.withHistory(ctx, a.home.OpenToRead, work)
 	}
 	return work(site.Publisher{Home: a.home, Published: a.published})
 }

@@ -1,17 +1,16 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
+	"switchpoint/internal/report/terminal"
 	"switchpoint/internal/site"
 )
 
 func newPruneCommand(a *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "prune",
-		Short: "Remove what keep_samples_days and keep_tunings_days no longer keep",
+		Short: "Remove what keep_samples_days and keep_tunings_days no longer keep, and shrink the history",
 		Args:  cobra.NoArgs,
 	}
 	cmd.RunE = a.action(func(cmd *cobra.Command, _ []string) error {
@@ -20,9 +19,7 @@ func newPruneCommand(a *cli) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return show(a, pruned, func(p site.Pruned) string {
-				return fmt.Sprintf("Removed the samples of %d launch(es), and the files of %d tuning(s).\n", p.Launches, len(p.Tunings))
-			})
+			return show(a, pruned, terminal.Pruned)
 		})
 	})
 	a.jsonFlag(cmd)
@@ -37,7 +34,9 @@ func newBackupCommand(a *cli) *cobra.Command {
 		Args:  cobra.ExactArgs(1),
 	}
 	cmd.RunE = a.action(func(cmd *cobra.Command, args []string) error {
-		return a.writing(cmd.Context(), func(publisher site.Publisher) error { return publisher.Backup(cmd.Context(), args[0]) })
+		return a.withHistory(cmd.Context(), a.home.OpenToRead, func(publisher site.Publisher) error {
+			return publisher.Backup(cmd.Context(), args[0])
+		})
 	})
 	return cmd
 }

@@ -58,14 +58,6 @@ func (h Home) IsAnothers() bool {
 // takes the right to write.
 func (h Home) OwnsHistory() bool { return unix.Access(h.database(), unix.W_OK) == nil }
 
-// Open opens the history, creating it if need be.
-func (h Home) Open(ctx context.Context) (*store.Store, error) {
-	if err := h.Create(); err != nil {
-		return nil, err
-	}
-	return store.Open(ctx, h.database())
-}
-
 // Create makes the home if it is not there.
 func (h Home) Create() error {
 	if err := publish.MakeReadableFolder(h.Work()); err != nil {
@@ -111,7 +103,7 @@ func (h Home) History(ctx context.Context, filter store.Filter) ([]store.Sweep, 
 	if !h.HasHistory() {
 		return nil, nil
 	}
-	history, err := h.Open(ctx)
+	history, err := h.OpenToRead(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -42,7 +42,7 @@ func (h Home) HasMail() bool {
 	return len(entries) > 0
 }
 
-// Collect moves what is in the inbox into the history.
+// Collect moves what is in the inbox into the history. On a full disk it stays there.
 func (h Home) Collect(ctx context.Context, history *store.Store) error {
 	entries, _ := os.ReadDir(h.inbox()) // there may be none
 	for _, entry := range entries {
@@ -55,7 +55,7 @@ func (h Home) Collect(ctx context.Context, history *store.Store) error {
 		} else if strings.HasSuffix(path, surveySuffix) {
 			err = collect(ctx, path, func(s *node.Survey) *int { return &s.Format }, node.Format, history.AddSurvey)
 		}
-		if err != nil {
+		if err != nil && !errors.Is(err, store.ErrFull) {
 			return err
 		}
 	}

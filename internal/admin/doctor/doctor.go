@@ -8,11 +8,14 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"switchpoint/internal/serve"
 	"switchpoint/internal/serve/publish"
 	"switchpoint/internal/site"
 	"switchpoint/internal/sweep"
 	"switchpoint/internal/sweep/batch"
+	"switchpoint/internal/sys/disk"
 	"switchpoint/internal/sys/units"
 	"switchpoint/store"
 )
@@ -79,15 +82,19 @@ func sweeping(ctx context.Context, job sweep.Job) (findings []Finding) {
 
 func history(ctx context.Context, job sweep.Job, repair bool) []Finding {
 	if !job.Home.HasHistory() {
-		return []Finding{{"history", OK, fmt.Sprintf("none yet in %s", job.Home)}}
+		return append([]Finding{{"history", OK, fmt.Sprintf("none yet in %s", job.Home)}}, unknown(job, nil)...)
 	}
 	if !job.Home.OwnsHistory() && !repair {
 		return []Finding{{"history", OK, fmt.Sprintf("%s is another user's, and was not checked", job.Home)}}
 	}
+	var known []store.Publication
 	db, err := job.Home.Open(ctx)
 	if err == nil {
 		defer db.Close()
 		err = db.Check(ctx)
+	}
+	if err == nil {
+		known, err = db.Publications(ctx, store.Filter{})
 	}
 	if err != nil {
 		return []Finding{{"history", Failed, err.Error()}}
@@ -102,7 +109,36 @@ func history(ctx context.Context, job sweep.Job, repair bool) []Finding {
 	case differed:
 		published.Status, published.Detail = Failed, fmt.Sprintf("%s differs from the history: run 'switchpoint doctor --repair'", job.Published)
 	}
-	return []Finding{{"history", OK, fmt.Sprintf("the database in %s is sound", job.Home)}, published}
+	sound := Finding{"history", OK, fmt.Sprintf("the database in %s is sound", job.Home)}
+	return slices.Concat([]Finding{sound, published}, unknown(job, known), room(job.Home))
+}
+
+// unknown warns of tunings that this user could have published, and that the history lacks.
+func unknown(job sweep.Job, known []store.Publication) (findings []Finding) {
+	if unix.Access(string(job.Published), unix.W_OK) != nil {
+		return nil
+	}
+	partitions, _ := job.Published.Partitions() // serving reports what cannot be read
+	for _, partition := range partitions {
+		for index, err := range job.Published.Indexes(partition) {
+			if err == nil && len(index.Entries) > 0 && !slices.ContainsFunc(known, func(p store.Publication) bool {
+				return p.Partition == index.Partition && p.Library.ID == index.Library.ID
+			}) {
+				findings = append(findings, Finding{"published", Warning, fmt.Sprintf("%s on %q is served, but no history in %s published it: "+
+					"name the right --home, restore a backup, or sweep again", index.Library.ID, partition, job.Home)})
+			}
+		}
+	}
+	return findings
+}
+
+// room fails on a full disk, where the history can still be read.
+func room(home site.Home) []Finding {
+	const least = 1 << 20
+	if free, err := disk.Free(string(home)); err == nil && free < least {
+		return []Finding{{"disk", Failed, fmt.Sprintf("the disk of %s is full: free some space, as 'switchpoint prune' may", home)}}
+	}
+	return nil
 }
 
 func served(request serve.Request) Finding {

@@ -64,6 +64,19 @@ func Serving(s site.Serving) string {
 	return text + "\n"
 }
 
+// Pruned says what pruning removed, and what keeps the history from shrinking.
+func Pruned(p site.Pruned) string {
+	text := fmt.Sprintf("Removed the samples of %d launch(es), and the files of %d tuning(s).\n", p.Launches, len(p.Tunings))
+	if p.FreedBytes > 0 {
+		text += fmt.Sprintf("The history is %s smaller.\n", units.Bytes(int(p.FreedBytes)))
+	}
+	if p.NeededBytes > 0 {
+		text += fmt.Sprintf("Sweeps will reuse the room within the history. To give it back to the disk, free %s more and prune again.\n",
+			units.Bytes(int(p.NeededBytes)))
+	}
+	return text
+}
+
 // Differences returns a table of what two tunings do differently.
 func Differences(a, b string, differences []choose.Difference) string {
 	if len(differences) == 0 {
