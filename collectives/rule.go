@@ -61,6 +61,8 @@ type Offer struct {
 	// MinBytes is the size below which the library runs something else.
 	MinBytes int  `json:"min_bytes,omitempty"`
 	Span     Span `json:"span,omitempty"`
+	// ByTotal says that the library's rules see the size times the rank count.
+	ByTotal bool `json:"by_total,omitempty"`
 }
 
 // A Span says how much of a collective a candidate takes when it is deployed.

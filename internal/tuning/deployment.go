@@ -74,16 +74,29 @@ func (d Deployment) In(folder string) Deployment {
 	return placed
 }
 
-// A Block is the rules for communicators of one size.
+// A Block is the rules for communicators of one size, or of a range of sizes.
 type Block struct {
 	Ranks int
+	// Further is how many rank counts after Ranks share the rules.
+	Further int
 	// PPN is that of the layout which the rules are for.
 	PPN   int
 	Rules collectives.Rules
 }
 
-// Layout returns the layout that the rules are for.
+// Last returns the block's largest rank count.
+func (b Block) Last() int { return b.Ranks + b.Further }
+
+// Layout returns the first layout that the rules are for.
 func (b Block) Layout() Layout { return Packed(b.Ranks, cmp.Or(b.PPN, b.Ranks)) }
+
+// Rescale returns the sizes a rank that a rule covers on one of the block's counts,
+// where a library goes by the total over all ranks. A rule's own sizes are those on
+// the first count. It may be left with none.
+func (b Block) Rescale(rule collectives.Rule, ranks int) collectives.Rule {
+	rule.FromBytes, rule.ToBytes = (rule.FromBytes*b.Ranks+ranks-1)/ranks, ((rule.ToBytes+1)*b.Ranks-1)/ranks
+	return rule
+}
 
 // FileOf returns the generated file that a variable's value names. A list of the
 // site's own files may follow it.

@@ -39,6 +39,7 @@ var parts = []part{
 	{"import", importSpeed},
 	{"formulas", formulaErrors},
 	{"guided", guided},
+	{"scale", rulesAtScale},
 	{"site", tenYears},
 	{"soak", soak},
 	{"compare", honestComparisons},

@@ -2,7 +2,7 @@ package choose
 
 import (
 	"math"
-	"math/bits"
+	"slices"
 
 	"switchpoint/collectives"
 	"switchpoint/internal/fit/model"
@@ -50,23 +50,26 @@ func outlook(family []tuning.Result, op collectives.Op, candidate collectives.Ca
 // its times on a measured one suggest. Many algorithms need extra steps beside
 // a power of two, and the formulas say how many.
 func handicap(op collectives.Op, candidate collectives.Candidate, measured, ranks, bytes int) float64 {
-	return max(1, unevenness(op, candidate, ranks, bytes)/unevenness(op, candidate, measured, bytes))
+	return max(1, unevenness(op, candidate, bytes, ranks)/unevenness(op, candidate, bytes, measured))
 }
 
-// unevenness is a formula's cost over its trend between the powers of two on
-// both sides, for start-ups or for bytes, whichever is worse.
-func unevenness(op collectives.Op, candidate collectives.Candidate, ranks, bytes int) float64 {
-	low, worst := 1<<(bits.Len(uint(ranks))-1), 1.0
-	if low == ranks {
+// unevenness is a formula's cost over its trend between the powers of two on both
+// sides, for start-ups or for bytes, at the worst of some counts within one octave.
+func unevenness(op collectives.Op, candidate collectives.Candidate, bytes int, counts ...int) float64 {
+	low, worst := powerBelow(counts[0]), 1.0
+	if slices.Max(counts) == low {
 		return worst
 	}
 	for _, line := range []model.Hockney{{Alpha: 1}, {Beta: 1}} {
+		network := line.Network()
 		cost := func(ranks int) float64 {
-			micros, _ := collectives.Cost(line.Network(), op, candidate, ranks, bytes)
+			micros, _ := collectives.Cost(network, op, candidate, ranks, bytes)
 			return micros
 		}
-		if cost(low) > 0 {
-			worst = max(worst, cost(ranks)/tuning.Blend(cost(low), cost(2*low), tuning.Share(low, ranks, 2*low)))
+		if first, last := cost(low), cost(2*low); first > 0 {
+			for _, ranks := range counts {
+				worst = max(worst, cost(ranks)/tuning.Blend(first, last, tuning.Share(low, ranks, 2*low)))
+			}
 		}
 	}
 	return worst

@@ -47,14 +47,13 @@ func SwitchingRanks(below, above tuning.Result, safety collectives.Safety, op co
 // A Vet says what a candidate needs, and whether it runs as itself on a rank count.
 type Vet func(op collectives.Op, candidate collectives.Candidate, ranks int) (collectives.Offer, bool)
 
-// Blocks returns the rules for each rank count from a family's first to its last.
+// Blocks returns the rules for the rank counts from a family's first to its last:
+// a block for each result, and one for each band between them.
 func Blocks(family []tuning.Result, safety collectives.Safety, vet Vet) []tuning.Block {
 	var blocks []tuning.Block
 	for i, result := range family {
-		if i > 0 {
-			for ranks := family[i-1].Ranks + 1; ranks < result.Ranks; ranks++ {
-				blocks = append(blocks, tuning.Block{Ranks: ranks, PPN: result.PPN, Rules: Between(family[i-1], result, ranks, safety, vet)})
-			}
+		for i > 0 && blocks[len(blocks)-1].Last()+1 < result.Ranks {
+			blocks = append(blocks, newInterpolation(family[i-1], result, blocks[len(blocks)-1].Last()+1, safety, vet).block())
 		}
 		rules := slices.DeleteFunc(slices.Clone(result.Level(safety).Rules), func(rule collectives.Rule) bool {
 			offer, _ := vet(rule.Op, rule.Candidate, result.Ranks)
@@ -65,25 +64,79 @@ func Blocks(family []tuning.Result, safety collectives.Safety, vet Vet) []tuning
 	return blocks
 }
 
-// Between returns the rules for a rank count between two measured ones. A
-// candidate needs a verified rule on one side, and a gain on both.
-func Between(below, above tuning.Result, ranks int, safety collectives.Safety, vet Vet) collectives.Rules {
-	var rules collectives.Rules
-	for _, op := range collectives.All() {
-		edges := edgesOf(op, below.Level(safety).Rules, above.Level(safety).Rules)
-		for i := 1; i < len(edges); i++ {
-			rule := collectives.Rule{Op: op, FromBytes: edges[i-1], ToBytes: edges[i] - 1}
-			rule.Candidate = supported(below, above, ranks, safety, rule, vet)
-			switch last := len(rules) - 1; {
-			case rule.IsDefault():
-			case last >= 0 && rules[last].Covers(op, rule.FromBytes-1) && rules[last].Candidate == rule.Candidate:
-				rules[last].ToBytes = rule.ToBytes
-			default:
-				rules = append(rules, rule)
-			}
+// Between returns what Blocks gives a rank count between two measured ones.
+func Between(below, above tuning.Result, ranks int, safety collectives.Safety, vet Vet) (rules collectives.Rules) {
+	block := newInterpolation(below, above, ranks, safety, vet).block()
+	for _, rule := range block.Rules {
+		if offer, _ := vet(rule.Op, rule.Candidate, ranks); offer.ByTotal {
+			rule = block.Rescale(rule, ranks)
+		}
+		if rule.FromBytes <= rule.ToBytes {
+			rules = append(rules, rule)
 		}
 	}
 	return rules
+}
+
+// An interpolation chooses for a band between two results. A candidate needs a
+// verified rule on one side and a gain on both, and must suit all of the band.
+type interpolation struct {
+	band
+	below, above tuning.Result
+	safety       collectives.Safety
+	vet          Vet
+}
+
+func newInterpolation(below, above tuning.Result, ranks int, safety collectives.Safety, vet Vet) interpolation {
+	return interpolation{bandOf(ranks, below.Ranks, above.Ranks), below, above, safety, vet}
+}
+
+func (in interpolation) block() tuning.Block {
+	block := tuning.Block{Ranks: in.low, Further: in.high - in.low, PPN: in.above.PPN}
+	for _, op := range collectives.All() {
+		block.Rules = append(block.Rules, in.confined(in.rules(op))...)
+	}
+	return block
+}
+
+func (in interpolation) rules(op collectives.Op) (rules collectives.Rules) {
+	edges := edgesOf(op, in.below.Level(in.safety).Rules, in.above.Level(in.safety).Rules)
+	for i := 1; i < len(edges); i++ {
+		rule := collectives.Rule{Op: op, FromBytes: edges[i-1], ToBytes: edges[i] - 1}
+		rule.Candidate = in.choice(rule)
+		switch last := len(rules) - 1; {
+		case rule.IsDefault():
+		case last >= 0 && rules[last].Covers(op, rule.FromBytes-1) && rules[last].Candidate == rule.Candidate:
+			rules[last].ToBytes = rule.ToBytes
+		default:
+			rules = append(rules, rule)
+		}
+	}
+	return rules
+}
+
+// confined keeps rules that go by the total over all ranks from sizes that they
+// are not fit for. On the band's last count such a rule starts at a smaller size a
+// rank than on its first. It may take those sizes from the rule before it if it
+// gains there too, and otherwise starts later.
+func (in interpolation) confined(rules collectives.Rules) (kept collectives.Rules) {
+	for _, rule := range rules {
+		if offer, _ := in.vet(rule.Op, rule.Candidate, in.high); offer.ByTotal && in.high > in.low {
+			taken := rule
+			taken.FromBytes, taken.ToBytes = rule.FromBytes*in.low/in.high, rule.FromBytes-1
+			isRuled := func(bytes int) bool { return !rules.Choice(rule.Op, bytes).IsDefault() }
+			isGapless := isRuled(taken.FromBytes) && !slices.ContainsFunc(rules, func(r collectives.Rule) bool {
+				return taken.Covers(r.Op, r.ToBytes+1) && !isRuled(r.ToBytes+1)
+			})
+			if !isGapless || !in.allows(taken) {
+				rule.FromBytes = (rule.FromBytes*in.high + in.low - 1) / in.low
+			}
+		}
+		if rule.FromBytes <= rule.ToBytes {
+			kept = append(kept, rule)
+		}
+	}
+	return kept
 }
 
 // edgesOf returns the sizes at which either side's choice changes.
@@ -98,29 +151,42 @@ func edgesOf(op collectives.Op, below, above collectives.Rules) []int {
 	return slices.Compact(edges)
 }
 
-// supported picks for a range of sizes in which neither side's choice changes.
-func supported(below, above tuning.Result, ranks int, safety collectives.Safety, span collectives.Rule, vet Vet) collectives.Candidate {
-	sides := []tuning.Result{below, above}
+// choice picks for a range of sizes in which neither side's choice changes.
+func (in interpolation) choice(span collectives.Rule) collectives.Candidate {
+	sides := []tuning.Result{in.below, in.above}
 	middle := (span.FromBytes + span.ToBytes) / 2
-	if switchAt, _ := SwitchingRanks(below, above, safety, span.Op, middle); float64(ranks) >= switchAt {
+	if switchAt, _ := SwitchingRanks(in.below, in.above, in.safety, span.Op, middle); math.Sqrt(float64(in.low*in.high)) >= switchAt {
 		slices.Reverse(sides)
 	}
 	for _, side := range sides {
-		candidate := side.Level(safety).Rules.Choice(span.Op, middle)
-		offer, runs := vet(span.Op, candidate, ranks)
-		if !candidate.IsDefault() && runs && offer.Span == collectives.Confined && offer.MinBytes <= span.FromBytes &&
-			supports(below, ranks, safety, span, candidate) && supports(above, ranks, safety, span, candidate) {
-			return candidate
+		if span.Candidate = side.Level(in.safety).Rules.Choice(span.Op, middle); !span.IsDefault() && in.allows(span) {
+			return span.Candidate
 		}
 	}
 	return collectives.Candidate{}
 }
 
-// supports reports whether a result shows a gain over a range of sizes that is
-// large enough to survive what the other rank count may cost the candidate.
-func supports(result tuning.Result, ranks int, safety collectives.Safety, span collectives.Rule, candidate collectives.Candidate) bool {
-	cost := handicap(span.Op, candidate, result.Ranks, ranks, span.ToBytes)
-	if cost < MinGain && result.Level(safety).Rules.Choice(span.Op, span.FromBytes) == candidate {
+// allows reports whether a rule runs as itself on all of the band, and both sides support it.
+func (in interpolation) allows(rule collectives.Rule) bool {
+	counts := in.hardest()
+	for _, ranks := range counts {
+		if offer, runs := in.vet(rule.Op, rule.Candidate, ranks); !runs || offer.Span != collectives.Confined || offer.MinBytes > rule.FromBytes {
+			return false
+		}
+	}
+	uneven := unevenness(rule.Op, rule.Candidate, rule.ToBytes, counts...)
+	return in.supports(in.below, rule, uneven) && in.supports(in.above, rule, uneven)
+}
+
+// supports reports whether a result shows a gain over a rule's sizes that is
+// large enough to survive the candidate's unevenness on the band.
+func (in interpolation) supports(result tuning.Result, span collectives.Rule, uneven float64) bool {
+	candidate := span.Candidate
+	cost := max(1, uneven/unevenness(span.Op, candidate, span.ToBytes, result.Ranks))
+	isVerified := slices.ContainsFunc(result.Level(in.safety).Rules, func(r collectives.Rule) bool {
+		return r.Candidate == candidate && r.Covers(span.Op, span.FromBytes) && r.Covers(span.Op, span.ToBytes)
+	})
+	if cost < MinGain && isVerified {
 		return true
 	}
 	sizes := []int{span.FromBytes, span.ToBytes}

@@ -137,7 +137,7 @@ func (l Library) Offers(op collectives.Op, layout tuning.Layout) (offers []colle
 
 func (Library) Vet(op collectives.Op, c collectives.Candidate, ranks int) (collectives.Offer, bool) {
 	a := algorithmOf(op, c.Algorithm)
-	offer := collectives.Offer{Candidate: c, Safety: collectives.SafetyOf(op, a.strict)}
+	offer := collectives.Offer{Candidate: c, Safety: collectives.SafetyOf(op, a.strict), ByTotal: countsTotal(op)}
 	if slices.Contains(a.guards, enough) {
 		offer.MinBytes = ranks * bench.WordBytes
 	} else if c.SegmentBytes > 0 {

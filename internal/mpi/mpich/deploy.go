@@ -1,7 +1,6 @@
 package mpich
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -72,7 +71,7 @@ func compositionLeaf(rule collectives.Rule) tree {
 func (l Library) Deploy(settings []protocols.Setting, blocks []tuning.Block) (deployment tuning.Deployment) {
 	rules := tuning.Group{Name: tuning.RulesGroup, Premises: rulesPremises}
 	for _, layer := range layers {
-		if content := layer.write(l.description.Parameter(layer.file), blocks); content != "" {
+		if content := layer.write(l.trees()[layer.file], blocks); content != "" {
 			deployment.Files = append(deployment.Files, tuning.File{Name: layer.file, Content: content})
 			rules.Variables = append(rules.Variables, tuning.Variable{Name: prefix + layer.variable, Value: tuning.Folder + "/" + layer.file})
 		}
@@ -94,14 +93,18 @@ func (l Library) Deploy(settings []protocols.Setting, blocks []tuning.Block) (de
 
 // write returns the built-in tree with rules grafted on, or "" if none is. It is
 // whole, because a call that the file leaves out crashes.
-func (y layer) write(builtIn string, blocks []tuning.Block) string {
-	root, _ := readTree(json.NewDecoder(strings.NewReader(builtIn)), 0) // Obstacle has seen it read
-	grafted := false
+func (y layer) write(builtIn tree, blocks []tuning.Block) string {
+	root, grafted := slices.Clone(builtIn), false
 	for _, op := range collectives.All() {
 		bands := bandsOf(op, blocks)
 		if collective := root.at("collective=" + string(op)); collective != nil && len(bands) > 0 && y.leaf(bands[0].rules[0]) != nil {
-			intra := collective.at("comm_type=intra")
-			*intra, grafted = y.byRanks(*intra, bands), true
+			*collective = slices.Clone(*collective)
+			intra := collective.at("comm_type=intra") // Obstacle has seen it there
+			*intra, grafted = y.byRanks(intra.movable(true), bands), true
+			// Alltoall's size tests have to stay behind its guard.
+			if len(bands) > 1 && op != collectives.Alltoall {
+				*intra = intra.compact()
+			}
 		}
 	}
 	if !grafted {
@@ -133,9 +136,9 @@ func bandsOf(op collectives.Op, blocks []tuning.Block) (bands []band) {
 		switch last := len(bands) - 1; {
 		case len(rules) == 0:
 		case last >= 0 && bands[last].high == block.Ranks-1 && slices.Equal(bands[last].rules, rules) && !countsTotal(op):
-			bands[last].high = block.Ranks
+			bands[last].high = block.Last()
 		default:
-			bands = append(bands, band{block.Ranks, block.Ranks, rules})
+			bands = append(bands, band{block.Ranks, block.Last(), rules})
 		}
 	}
 	return bands
@@ -145,49 +148,57 @@ func (y layer) byRanks(original tree, bands []band) (t tree) {
 	next := 1
 	for _, b := range bands {
 		if b.low > next {
-			t = append(t, branch{key: fmt.Sprint("comm_size<=", b.low-1), tree: original.within(next, b.low-1)})
+			t = t.then(atMost(rankSubject, b.low-1), original.given(facts{}.within(rankSubject, next, b.low-1)))
 		}
-		fallback := original.within(b.low, b.high)
-		tuned := y.bySize(fallback, b)
+		known := facts{}.within(rankSubject, b.low, b.high)
 		// Before any size test, which would read the ignored send arguments.
+		var guards []guard
 		if b.rules[0].Op == collectives.Alltoall {
-			tuned = notInPlace.around(tuned, fallback)
+			guards = []guard{notInPlace}
 		}
-		t, next = append(t, branch{key: fmt.Sprint("comm_size<=", b.high), tree: tuned}), b.high+1
+		tuned := guarded(guards, known, original, func(known facts) tree { return y.bySize(original, known, b) })
+		t, next = t.then(atMost(rankSubject, b.high), tuned), b.high+1
 	}
-	return append(t, branch{key: "comm_size=any", tree: original.within(next, math.MaxInt)})
+	return t.otherwise(rankSubject+"=any", original.given(facts{}.within(rankSubject, next, math.MaxInt)))
 }
 
-// bySize gives every way out of a test its own copy of the fallback, since the
-// library never backs out of one.
-func (y layer) bySize(fallback tree, b band) (t tree) {
+// bySize gives every way out of a test its own copy of the original, since the
+// library never backs out of one. Each holds only what calls can reach from there.
+func (y layer) bySize(original tree, known facts, b band) (t tree) {
 	subject, scale, next := "avg_msg_size", 1, 0
 	if countsTotal(b.rules[0].Op) {
 		subject, scale = "total_msg_size", b.low
 	}
-	upTo := func(bytes int, choice tree) {
-		t = append(t, branch{key: fmt.Sprint(subject, "<=", min((bytes+1)*scale-1, math.MaxInt32)), tree: choice})
-	}
 	for _, rule := range b.rules {
-		guarded := y.leaf(rule)
-		for _, g := range slices.Backward(algorithmOf(rule.Op, rule.Algorithm).guards) {
-			guarded = g.around(guarded, fallback)
-		}
+		guards, leaf := algorithmOf(rule.Op, rule.Algorithm).guards, func(facts) tree { return y.leaf(rule) }
 		if offer, _ := (Library{}).Vet(rule.Op, rule.Candidate, b.low); offer.Span == collectives.Whole || rule.Op == collectives.Barrier {
-			return guarded
+			return guarded(guards, known, original, leaf)
 		}
-		if rule.FromBytes > next {
-			upTo(rule.FromBytes-1, fallback)
+		// The library keeps a test's number in a C int.
+		from, to := rule.FromBytes*scale, min((rule.ToBytes+1)*scale-1, math.MaxInt32)
+		if from > to {
+			break
 		}
-		upTo(rule.ToBytes, guarded)
-		next = rule.ToBytes + 1
+		if from > next {
+			t = t.then(atMost(subject, from-1), original.given(known.within(subject, next, from-1)))
+		}
+		t, next = t.then(atMost(subject, to), guarded(guards, known.within(subject, from, to), original, leaf)), to+1
 	}
-	return append(t, branch{key: subject + "=any", tree: fallback})
+	return t.otherwise(subject+"=any", original.given(known.within(subject, next, math.MaxInt)))
 }
 
-func (g guard) around(passed, failed tree) tree {
-	t := tree{{key: g.pass, tree: passed}, {key: g.fail, tree: failed}}
-	if strings.HasSuffix(g.pass, "=any") {
+// guarded gives the calls that pass some guards what inner returns, and the rest the original.
+func guarded(guards []guard, known facts, original tree, inner func(facts) tree) tree {
+	if len(guards) == 0 {
+		return inner(known)
+	}
+	g := guards[0]
+	if always, _ := known.decide(g.pass); always && g == powerOfTwo {
+		return guarded(guards[1:], known, original, inner)
+	}
+	passing, failing := g.split(known)
+	t := tree{{key: g.pass, tree: guarded(guards[1:], passing, original, inner)}, {key: g.fail, tree: original.given(failing)}}
+	if isAny(g.pass) {
 		slices.Reverse(t)
 	}
 	return t
@@ -200,7 +211,7 @@ func (l Library) Obstacle(op collectives.Op, _ bool, _ string) (string, []collec
 		return "the default already sets " + choice + ", which rules would clash with; remove it to tune algorithms", nil
 	}
 	for _, layer := range layers {
-		root, _ := readTree(json.NewDecoder(strings.NewReader(l.description.Parameter(layer.file))), 0)
+		root := l.trees()[layer.file]
 		if collective := root.at("collective=" + string(op)); collective == nil || collective.at("comm_type=intra") == nil {
 			return "this build's own selection was not found in its library, so no file can keep the default for other calls", nil
 		}

@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"switchpoint/bench"
 	"switchpoint/collectives"
@@ -45,10 +46,21 @@ var (
 type Library struct {
 	hydra.Launcher
 	description mpi.Description
+	// trees returns the built-in trees by their layers' files. Publishing deploys
+	// hundreds of times, and reading them takes longer than all the rest.
+	trees func() map[string]tree
 }
 
 // New returns the library that Discover described.
-func New(description mpi.Description) Library { return Library{description: description} }
+func New(description mpi.Description) Library {
+	return Library{description: description, trees: sync.OnceValue(func() map[string]tree {
+		trees := map[string]tree{}
+		for _, layer := range layers {
+			trees[layer.file] = parseTree(description.Parameter(layer.file))
+		}
+		return trees
+	})}
+}
 
 func (l Library) Describe() mpi.Description { return l.description }
 

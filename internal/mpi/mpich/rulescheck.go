@@ -34,7 +34,7 @@ func (l Library) CheckRules(text string) []mpi.Finding {
 		c.fault(branch{end: decoder.InputOffset()}, fmt.Sprintf("this is no selection tree (%v)", cmp.Or(err, errors.New("it is empty"))), "crashes in MPI_Init")
 		return c.findings.List
 	}
-	builtIn, _ := readTree(json.NewDecoder(strings.NewReader(l.description.Parameter(layers[0].file))), 0)
+	builtIn := l.trees()[layers[0].file]
 	var missing []string
 	for _, b := range builtIn {
 		if root.at(b.key) == nil {
@@ -87,6 +87,8 @@ func (c *checker) check(op collectives.Op, t tree, passed []string) {
 		path := append(slices.Clone(passed), b.key)
 		if b.key == enough.pass && t.at(enough.fail) == nil {
 			path = passed // it guards nothing alone
+		} else if subject == rankSubject && isBound && repeated && limit == earlier+1 && limit&(limit-1) == 0 {
+			path = append(path, powerOfTwo.pass) // it takes that one count
 		}
 		c.check(op, b.tree, path)
 	}

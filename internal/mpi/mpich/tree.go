@@ -47,6 +47,12 @@ func readTree(decoder *json.Decoder, depth int) (t tree, err error) {
 	return t, err
 }
 
+// parseTree returns nothing for a text that is no tree.
+func parseTree(text string) tree {
+	t, _ := readTree(json.NewDecoder(strings.NewReader(text)), 0)
+	return t
+}
+
 func (t tree) write(text *strings.Builder) {
 	text.WriteByte('{')
 	for i, b := range t {
@@ -73,40 +79,76 @@ func (t tree) at(key string) *tree {
 // bound reads a test such as "comm_size<8" as the highest value that passes it.
 func bound(key string) (subject string, highest int, ok bool) {
 	subject, number, ok := strings.Cut(key, "<")
+	if !ok || number == "pow2" {
+		return subject, 0, false
+	}
 	number, inclusive := strings.CutPrefix(number, "=")
 	highest, err := strconv.Atoi(number)
 	if !inclusive {
 		highest--
 	}
-	return subject, highest, ok && err == nil
+	return subject, highest, err == nil
 }
 
-// within returns a tree that chooses as t does on some rank counts, wherever it
-// is put. The library settles a tree's first tests when it makes a communicator,
-// and the rest at each call, where it takes < for <=.
-func (t tree) within(low, high int) (kept tree) {
-	for i, b := range t {
-		subject, highest, isBound := bound(b.key)
-		if !strings.HasPrefix(b.key, "comm_") && !strings.HasPrefix(b.key, "is_node_consecutive") && !strings.HasSuffix(b.key, "any") {
-			return append(kept, t[i:]...)
-		}
-		always, never := b.key == "comm_size=any", false
-		if subject == "comm_size" && isBound {
-			always, never = high <= highest, low > highest
-		} else if b.key == powerOfTwo.pass && low == high {
-			always, never = low&(low-1) == 0, low&(low-1) != 0
-		}
-		if isBound {
-			b.key = fmt.Sprint(subject, "<=", highest)
-		}
-		switch b.tree = b.within(low, high); {
-		case always && len(kept) == 0:
-			return b.tree
-		case always:
-			return append(kept, branch{key: "comm_size=any", tree: b.tree})
-		case !never:
-			kept = append(kept, b)
+func isAny(key string) bool { return strings.HasSuffix(key, "any") }
+
+func isYesOrNo(key string) bool { return strings.HasPrefix(key, "is_") }
+
+// isExact reports whether a bound is written with <=, which means one thing everywhere.
+func isExact(key string) bool { return strings.Contains(key, "<=") }
+
+func subjectOf(key string) string {
+	if i := strings.IndexAny(key, "<="); i >= 0 {
+		return key[:i]
+	}
+	return key
+}
+
+func atMost(subject string, highest int) string { return subject + "<=" + strconv.Itoa(highest) }
+
+func (t tree) equal(other tree) bool {
+	return slices.EqualFunc(t, other, func(a, b branch) bool { return a.key == b.key && a.equal(b.tree) })
+}
+
+// then adds a test. A higher bound takes the place of the last if it chooses the same.
+func (t tree) then(key string, choice tree) tree {
+	if last := len(t) - 1; last >= 0 && isExact(key) && t[last].equal(choice) {
+		subject, highest, _ := bound(key)
+		if lastSubject, lastHighest, isBound := bound(t[last].key); isBound && lastSubject == subject && lastHighest < highest {
+			t = t[:last]
 		}
 	}
-	return kept
+	return append(t, branch{key: key, tree: choice})
+}
+
+// otherwise ends a run of tests with one that all calls pass which come so far.
+// Those before it that choose the same are dropped.
+func (t tree) otherwise(key string, choice tree) tree {
+	for len(t) > 0 && t[len(t)-1].equal(choice) {
+		t = t[:len(t)-1]
+	}
+	if len(t) == 0 {
+		return choice
+	}
+	if !isAny(key) && !isYesOrNo(key) {
+		key = subjectOf(key) + "=any"
+	}
+	return append(t, branch{key: key, tree: choice})
+}
+
+// movable returns a tree that chooses as t does, wherever it is put. The library
+// settles a tree's first tests when it makes a communicator, and the rest at each
+// call, where it takes comm_size<N for <=N.
+func (t tree) movable(settled bool) tree {
+	t = slices.Clone(t)
+	for i, b := range t {
+		settled = settled && (strings.HasPrefix(b.key, "comm_") || strings.HasPrefix(b.key, "is_node_consecutive") || isAny(b.key))
+		if subject, highest, isBound := bound(b.key); isBound && settled {
+			t[i].key = atMost(subject, highest)
+		} else if isBound && subject == rankSubject && !isExact(b.key) {
+			t[i].key = atMost(subject, highest+1)
+		}
+		t[i].tree = b.movable(settled)
+	}
+	return t
 }

@@ -60,7 +60,7 @@ func (l Library) Offers(op collectives.Op, layout tuning.Layout) []collectives.O
 }
 
 func (l Library) Vet(op collectives.Op, candidate collectives.Candidate, ranks int) (collectives.Offer, bool) {
-	offer := collectives.Offer{Candidate: candidate, Safety: safety(op, candidate), MinBytes: minBytes(op, candidate, ranks)}
+	offer := collectives.Offer{Candidate: candidate, Safety: safety(op, candidate), MinBytes: minBytes(op, candidate, ranks), ByTotal: countsTotal(op)}
 	if isGlobal(candidate) {
 		offer.Span, offer.MinBytes = collectives.Whole, 0
 	}

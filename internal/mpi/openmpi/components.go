@@ -70,19 +70,22 @@ func (l Library) hanFile(blocks []tuning.Block) string {
 	count := 0
 	for _, op := range hanOps {
 		// A rank count with no rows keeps the default.
-		bands, last := []string{"1 0\n"}, 0
-		for _, block := range blocks {
-			if rows := hanRows(op, block.Rules); len(rows) > 0 && l.hanRuns(op, block.Layout()) {
-				if last == block.Ranks-1 && len(bands) > 1 {
-					bands = bands[:len(bands)-1]
-				}
-				bands = append(bands, fmt.Sprintf("%d %d\n  %s\n", block.Ranks, len(rows), strings.Join(rows, "\n  ")), fmt.Sprintf("%d 0\n", block.Ranks+1))
-				last = block.Ranks
+		bands := []hanBand{{ranks: 1}}
+		for i, block := range blocks {
+			bands = append(bands, l.hanBands(op, block)...)
+			if i == len(blocks)-1 || blocks[i+1].Ranks > block.Last()+1 {
+				bands = append(bands, hanBand{ranks: block.Last() + 1})
 			}
 		}
-		if last > 0 {
+		if bands = slices.CompactFunc(bands, func(a, b hanBand) bool { return slices.Equal(a.rows, b.rows) }); len(bands) > 1 {
 			count++
-			fmt.Fprintf(&body, "\n%s\n1\nglobal_communicator\n%d\n%s", op, len(bands), strings.Join(bands, ""))
+			fmt.Fprintf(&body, "\n%s\n1\nglobal_communicator\n%d\n", op, len(bands))
+			for _, band := range bands {
+				fmt.Fprintf(&body, "%d %d\n", band.ranks, len(band.rows))
+				for _, row := range band.rows {
+					fmt.Fprintln(&body, " ", row)
+				}
+			}
 		}
 	}
 	if count == 0 {
@@ -91,11 +94,43 @@ func (l Library) hanFile(blocks []tuning.Block) string {
 	return fmt.Sprintf("# Written by Switchpoint. Under each rank count and its number of rows: from bytes, component.\n%d\n%s", count, &body)
 }
 
+// A hanBand applies from its rank count to the next band's.
+type hanBand struct {
+	ranks int
+	rows  []string
+}
+
+// hanBands follows a block's rules node by node, since han's sizes are per rank even
+// where coll/tuned's are totals. On uneven nodes han hands such a call over anyway.
+func (l Library) hanBands(op collectives.Op, block tuning.Block) (bands []hanBand) {
+	ppn := cmp.Or(block.PPN, block.Ranks)
+	counts := []int{block.Ranks}
+	if block.Ranks <= ppn && ppn < block.Last() {
+		counts = append(counts, ppn+1) // han runs from here on
+	}
+	for ranks := (counts[len(counts)-1]/ppn + 1) * ppn; ranks <= block.Last() && ppn > 1 && countsTotal(op); ranks += ppn {
+		counts = append(counts, ranks)
+	}
+	for _, ranks := range counts {
+		var rules collectives.Rules
+		for _, rule := range block.Rules {
+			if countsTotal(op) {
+				rule = block.Rescale(rule, ranks)
+			}
+			if rule.Op == op && rule.FromBytes <= rule.ToBytes && l.hanRuns(op, tuning.Packed(ranks, ppn)) {
+				rules = append(rules, rule)
+			}
+		}
+		bands = append(bands, hanBand{ranks, hanRows(op, rules)})
+	}
+	return bands
+}
+
 // hanRows returns nothing if all sizes stay with han's own choice.
 func hanRows(op collectives.Op, rules collectives.Rules) (rows []string) {
 	next := 0
 	for _, rule := range rules {
-		if rule.Op != op || isGlobal(rule.Candidate) {
+		if isGlobal(rule.Candidate) {
 			continue
 		}
 		if rule.FromBytes > next {

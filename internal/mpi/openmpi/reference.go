@@ -43,6 +43,12 @@ func ruleID(op collectives.Op) int {
 	return slices.IndexFunc(ruleKinds, func(kind ruleKind) bool { return kind.op == op })
 }
 
+// countsTotal reports whether coll/tuned's rules for a collective take the total over all ranks.
+func countsTotal(op collectives.Op) bool {
+	id := ruleID(op)
+	return id >= 0 && ruleKinds[id].total
+}
+
 // Reference returns an Open MPI of no particular version that is not installed,
 // for making sense of files that came from elsewhere.
 func Reference() Library {

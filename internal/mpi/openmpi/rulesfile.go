@@ -55,8 +55,8 @@ func bandsOf(op collectives.Op, blocks []tuning.Block, algorithmID func(collecti
 	bands := []band{{1, []row{{}}}}
 	for i, block := range blocks {
 		bands = append(bands, band{block.Ranks, rowsOf(op, block, algorithmID)})
-		if i == len(blocks)-1 || blocks[i+1].Ranks > block.Ranks+1 {
-			bands = append(bands, band{block.Ranks + 1, []row{{}}})
+		if i == len(blocks)-1 || blocks[i+1].Ranks > block.Last()+1 {
+			bands = append(bands, band{block.Last() + 1, []row{{}}})
 		}
 	}
 	return slices.CompactFunc(bands, func(a, b band) bool { return slices.Equal(a.rows, b.rows) })
@@ -64,7 +64,7 @@ func bandsOf(op collectives.Op, blocks []tuning.Block, algorithmID func(collecti
 
 func rowsOf(op collectives.Op, block tuning.Block, algorithmID func(collectives.Op, string) int) []row {
 	scale := 1
-	if ruleKinds[ruleID(op)].total {
+	if countsTotal(op) {
 		scale = block.Ranks
 	}
 	rows := []row{{}}
