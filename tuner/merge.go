@@ -51,13 +51,13 @@ func (s Sweep) served(results []Result) []Result {
 	return served
 }
 
-// verifyMerges verifies the merged files of each family that the results change,
+// verifyMerges verifies the merged files of each family that the results belong to,
 // and records the evidence with the largest of its results.
 func (s Sweep) verifyMerges(ctx context.Context, r *runner, results []Result) error {
 	served := s.served(results)
 	for _, ppn := range choose.PPNs(served) {
 		family, swept := choose.Family(served, ppn), choose.Family(results, ppn)
-		if s.Vet == nil || len(family) < 2 || !slices.ContainsFunc(swept, func(r Result) bool { return r.Standing.Publishes() }) {
+		if s.Vet == nil || s.Plan.Recheck || len(family) < 2 || len(swept) == 0 {
 			continue
 		}
 		merged := map[collectives.Safety]choose.Merged{}
@@ -128,7 +128,7 @@ func verifyMerge(ctx context.Context, t target, merged map[collectives.Safety]ch
 			}
 		}
 		if flaw.text != "" {
-			t.note("The %s settings for the rank counts between the measured ones were left out: on %s, %s.", safety, t.layout, flaw.text)
+			t.note("The %s settings for the rank counts between the measured ones did not pass, and are not published: on %s, %s.", safety, t.layout, flaw.text)
 			continue
 		}
 		merges = append(merges, Merge{Safety: safety, Digest: name, Layout: t.layout, Gain: gainOrNothing(a.gain(base, isCollective))})

@@ -46,10 +46,9 @@ func (pub Publisher) Commit(ctx context.Context, t tuning.Tuning, library publis
 // Staging holds back what is new, but not the withdrawal of what has failed.
 func decide(old store.Publication, proposed mpi.Index, t tuning.Tuning, staging bool) (store.Publication, tuning.Hold) {
 	var withdrawn []tuning.Layout
-	changes := false
+	changes := slices.Contains(proposed.Tunings(), t.ID)
 	proposed.Verified, proposed.Pinned, proposed.Faulted = old.Verified, old.Pinned, old.Faulted
 	for _, result := range t.Results {
-		changes = changes || result.Standing.Publishes()
 		if result.Standing == tuning.Withdraws {
 			withdrawn = append(withdrawn, result.Layout)
 		}

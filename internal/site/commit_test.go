@@ -14,9 +14,11 @@ import (
 	"time"
 
 	"switchpoint/collectives"
+	"switchpoint/internal/fit/choose"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/openmpi"
 	"switchpoint/internal/serve/publish"
+	"switchpoint/internal/sys/digest"
 	"switchpoint/internal/sys/proc"
 	"switchpoint/internal/testbed"
 	"switchpoint/internal/tuning"
@@ -51,6 +53,16 @@ func (pub Publisher) sweep(ctx context.Context, standing tuning.Standing, stagin
 	t := tuning.Tuning{ID: fmt.Sprint(end), Partition: "local", Library: "lib", Created: time.Now()}
 	for _, count := range ranks {
 		t.Results = append(t.Results, tuning.Result{Layout: tuning.Layout{Ranks: count, PPN: 1}, Standing: standing, Levels: []tuning.Level{level}})
+	}
+	// The files for the counts between are verified, whichever results they are merged from.
+	_, current, err := pub.Current(ctx, t.Partition, t.Library)
+	if err != nil {
+		return t, err
+	}
+	current = slices.DeleteFunc(current, func(r tuning.Result) bool { return slices.Contains(ranks, r.Ranks) })
+	for _, results := range [][]tuning.Result{t.Results, slices.Concat(current, t.Results)} {
+		merged := choose.Merge(choose.Family(results, 1), collectives.Strict, library.Vet)
+		t.Results[0].Merges = append(t.Results[0].Merges, tuning.Merge{Digest: digest.Of(merged)})
 	}
 	record := store.Sweep{ID: t.ID, Partition: t.Partition, Status: store.Running, Started: time.Now().AddDate(0, 0, -10)}
 	if err := pub.History.Begin(ctx, record, library.Describe(), nil, []byte("{}")); err != nil {

@@ -50,13 +50,18 @@ func Build(library Library, t tuning.Tuning, old mpi.Index, current []tuning.Res
 			own.Entries = append(own.Entries, merged)
 		}
 		family := choose.Family(current, ppn)
-		if len(family) < 2 || !slices.ContainsFunc(family, isChanged) {
+		isMerged := func(e mpi.Entry) bool { return e.IsMerged() && e.PPN == ppn }
+		var served mpi.Entry
+		if i := slices.IndexFunc(old.Entries, isMerged); i >= 0 {
+			served = old.Entries[i]
+		}
+		if len(family) < 2 || !slices.ContainsFunc(family, isChanged) && !b.verifiedMore(family, served) {
 			continue
 		}
 		if slices.ContainsFunc(family, func(r tuning.Result) bool { return !isChanged(r) }) {
 			merged = b.entry(family, "-mixed")
 		}
-		index.Entries = append(slices.DeleteFunc(index.Entries, func(e mpi.Entry) bool { return e.IsMerged() && e.PPN == ppn }), merged)
+		index.Entries = append(slices.DeleteFunc(slices.Clone(index.Entries), isMerged), merged)
 	}
 	if len(fresh) == 0 {
 		return index, nil
@@ -77,6 +82,20 @@ type builder struct {
 	library Library
 	tuning  tuning.Tuning
 	files   []tuning.File
+}
+
+// verifiedMore reports whether the sweep verified a level of an unchanged family that is
+// not served yet, and all that are. So what one night left out, a later one makes up.
+func (b *builder) verifiedMore(family []tuning.Result, served mpi.Entry) (more bool) {
+	for _, safety := range collectives.Levels() {
+		name := digest.Of(choose.Merge(family, safety, b.library.Vet))
+		isVerified, isServed := b.tuning.HasVerified(name), served.Level(safety).Digest == name
+		if isServed && !isVerified {
+			return false
+		}
+		more = more || isVerified && !isServed
+	}
+	return more
 }
 
 // entry generates the files for one layout, or for a family of them. Merged choices
@@ -100,6 +119,9 @@ func (b *builder) entry(family []tuning.Result, suffix string) mpi.Entry {
 		safer = choices
 		blocks, folder := choices.Blocks, path.Join(name+suffix, string(safety))
 		served := mpi.Served{Safety: safety, Portion: b.portion(folder, choices.Protocols, blocks), ByCollective: map[collectives.Op]mpi.Portion{}}
+		if entry.IsMerged() && !choices.IsEmpty() {
+			served.Digest = digest.Of(choices)
+		}
 		for _, algorithm := range served.Algorithms {
 			if _, done := served.ByCollective[algorithm.Op]; !done {
 				served.ByCollective[algorithm.Op] = b.portion(path.Join(folder, string(algorithm.Op)), nil, only(algorithm.Op, blocks))

@@ -65,6 +65,20 @@ func TestMergedFilesAreServedOnlyIfVerified(t *testing.T) {
 	}
 }
 
+func TestALaterNightMakesUpForAMergeThatWasLeftOut(t *testing.T) {
+	first := tuningOf("first", result(4, 4, 9000, tuning.First), result(16, 4, 17000, tuning.First))
+	index, _ := Build(library, first, mpi.Index{}, nil)
+	verified := result(16, 4, 33000, tuning.NotBetter)
+	verified.Merges = []tuning.Merge{{Digest: digest.Of(choose.Merge(first.Results, collectives.Strict, library.Vet))}}
+	for _, night := range []tuning.Tuning{tuningOf("second", verified), tuningOf("third", verified), tuningOf("fourth", result(16, 4, 0, tuning.NotBetter))} {
+		index, _ = Build(library, night, index, first.Results)
+		entry, _ := EntryFor(index, tuning.Layout{Ranks: 8, PPN: 4})
+		if groups := entry.Level(collectives.Strict).Groups; entry.Tuning != "second" || len(groups) != 1 {
+			t.Errorf("after the %s night: %s serves %v", night.ID, entry.Tuning, groups)
+		}
+	}
+}
+
 func TestFilesAreForEverybodyAndStayInside(t *testing.T) {
 	root := t.TempDir()
 	defer syscall.Umask(syscall.Umask(0o077))
