@@ -33,7 +33,7 @@ func sumsOf(files []tuning.File, root string) (lists []tuning.File) {
 }
 
 // mostParsedBytes is what a library's own checker gets through in a few milliseconds.
-const mostParsedBytes = 128 << 10
+const mostParsedBytes = 32 << 10
 
 // checkUnsummed checks a file that release 1.0.0 published without checksums, until
 // the next sweep adds them. Such a file is whole lines of text.
