@@ -18,9 +18,9 @@ import (
 func newMPICHUser(t *testing.T) (u *user, rules string) {
 	u = newUser(t, testbed.MPICH5(t))
 	u.env = append(u.env, "PATH="+filepath.Dir(u.library.Mpirun)+":"+filepath.Dir(program)+":"+os.Getenv("PATH"))
-	result := switchingResult(2, "")
+	result, ring := switchingResult(2, ""), collectives.Candidate{Algorithm: "scatter_ring_allgather"}
 	result.Curves, result.Levels = nil, []tuning.Level{{Safety: collectives.Strict, Choices: tuning.Choices{Rules: collectives.Rules{
-		{Op: collectives.Bcast, FromBytes: firstBytes, ToBytes: lastBytes, Candidate: collectives.Candidate{Algorithm: "scatter_ring_allgather"}},
+		{Op: collectives.Bcast, FromBytes: firstBytes, ToBytes: lastBytes, Candidate: ring},
 	}}}}
 	u.publish(result)
 	return u, u.only(u.home, "published/local/*/chosen/ranks2-ppn2/strict/algorithms.json")
@@ -73,7 +73,8 @@ func TestADamagedRulesFileIsNeverServed(t *testing.T) {
 		"env.sh": after(`. "$0"`, filepath.Join(filepath.Dir(rules), "env.sh")),
 		"bundle": {filepath.Join(bundle, "run")},
 	}
-	for system, init := range map[string]string{"Modules": "/etc/profile.d/modules.sh", "Lmod": testbed.Installed(t, "lmod/lmod/lmod/init/bash")} {
+	lmod := testbed.Installed(t, "lmod/lmod/lmod/init/bash")
+	for system, init := range map[string]string{"Modules": "/etc/profile.d/modules.sh", "Lmod": lmod} {
 		ways[system+", asking"], ways[system+", saved"] = after(`. "$0"; module load asking`, init), after(`. "$0"; module load saved`, init)
 	}
 	start := func(wrapper []string) *process {
@@ -91,7 +92,8 @@ func TestADamagedRulesFileIsNeverServed(t *testing.T) {
 		for name, wrapper := range ways {
 			p := start(wrapper)
 			err, said := p.Run(), strings.TrimSpace(p.stderr.String())
-			if err != nil || !strings.Contains(p.stdout.String(), "tuning=.") || !strings.Contains(said, "damaged") || strings.Contains(said, "\n") {
+			isToldWhy := strings.Contains(said, "damaged") && !strings.Contains(said, "\n")
+			if err != nil || !strings.Contains(p.stdout.String(), "tuning=.") || !isToldWhy {
 				t.Errorf("%s: %v\n%s%.300s", name, err, &p.stdout, said)
 			}
 		}

@@ -57,12 +57,14 @@ func TestRulesComeOnlyWithTheirEagerLimit(t *testing.T) {
 					flags = []string{"--only", job.only}
 				}
 				u.expect(0, u.switchpoint("bundle", append(flags, bundle)...))
-				for _, way := range [][]string{slices.Concat([]string{program, "run"}, flags, []string{"--"}), {filepath.Join(bundle, "run")}} {
+				isDropped := job.only != "protocols" && !strings.HasSuffix(job.want, "rules")
+				run := slices.Concat([]string{program, "run"}, flags, []string{"--"})
+				for _, way := range [][]string{run, {filepath.Join(bundle, "run")}} {
 					p := u.command(slices.Concat([]string{"env"}, strings.Fields(job.own), way, tell)...)
 					if got := strings.TrimSpace(u.expect(0, p)); got != job.want {
 						t.Errorf("%s, %+v: got %q", filepath.Base(way[0]), job, got)
-					} else if job.only != "protocols" && strings.HasSuffix(got, "rules") == strings.Contains(p.stderr.String(), "algorithm rules") {
-						t.Errorf("%s, %+v: it said %q", filepath.Base(way[0]), job, &p.stderr)
+					} else if said := p.stderr.String(); isDropped != strings.Contains(said, "algorithm rules") {
+						t.Errorf("%s, %+v: it said %q", filepath.Base(way[0]), job, said)
 					}
 				}
 			}

@@ -60,7 +60,7 @@ func TestTheTaskProlog(t *testing.T) {
 		t.Error(got)
 	}
 
-	// Another tuning is published after the first task has started, and before the others do.
+	// Another tuning is published after the first task has chosen, and before the others start their prologs.
 	dir := site.Home(u.home).Published()
 	old, err := publish.IndexNamed(dir, "batch", "")
 	if err != nil {
@@ -72,14 +72,19 @@ func TestTheTaskProlog(t *testing.T) {
 	if _, err := dir.WriteIndex(old, false); err != nil {
 		t.Fatal(err)
 	}
-	prolog(`[ "$SLURM_PROCID" = 0 ] || until [ ! -e "$HOME/new" ]; do sleep 0.1; done`)
-	step := func(task string) string {
-		return u.expect(0, u.command("srun", "-N2", "-n4", "--ntasks-per-node=2", "sh", "-c", task+"; echo $SWITCHPOINT_TUNING"))
+	u.expect(0, u.command("sh", "-c", "rm -r $HOME/.cache/switchpoint/steps"))
+	prolog(`if [ "$SLURM_PROCID" = 3 ] && [ -e "$HOME/new" ]; then
+			until [ -e "$HOME"/.cache/switchpoint/steps/*/proposal ]; do sleep 0.1; done
+			mv "$HOME/new" ` + index + `
+		fi
+		[ "$SLURM_PROCID" = 0 ] || until [ ! -e "$HOME/new" ]; do sleep 0.1; done`)
+	step := func() string {
+		return u.expect(0, u.command("srun", "-N2", "-n4", "--ntasks-per-node=2", "printenv", "SWITCHPOINT_TUNING"))
 	}
-	if got := step(`[ $SLURM_PROCID != 0 ] || mv $HOME/new ` + index); got != strings.Repeat("old\n", 4) {
+	if got := step(); got != strings.Repeat("old\n", 4) {
 		t.Errorf("the tasks of one step have %q", got)
 	}
-	if got := step("true"); got != strings.Repeat("new\n", 4) {
+	if got := step(); got != strings.Repeat("new\n", 4) {
 		t.Errorf("the next step has %q", got)
 	}
 }

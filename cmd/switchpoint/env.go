@@ -48,7 +48,7 @@ settings are never overridden.`,
 		switch {
 		case unset:
 		case format.Name == jobenv.Prolog.Name:
-			settings.Change, err = prolog.Change(request, filepath.Join(config.Cache(a.getenv), "steps"))
+			settings.Change = prolog.Change(cmd.Context(), request, filepath.Join(config.Cache(a.getenv), "steps"))
 		default:
 			settings, _, err = a.settings(&request, nil, require)
 		}

@@ -62,6 +62,11 @@ type Task struct {
 	// Step tells its step from all others, and Shared says that the step has other tasks.
 	Step   []string
 	Shared bool
+	// Nodes is how many the step has. Node names this one among them, which runs NodeTasks of the tasks.
+	Nodes, NodeTasks int
+	Node             string
+	// First is true of one task of the step.
+	First bool
 	// StartsRanks says that it may be an mpirun's daemon.
 	StartsRanks bool
 	// Heterogeneous jobs have parts that share ranks, but not a partition.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"switchpoint/internal/cluster"
@@ -33,6 +34,9 @@ func (s Scheduler) Task() cluster.Task {
 	if _, err := fmt.Sscanf(tasks+" "+s.get("SLURM_STEP_TASKS_PER_NODE"), "%d %d", &task.Layout.Ranks, &task.Layout.PPN); err != nil {
 		task.Layout = s.Allocation().Layout
 	}
+	task.Node, task.First = s.get("SLURM_NODEID"), s.get("SLURM_PROCID") == "0"
+	task.Nodes, _ = strconv.Atoi(s.get("SLURM_STEP_NUM_NODES")) // a batch script has none
+	task.NodeTasks = len(strings.FieldsFunc(s.get("SLURM_GTIDS"), func(r rune) bool { return r == ',' }))
 	for _, variable := range []string{"SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_RESTART_COUNT", "SLURM_STEP_ID", "SLURM_SRUN_COMM_PORT"} {
 		task.Step = append(task.Step, s.get(variable))
 	}

@@ -126,6 +126,8 @@ type Change struct {
 	Unset []string          `json:"unset"`
 	// Files are those that it makes a library read.
 	Files []File `json:"-"`
+	// Note is for the user, where the format is the only way to reach them.
+	Note string `json:"-"`
 }
 
 // Diff returns the change from an environment to a tuned one. All of the

@@ -16,8 +16,8 @@ type Format struct {
 	// Failure is a statement that fails whatever evaluates it.
 	Failure string
 
-	set, unset string
-	quote      func(string) string
+	set, unset, note string
+	quote            func(string) string
 	// frame holds the statements, if they do not stand alone.
 	frame string
 	// unfit matches what the language cannot carry in a value.
@@ -38,7 +38,8 @@ var (
 var (
 	Sh = Format{Name: "sh", Failure: "false", set: "export %s=%s;\n", unset: "unset %s;\n", quote: shellescape.Quote}
 	// Prolog is what Slurm reads from a task prolog. Quotes would become part of a value.
-	Prolog = Format{Name: "prolog", set: "export %s=%s\n", unset: "unset %s\n", quote: strings.Clone, unfit: lineBreak}
+	Prolog = Format{Name: "prolog", set: "export %s=%s\n", unset: "unset %s\n", note: "print switchpoint: %s\n",
+		quote: strings.Clone, unfit: lineBreak}
 )
 
 var formats = []Format{Sh, Prolog, {
@@ -73,6 +74,9 @@ func (f Format) Write(change Change) (string, error) {
 			return "", fmt.Errorf("%s holds %q, which the %s format cannot carry: rename the folder", v.Name, f.unfit.FindString(v.Value), f.Name)
 		}
 		fmt.Fprintf(&text, f.set, f.quote(v.Name), f.quote(v.Value))
+	}
+	if change.Note != "" && f.note != "" {
+		fmt.Fprintf(&text, f.note, lineBreak.ReplaceAllString(change.Note, " "))
 	}
 	if f.frame == "" {
 		return text.String(), nil

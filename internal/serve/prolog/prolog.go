@@ -1,107 +1,98 @@
 // Package prolog tunes the tasks of jobs, from the scheduler's task prolog.
 //
-// The prolog runs once for each task, and ranks under different rules hang. So
-// the first task of a step decides, and leaves its answer for the others.
+// The prolog runs once for each task, and ranks under different rules hang. A task
+// whose prolog fails keeps the environment that it inherited, which is the same for
+// all. So that is what all keep, unless every one has checked in and is waiting for
+// the verdict: tasks with their node's leader, and leaders in a shared folder.
 package prolog
 
 import (
-	"cmp"
-	"encoding/json"
+	"context"
 	"errors"
-	"io/fs"
-	"os"
+	"fmt"
 	"path/filepath"
 	"time"
 
 	"switchpoint/internal/cluster/schedulers"
 	"switchpoint/internal/serve"
 	"switchpoint/internal/serve/jobenv"
+	"switchpoint/internal/serve/publish"
 	"switchpoint/internal/sys/digest"
 	"switchpoint/internal/sys/environ"
-	"switchpoint/internal/sys/jsonfile"
+	"switchpoint/internal/sys/proc"
 	"switchpoint/internal/tuning"
 )
 
 // Marker tells the prolog's settings from those that a user fetched.
 const Marker = "SWITCHPOINT_PROLOG"
 
-// answerLife is far longer than a step takes to start.
-const answerLife = time.Hour
+// patience is how long after its start a task may check in, and a leader waits for
+// the others. So a task has its verdict at twice this age, long before configs/task-prolog kills it.
+const patience = 8 * time.Second
 
+// An answer is what all of a step's tasks do. The zero one changes nothing.
 type answer struct {
+	// Replace takes out an inherited tuning, and puts in this one, if any.
+	Replace   bool
 	Tuning    string
 	Variables []tuning.Variable
+	Files     []jobenv.File
+	// Note says why a fault keeps the step from its tuning.
+	Note string
 }
 
-// Change returns what to change in a task's environment. Answers are kept in a
-// folder that all of the step's nodes share. After an error nothing may change.
-func Change(r serve.Request, folder string) (jobenv.Change, error) {
-	get := func(name string) string { return environ.Get(r.Env, name) }
-	clean, task := jobenv.Clean(r.Env), schedulers.For(r.Env).Task()
+func untuned(fault error) answer {
+	return answer{Replace: true, Note: fmt.Sprint("nothing applied: ", fault)}
+}
+
+func unchanged(fault error) answer {
+	return answer{Note: fmt.Sprint("this step keeps the settings that it inherited: ", fault)}
+}
+
+// Change returns what to change in a task's environment. Steps of several nodes
+// agree in a folder that those nodes share.
+func Change(ctx context.Context, r serve.Request, folder string) jobenv.Change {
+	task := schedulers.For(r.Env).Task()
+	isTuned := environ.Get(r.Env, jobenv.TuningVariable) != ""
 	switch {
 	// A daemon's ranks must keep what mpirun has, like those that mpirun starts itself.
-	case get(jobenv.TuningVariable) != "" && get(Marker) == "", task.StartsRanks:
-		return jobenv.Change{}, nil
-	case jobenv.IsDisabled(r.Env), task.Heterogeneous:
-		return jobenv.Diff(r.Env, clean), nil
+	case isTuned && environ.Get(r.Env, Marker) == "", task.StartsRanks, !isTuned && jobenv.IsDisabled(r.Env):
+		return jobenv.Change{}
+	// A heterogeneous step's parts cannot meet. Its batch script, on no nodes of a step, is alone.
+	case task.Heterogeneous:
+		return answer{Replace: task.Nodes == 0}.from(r.Env)
 	}
 	r.JobLayout = task.Layout
 	decide := func() answer {
-		settings, _ := r.Settings() // where nothing fits, nothing is set
-		return answer{settings.Tuning, settings.Variables}
+		settings, err := r.Settings()
+		if errors.Is(err, publish.ErrDamaged) {
+			fault := untuned(err)
+			fault.Replace = isTuned
+			return fault
+		}
+		return answer{Replace: isTuned || err == nil, Tuning: settings.Tuning, Variables: settings.Variables, Files: settings.Files}
 	}
 	var agreed answer
-	var err error
 	if task.Shared {
-		agreed, err = agree(filepath.Join(folder, digest.Of(task.Step)), decide)
+		ctx, cancel := context.WithTimeout(ctx, patience-proc.Age())
+		defer cancel()
+		agreed = agree(ctx, task, step(filepath.Join(folder, digest.Of(task.Step))), decide)
 	} else {
 		agreed = decide()
 	}
-	if err != nil {
-		return jobenv.Change{}, err
-	} else if agreed.Tuning == "" {
-		return jobenv.Diff(r.Env, clean), nil
+	change := agreed.from(r.Env)
+	if task.First {
+		change.Note = agreed.Note
 	}
-	return jobenv.Diff(r.Env, jobenv.Tuned(clean, agreed.Tuning, append(agreed.Variables, tuning.Variable{Name: Marker, Value: "1"}))), nil
+	return change
 }
 
-// agree returns the answer at path, putting its own there if it is the first.
-func agree(path string, decide func() answer) (agreed answer, err error) {
-	if err = jsonfile.Read(path, &agreed); errors.Is(err, fs.ErrNotExist) {
-		if err = offer(path, decide()); err == nil {
-			err = jsonfile.Read(path, &agreed)
-		}
+func (a answer) from(env []string) jobenv.Change {
+	switch {
+	case !a.Replace:
+		return jobenv.Change{}
+	case a.Tuning == "":
+		return jobenv.Diff(env, jobenv.Clean(env))
 	}
-	return agreed, err
-}
-
-// offer uses a hard link, which never replaces a file and is atomic on NFS too.
-func offer(path string, own answer) error {
-	folder := filepath.Dir(path)
-	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return err
-	}
-	draft, err := os.CreateTemp(folder, "draft-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	if err := cmp.Or(json.NewEncoder(draft).Encode(own), draft.Close()); err != nil {
-		return err
-	}
-	// If it fails for another reason than a rival's answer, reading will too.
-	if os.Link(draft.Name(), path) == nil {
-		forget(folder)
-	}
-	return nil
-}
-
-// forget removes old answers, as far as it can.
-func forget(folder string) {
-	entries, _ := os.ReadDir(folder)
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > answerLife {
-			_ = os.Remove(filepath.Join(folder, entry.Name()))
-		}
-	}
+	return jobenv.Diff(env, jobenv.Tuned(jobenv.Clean(env), a.Tuning, append(a.Variables, tuning.Variable{Name: Marker, Value: "1"})))
 }
