@@ -20,7 +20,7 @@ type outputReader struct {
 	worldSize    int
 	severalHosts bool
 	ready, ended bool
-	chatter      proc.Tail
+	chatter      proc.Messages
 	partial      []byte
 	err          error
 }

@@ -52,7 +52,7 @@ func Run(ctx context.Context, job Job) (Launch, error) {
 	patience := time.AfterFunc(job.StartLimit, stop)
 	defer patience.Stop()
 
-	var stderr proc.Tail
+	var stderr proc.Messages
 	output := &outputReader{trials: job.Trials, expect: func(limit time.Duration) { patience.Reset(limit) }}
 	args := slices.Concat(job.Command[1:], []string{plan, seconds(job.StopAfter), seconds(job.lifetime())})
 	cmd := proc.Command(running, job.Env, job.Command[0], args...)

@@ -109,7 +109,7 @@ type Launch struct {
 	Samples []Sample
 	// Failure, if set, belongs to the first trial without a sample.
 	Failure Failure
-	// Messages is the end of what the launcher and the library printed.
+	// Messages is what the launcher and the library printed: all of its end, and the rest without repeats.
 	Messages string
 	// Overhead is the part of Duration that went on starting and ending.
 	Duration, Overhead time.Duration
