@@ -103,6 +103,8 @@ func TestAFullDiskLeavesTheHistoryOfARelease(t *testing.T) {
 		}
 		u.expect(0, u.command("history"))
 	}
+	fill()
+	u.expect(0, u.command("prune"))
 	if left, _ := os.ReadDir(elsewhere); len(left) != 2 {
 		t.Errorf("beside the backups: %v", left)
 	}

@@ -54,7 +54,8 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 }
 
 func (c connector) open(options string) (driver.Conn, error) {
-	address := url.URL{Scheme: "file", OmitHost: true, Path: c.path, RawQuery: "_foreign_keys=on&_txlock=immediate&_synchronous=FULL&" + options}
+	const always = "_foreign_keys=on&_txlock=immediate&_synchronous=FULL&"
+	address := url.URL{Scheme: "file", OmitHost: true, Path: c.path, RawQuery: always + options}
 	return c.Driver().Open(address.String())
 }
 

@@ -32,7 +32,7 @@ type Store struct {
 
 // The errors that others wrap. Each says what to do.
 var (
-	ErrFull    = errors.New("free some space on its disk, as 'switchpoint prune' may; nothing that was stored is lost")
+	ErrFull    = errors.New("free some space on its disk; nothing that was stored is lost")
 	ErrDamaged = errors.New("restore it from a backup, or move it away")
 )
 

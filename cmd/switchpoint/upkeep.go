@@ -1,10 +1,14 @@
 package main
 
 import (
+	"errors"
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"switchpoint/internal/report/terminal"
 	"switchpoint/internal/site"
+	"switchpoint/store"
 )
 
 func newPruneCommand(a *cli) *cobra.Command {
@@ -14,13 +18,17 @@ func newPruneCommand(a *cli) *cobra.Command {
 		Args:  cobra.NoArgs,
 	}
 	cmd.RunE = a.action(func(cmd *cobra.Command, _ []string) error {
-		return a.writing(cmd.Context(), func(publisher site.Publisher) error {
+		err := a.writing(cmd.Context(), func(publisher site.Publisher) error {
 			pruned, err := publisher.Prune(cmd.Context(), a.site)
 			if err != nil {
 				return err
 			}
 			return show(a, pruned, terminal.Pruned)
 		})
+		if errors.Is(err, store.ErrFull) {
+			return fmt.Errorf("pruning needs about 1 MiB of room to work in: %w", err)
+		}
+		return err
 	})
 	a.jsonFlag(cmd)
 	return cmd

@@ -50,14 +50,11 @@ func TestKilledPublishesLeaveNothing(t *testing.T) {
 		if err != nil || cmd.Start() != nil {
 			t.Fatal("the publisher did not start", err)
 		}
-		// Cleaning beside a publisher must not make it fail.
+		// Kill within the time of one commit, however long that is here.
 		lines := bufio.NewScanner(output)
 		lines.Scan()
-		if _, err := o.Prune(ctx, config.Default()); err != nil {
-			t.Fatal(err)
-		}
 		start := time.Now()
-		if !lines.Scan() || !lines.Scan() {
+		if !lines.Scan() {
 			t.Fatal("the publisher failed")
 		}
 		time.Sleep(time.Duration(random.Float64() * float64(time.Since(start))))
@@ -68,6 +65,23 @@ func TestKilledPublishesLeaveNothing(t *testing.T) {
 		}
 		if checkRepair(t, o.Home); len(o.strays()) > 0 {
 			t.Fatalf("a repair left %q", o.strays())
+		}
+	}
+}
+
+func TestCleaningSparesAPublishInProgress(t *testing.T) {
+	o := newOffice(t, Home(t.TempDir()))
+	o.night(tuning.First, false, 2)
+	for range 10 {
+		done := make(chan error, 1)
+		go func() { _, err := publishNew(t.Context(), o.Home); done <- err }()
+		for ; len(done) == 0; time.Sleep(time.Millisecond) {
+			if _, err := o.Republish(t.Context(), store.Filter{}, false); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if err := <-done; err != nil || served(t, o.Home) == "" {
+			t.Fatal(err)
 		}
 	}
 }

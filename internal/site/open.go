@@ -44,7 +44,8 @@ func (h Home) open(ctx context.Context, open func(context.Context, string) (*sto
 
 // createHistory makes one that appears whole, so that an empty one always means a loss.
 func (h Home) createHistory(ctx context.Context) error {
-	held, err := lock(ctx, filepath.Join(h.Work(), "history.lock"), time.Minute, errors.New("another command is creating the history: try again"))
+	busy := errors.New("another command is creating the history: try again")
+	held, err := lock(ctx, filepath.Join(h.Work(), "history.lock"), time.Minute, busy)
 	if err != nil {
 		return err
 	}

@@ -46,10 +46,12 @@ var errFull = errors.New("free some space on that disk; what was published is un
 // dryRun it only looks.
 func (pub Publisher) Republish(ctx context.Context, filter store.Filter, dryRun bool) (differed bool, err error) {
 	err = pub.locked(ctx, func() error {
-		if differed, err = pub.republish(ctx, filter, dryRun); err != nil || dryRun {
-			return err
+		var cleaning error
+		if !dryRun {
+			cleaning = pub.clean(ctx, filter, time.Time{})
 		}
-		return pub.clean(ctx, filter, time.Time{})
+		differed, err = pub.republish(ctx, filter, dryRun)
+		return errors.Join(err, cleaning)
 	})
 	return differed, err
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/sys/unix"
 
 	"switchpoint/internal/sys/disk"
 )
@@ -22,8 +23,13 @@ func (h Home) reserve() string { return filepath.Join(h.Work(), "reserve") }
 
 func (h Home) reserveLock() string { return h.reserve() + ".lock" }
 
-// keepReserve tops the reserve up, unless it is in use.
+// keepReserve tops the reserve up, unless it is in use. Only the history's owner
+// does, who could not use what root had made.
 func (h Home) keepReserve() {
+	var history unix.Stat_t
+	if unix.Stat(h.database(), &history) != nil || int(history.Uid) != os.Geteuid() {
+		return
+	}
 	held := flock.New(h.reserveLock())
 	if free, _ := held.TryLock(); free {
 		defer held.Close()
@@ -33,6 +39,9 @@ func (h Home) keepReserve() {
 
 // withReserve does some work in the reserve's room, and then takes that back.
 func (h Home) withReserve(ctx context.Context, work func() error) error {
+	if _, err := os.Stat(h.reserve()); err != nil {
+		return work()
+	}
 	held, err := lock(ctx, h.reserveLock(), time.Hour, errors.New("another command has been pruning for an hour: see to it first"))
 	if err != nil {
 		return err

@@ -153,3 +153,16 @@ func TestPruningSaysWhatAnOldHistoryNeedsToShrink(t *testing.T) {
 		t.Error(len(launches), err)
 	}
 }
+
+// Root may look at the home of a service's account, which must still be able to prune.
+func TestOnlyTheOwnerMakesTheReserve(t *testing.T) {
+	testbed.NeedRoot(t)
+	o := newOffice(t, Home(t.TempDir()))
+	if err := errors.Join(os.Remove(o.Home.reserve()), os.Remove(o.Home.reserveLock()), os.Chown(o.Home.database(), 65534, -1)); err != nil {
+		t.Fatal(err)
+	}
+	_, err := o.reopen().Prune(t.Context(), config.Default())
+	if made, _ := filepath.Glob(o.Home.reserve() + "*"); err != nil || len(made) > 0 {
+		t.Error(made, err)
+	}
+}

@@ -97,7 +97,7 @@ func history(ctx context.Context, job sweep.Job, repair bool) []Finding {
 		known, err = db.Publications(ctx, store.Filter{})
 	}
 	if err != nil {
-		return []Finding{{"history", Failed, err.Error()}}
+		return append([]Finding{{"history", Failed, err.Error()}}, room(job.Home)...)
 	}
 	published := Finding{"published", OK, fmt.Sprintf("%s agrees with the history", job.Published)}
 	publisher := site.Publisher{History: db, Home: job.Home, Published: job.Published}
@@ -136,7 +136,8 @@ func unknown(job sweep.Job, known []store.Publication) (findings []Finding) {
 func room(home site.Home) []Finding {
 	const least = 1 << 20
 	if free, err := disk.Free(string(home)); err == nil && free < least {
-		return []Finding{{"disk", Failed, fmt.Sprintf("the disk of %s is full: free some space, as 'switchpoint prune' may", home)}}
+		const remedy = "free some space, or set keep_samples_days and run 'switchpoint prune'"
+		return []Finding{{"disk", Failed, fmt.Sprintf("the disk of %s is full: %s", home, remedy)}}
 	}
 	return nil
 }

@@ -23,11 +23,12 @@ func (d Dispatcher) ResumeLast(ctx context.Context, libraries []string, given fu
 		filter := d.filter(library)
 		filter.Limit = 1
 		last, err := d.Home.History(ctx, filter)
-		if err != nil {
+		switch {
+		case err != nil:
 			return tuning.Tuning{}, err
-		} else if len(last) > 0 && last[0].Status == store.Finished {
+		case len(last) > 0 && last[0].Status == store.Finished:
 			finished = append(finished, last[0])
-		} else if len(last) > 0 && last[0].ID > unfinished.ID {
+		case len(last) > 0 && last[0].ID > unfinished.ID:
 			unfinished = last[0]
 		}
 	}
