@@ -39,6 +39,7 @@ type Inventory interface {
 
 // A Queue runs jobs. They are found by name, since a crash may lose a job's id.
 type Queue interface {
+	// Submit marks its error with retry.Passing only if the job cannot have been taken.
 	Submit(ctx context.Context, request Request, script string) error
 	// Find returns this user's newest job of a name, or the zero Job.
 	Find(ctx context.Context, name string) (Job, error)

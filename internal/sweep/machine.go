@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"time"
@@ -22,6 +21,9 @@ import (
 	"switchpoint/internal/sweep/health"
 	"switchpoint/internal/sys/retry"
 )
+
+// toolTries is how often a tool of the library's or the scheduler's may fail before the sweep does.
+const toolTries = 3
 
 // A Machine is a library with its benchmark built, and the hosts to run it on.
 type Machine struct {
@@ -53,23 +55,20 @@ func (m *Machine) Discover(ctx context.Context, home site.Home, mpirun, mpicc st
 	if err != nil {
 		return err
 	}
-	const tries = 3
 	began, lost := time.Now(), m.Lost
-	return retry.Do(ctx, tries, m.warn, func(try int) error {
+	return retry.Do(ctx, toolTries, m.warn, func(try int) error {
 		m.Lost = lost + time.Since(began)
-		if try == tries {
+		if try == toolTries {
 			return m.discover(ctx, home, tools) // slow tools get all the time that each is allowed
 		}
 		limit := time.Duration(try) * m.StartLimit
 		limited, cancel := context.WithTimeout(ctx, limit)
 		defer cancel()
 		err := m.discover(limited, home, tools)
-		if exit := (*exec.ExitError)(nil); errors.As(err, &exit) {
-			return retry.Passing(err)
-		} else if err != nil && limited.Err() != nil && ctx.Err() == nil {
+		if err != nil && limited.Err() != nil && ctx.Err() == nil {
 			return retry.Passing(fmt.Errorf("the library's tools gave no answer within %s", limit))
 		}
-		return err
+		return retry.ToolFailure(err)
 	})
 }
 

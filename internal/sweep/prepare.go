@@ -14,6 +14,7 @@ import (
 	"switchpoint/internal/serve/jobenv"
 	"switchpoint/internal/site"
 	"switchpoint/internal/site/config"
+	"switchpoint/internal/sys/retry"
 	"switchpoint/internal/sys/usage"
 	"switchpoint/internal/tuning"
 	"switchpoint/store"
@@ -135,14 +136,23 @@ func (j Job) inAllocation() bool {
 	return j.Config.Hostfile == "" && j.Config.Partition != config.Local && j.Scheduler().Allocation().InJob
 }
 
-func (j Job) hosts(ctx context.Context) ([]cluster.Host, error) {
+// Insist repeats work whose error is marked by the package retry.
+func (j Job) Insist(ctx context.Context, work func() error) error {
+	return retry.Do(ctx, toolTries, func(text string) { j.Log.Warn(text) }, func(int) error { return work() })
+}
+
+func (j Job) hosts(ctx context.Context) (hosts []cluster.Host, err error) {
 	switch {
 	case j.inAllocation():
-		return j.Scheduler().Hosts(ctx)
+		err = j.Insist(ctx, func() error {
+			hosts, err = j.Scheduler().Hosts(ctx)
+			return retry.ToolFailure(err)
+		})
+		return hosts, err
 	case j.Config.Hostfile == "":
 		return cluster.Local(), nil
 	}
-	hosts, err := cluster.ReadHostfile(string(j.Config.Hostfile))
+	hosts, err = cluster.ReadHostfile(string(j.Config.Hostfile))
 	return hosts, usage.Mark(err)
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"switchpoint/internal/cluster"
+	"switchpoint/internal/sys/retry"
 )
 
 // BatchCommand forbids requeueing, which would spend node-hours behind the back of their cap.
@@ -33,8 +34,13 @@ func asking(r cluster.Request, program string, own ...string) []string {
 	return slices.Concat(args, r.More, []string{"--job-name=" + r.Name})
 }
 
+// notConnected is Slurm's word for a request that was never sent.
+const notConnected = "Unable to contact slurm controller (connect failure)"
+
 func (s Scheduler) Submit(ctx context.Context, request cluster.Request, script string) error {
-	if _, err := s.lines(ctx, append(s.BatchCommand(request), script)...); err != nil {
+	if _, err := s.lines(ctx, append(s.BatchCommand(request), script)...); err != nil && strings.Contains(err.Error(), notConnected) {
+		return retry.Passing(fmt.Errorf("%w: %w", errNoController, err))
+	} else if err != nil {
 		return fmt.Errorf("the job was refused; check the partition's account, qos, reservation and sbatch_args: %w", err)
 	}
 	return nil

@@ -93,7 +93,7 @@ func (d Dispatcher) run(ctx context.Context, publisher site.Publisher, sweep sto
 		d.Log.Warn(note)
 	}
 	if refusal == nil {
-		refusal = d.Scheduler().Submit(context.WithoutCancel(ctx), e.request, s.path(scriptFile))
+		refusal = d.Insist(ctx, func() error { return d.Scheduler().Submit(context.WithoutCancel(ctx), e.request, s.path(scriptFile)) })
 		// A busy controller can time out and take the job all the same.
 		if job, _ := d.Scheduler().Find(ctx, e.request.Name); refusal == nil || !job.Ended() {
 			return d.follow(ctx, publisher, sweep)

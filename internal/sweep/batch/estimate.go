@@ -10,16 +10,28 @@ import (
 	"switchpoint/internal/cluster"
 	"switchpoint/internal/site/config"
 	"switchpoint/internal/sweep"
+	"switchpoint/internal/sys/retry"
 	"switchpoint/internal/sys/usage"
 	"switchpoint/internal/tuning"
 )
 
-// A job gets more time than its budget: for its set-up, and for a correctness
-// program that runs to its end.
-const startTime, overrun = time.Minute, 1.15
+// A job gets more time than its budget: for its set-up, for a retest or a correctness
+// program that runs to its end, and for the failed start-ups that no budget pays for.
+const startTime, overrun, failedStarts = time.Minute, 1.25, 4
 
-func limitFor(budget time.Duration) time.Duration {
-	return (startTime + time.Duration(overrun*float64(budget)) + time.Minute - 1).Truncate(time.Minute)
+func faultTime(s config.Settings) time.Duration { return failedStarts * time.Duration(s.LaunchTimeout) }
+
+func limitFor(s config.Settings, budget time.Duration) time.Duration {
+	return (startTime + faultTime(s) + time.Duration(overrun*float64(budget)) + time.Minute - 1).Truncate(time.Minute)
+}
+
+// budgetWithin returns the budget that fits a limit. In a very short job the time
+// for faults gives way, since it would leave none to measure in.
+func budgetWithin(s config.Settings, limit time.Duration) time.Duration {
+	const leastToMeasure = 2 * time.Minute
+	left := limit - startTime
+	left = max(left-faultTime(s), min(left, leastToMeasure))
+	return time.Duration(float64(left) / overrun).Truncate(time.Second)
 }
 
 // An Estimate is what sweeping a partition through the scheduler would take.
@@ -51,8 +63,11 @@ func (d Dispatcher) estimate(ctx context.Context, s config.Settings, libraries [
 	if slices.Contains(s.Ranks, 1) {
 		return e, sweep.ErrOneRank
 	}
-	partition, err := d.Scheduler().Partition(ctx, d.partition())
-	if err != nil {
+	var partition cluster.Partition
+	if err = d.Insist(ctx, func() error {
+		partition, err = d.Scheduler().Partition(ctx, d.partition())
+		return retry.ToolFailure(err)
+	}); err != nil {
 		return e, err
 	}
 	shape := partition.Shape
@@ -66,7 +81,7 @@ func (d Dispatcher) estimate(ctx context.Context, s config.Settings, libraries [
 	if e.Layouts, err = shape.Layouts(s.Ranks, s.PPN); err != nil {
 		return e, usage.Mark(err)
 	}
-	limit := limitFor(e.budget)
+	limit := limitFor(s, e.budget)
 	// The partition's libraries share the cap, whichever of them are swept now.
 	shares := float64(shape.Nodes * len(d.Config.LibraryNames()))
 	if capped := time.Duration(float64(s.MaxNodeHours) / shares * float64(time.Hour)).Round(time.Second).Truncate(time.Minute); s.MaxNodeHours > 0 && capped < limit {
@@ -74,8 +89,10 @@ func (d Dispatcher) estimate(ctx context.Context, s config.Settings, libraries [
 			return e, usage.Mark(fmt.Errorf("max_node_hours = %g leaves no time to measure on %d nodes: raise it to %.2f, or take fewer nodes",
 				s.MaxNodeHours, shape.Nodes, limit.Hours()*shares+0.005))
 		}
-		limit, e.budget = capped, time.Duration(float64(capped-startTime)/overrun).Truncate(time.Second)
-		e.Notes = append(e.Notes, fmt.Sprintf("max_node_hours shortens the budget to %s.", e.budget))
+		if limit = capped; budgetWithin(s, limit) < e.budget {
+			e.budget = budgetWithin(s, limit)
+			e.Notes = append(e.Notes, fmt.Sprintf("max_node_hours shortens the budget to %s.", e.budget))
+		}
 	}
 	if partition.MaxTime > 0 && partition.MaxTime < limit {
 		limit = partition.MaxTime
@@ -93,7 +110,7 @@ func jobName(sweep string) string { return "switchpoint-" + sweep }
 
 // Whole asks for a layout's nodes, to compare on them for a budget.
 func Whole(c config.Config, layout tuning.Layout, budget time.Duration) cluster.Request {
-	return request(c.Settings, c.Partition, "compare", cluster.Shape{Nodes: layout.Nodes(), Cores: layout.PPN}, limitFor(budget))
+	return request(c.Settings, c.Partition, "compare", cluster.Shape{Nodes: layout.Nodes(), Cores: layout.PPN}, limitFor(c.Settings, budget))
 }
 
 func request(s config.Settings, partition config.Name, name string, shape cluster.Shape, limit time.Duration) cluster.Request {

@@ -139,7 +139,7 @@ func (d Dispatcher) runHere(ctx context.Context, publisher site.Publisher, recor
 		return tuning.Tuning{}, err
 	}
 	s := d.spool(record.LibraryName)
-	running, stop := context.WithTimeout(ctx, 2*limitFor(time.Duration(o.Settings.Budget)))
+	running, stop := context.WithTimeout(ctx, 2*limitFor(o.Settings, time.Duration(o.Settings.Budget)))
 	defer stop()
 	ended := make(chan error, 1)
 	go func() { ended <- proc.Run(proc.Command(running, d.Env, "bash", s.path(scriptFile))) }()

@@ -4,6 +4,7 @@ package retry
 import (
 	"context"
 	"errors"
+	"os/exec"
 	"time"
 )
 
@@ -20,6 +21,14 @@ func Passing(err error) error {
 		return nil
 	}
 	return passing{err}
+}
+
+// ToolFailure marks the error of a child process that failed or ran out of time, and returns others as they are.
+func ToolFailure(err error) error {
+	if exit := (*exec.ExitError)(nil); errors.As(err, &exit) || errors.Is(err, context.DeadlineExceeded) {
+		return passing{err}
+	}
+	return err
 }
 
 // Do repeats work while its error is marked as passing, and returns the last error.
