@@ -13,15 +13,10 @@ import (
 	"switchpoint/internal/tuning"
 )
 
-// pauseIn has rank 0 pause before MPI_Init in some launches, counted from 1. The
-// result says how many launches there have been.
-func (u *user) pauseIn(launches string) func() int {
-	counter := u.write("launches", "")
-	u.env = append(u.env, "LD_PRELOAD="+u.build(u.library.Mpicc, "pause.c", "-shared", "-fPIC"), "PAUSE_COUNTER="+counter, "PAUSE_LAUNCHES="+launches)
-	return func() int {
-		dots, _ := os.ReadFile(counter)
-		return len(dots)
-	}
+// pauseIn has rank 0 pause before MPI_Init in some launches, counted from 1.
+func (u *user) pauseIn(launches string) {
+	u.env = append(u.env, "LD_PRELOAD="+u.build(u.library.Mpicc, "pause.c", "-shared", "-fPIC"),
+		"PAUSE_COUNTER="+u.write("launches", ""), "PAUSE_LAUNCHES="+launches)
 }
 
 func TestASurveyThatHangsIsRepeatedAtNoCostToTheBudget(t *testing.T) {
@@ -124,6 +119,16 @@ func TestAHostThatSlowsDownDuringASweepIsInItsReport(t *testing.T) {
 	}
 	if report := b.expect(0, b.command(program, "report")); !strings.Contains(report, want) {
 		t.Error(report)
+	}
+}
+
+func TestAHostThatBreaksDuringASweepIsNamed(t *testing.T) {
+	b := newBed(t, 3, "none")
+	running := b.startSweep("1m")
+	b.on("h2", "ip link set eth0 down")
+	const want = "cannot start ranks on h2 ("
+	if b.expectError(1, running, want); !strings.Contains(b.history()[0].Error, want) {
+		t.Errorf("the history has %+v", b.history()[0])
 	}
 }
 

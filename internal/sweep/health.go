@@ -1,12 +1,15 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
+	"switchpoint/internal/cluster"
 	"switchpoint/internal/sweep/health"
+	"switchpoint/tuner"
 )
 
 // closingTimeouts is the time limit of the check after a sweep, in launch timeouts.
@@ -46,6 +49,24 @@ func (m *Machine) closingNotes(ctx context.Context) []string {
 		return !now.Unfit && slices.ContainsFunc(m.health.Faults, func(before health.Fault) bool { return before.Host == now.Host })
 	})
 	return notesOn("A host became slow during the sweep, so sweep again once it is mended", slow)
+}
+
+// nameBroken adds to the error of a sweep whose launches stopped starting which hosts are at fault.
+func (m *Machine) nameBroken(ctx context.Context, err error) error {
+	stuck, ok := errors.AsType[*tuner.StartError](err)
+	if !ok {
+		return err
+	}
+	hosts := namesOf(cluster.Assign(m.Hosts, stuck.Layout))
+	if len(hosts) == 1 {
+		return fmt.Errorf("on %s, %w", hosts[0], err)
+	}
+	// With the layout's own ranks per node, since a host may still manage one.
+	broken, searchErr := m.checker(stuck.Layout.PPN).Broken(ctx, hosts)
+	if len(broken) == 0 {
+		return errors.Join(err, cmp.Or(searchErr, fmt.Errorf("no single host of the %d was found to be at fault", len(hosts))))
+	}
+	return errors.Join(err, health.Error(broken), errors.New("mend it and run 'switchpoint sweep --resume', or sweep again to go on without it"))
 }
 
 func notesOn(consequence string, faults []health.Fault) (notes []string) {

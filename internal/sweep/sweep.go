@@ -172,7 +172,7 @@ func (j Job) Measure(ctx context.Context, id string, p Prepared, current []tunin
 		Progress: func(r tuner.Request, spent time.Duration) { j.Progress(Step{r.Layout, r.Phase, spent, p.Plan.Budget}) },
 	}
 	if t.Results, err = sweep.Run(ctx); err != nil {
-		return t, err
+		return t, p.Machine.nameBroken(ctx, err)
 	}
 	j.note(&p.Notes, p.Machine.closingNotes(ctx)...)
 	t.Results[0].Notes = append(t.Results[0].Notes, p.Notes...)
