@@ -22,6 +22,7 @@ import (
 	"switchpoint/internal/sweep"
 	"switchpoint/internal/sys/proc"
 	"switchpoint/internal/testbed"
+	"switchpoint/internal/testbed/madeup"
 	"switchpoint/internal/tuning"
 )
 
@@ -213,7 +214,7 @@ func (u *user) publishAs(id string, results ...tuning.Result) {
 	u.Helper()
 	library := u.machine().Library
 	t := tuning.Tuning{Format: tuning.Format, ID: id, Partition: u.partition, Library: library.Describe().ID,
-		Inherited: library.UserSettings(u.env, nil), Results: results}
+		Inherited: library.UserSettings(u.env, nil), Results: madeup.Verified(results, library.Vet)}
 	index, files := publish.Build(library, t, mpi.Index{}, nil)
 	index.Verified = time.Now()
 	dir := site.Home(u.home).Published()

@@ -31,8 +31,8 @@ func (l library) Vet(op collectives.Op, c collectives.Candidate, ranks int) (col
 	return l.sweep.Vet(op, c, ranks)
 }
 
-// night runs a sweep, stores each launch, and publishes the tuning in a new home.
-func night(t *testing.T, s tuner.Sweep) site.Home {
+// night runs a sweep, and publishes the tuning in a new home.
+func night(t *testing.T, s tuner.Sweep, storesLaunches bool) site.Home {
 	t.Helper()
 	must := func(err error) {
 		t.Helper()
@@ -51,7 +51,9 @@ func night(t *testing.T, s tuner.Sweep) site.Home {
 	must(err)
 	defer history.Close()
 	must(history.Begin(ctx, record, description, nil, []byte("{}")))
-	s.Machine = stored{s.Machine, func(launch store.Launch) error { return history.AddLaunch(ctx, record.ID, launch) }}
+	if storesLaunches {
+		s.Machine = stored{s.Machine, func(launch store.Launch) error { return history.AddLaunch(ctx, record.ID, launch) }}
+	}
 	found := tuning.Tuning{Format: tuning.Format, ID: record.ID, Partition: "batch", Library: "lib", Created: time.Now()}
 	found.Results, err = s.Run(ctx)
 	must(err)
@@ -98,7 +100,7 @@ func full(nodes int) tuner.Layout { return tuner.Layout{Ranks: nodes * 128, PPN:
 
 func TestANightOnAThousandNodesIsPublishedAsItWasVerified(t *testing.T) {
 	for mergedShare, want := range map[float64]bool{0.5: true, 2: false} {
-		home := night(t, tuner.Large(1, mergedShare, full(1024), full(16)))
+		home := night(t, tuner.Large(1, mergedShare, full(1024), full(16)), false)
 		if !hasRules(t, home, 1024) || !hasRules(t, home, 16) || hasRules(t, home, 100) != want {
 			t.Errorf("merged files that take %v of the time: want them served: %v, and the measured layouts' own in any case", mergedShare, want)
 		}
@@ -106,7 +108,7 @@ func TestANightOnAThousandNodesIsPublishedAsItWasVerified(t *testing.T) {
 }
 
 func TestRateOfTheHistorysGrowth(t *testing.T) {
-	home := night(t, tuner.Large(1, 0.5, full(8)))
+	home := night(t, tuner.Large(1, 0.5, full(8)), true)
 	files, _ := filepath.Glob(filepath.Join(string(home), "*"))
 	var bytes int64
 	for _, file := range files {

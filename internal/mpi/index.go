@@ -43,7 +43,7 @@ type Entry struct {
 type Served struct {
 	Safety collectives.Safety `json:"safety"`
 	Portion
-	// Digest names merged choices that were verified.
+	// Digest names the choices of a merged entry.
 	Digest string `json:"digest,omitempty"`
 	// ByCollective has each collective's rules alone, to narrow a fault down.
 	ByCollective map[collectives.Op]Portion `json:"by_collective,omitempty"`

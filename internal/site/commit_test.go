@@ -14,13 +14,12 @@ import (
 	"time"
 
 	"switchpoint/collectives"
-	"switchpoint/internal/fit/choose"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/openmpi"
 	"switchpoint/internal/serve/publish"
-	"switchpoint/internal/sys/digest"
 	"switchpoint/internal/sys/proc"
 	"switchpoint/internal/testbed"
+	"switchpoint/internal/testbed/madeup"
 	"switchpoint/internal/tuning"
 	"switchpoint/store"
 )
@@ -60,10 +59,7 @@ func (pub Publisher) sweep(ctx context.Context, standing tuning.Standing, stagin
 		return t, err
 	}
 	current = slices.DeleteFunc(current, func(r tuning.Result) bool { return slices.Contains(ranks, r.Ranks) })
-	for _, results := range [][]tuning.Result{t.Results, slices.Concat(current, t.Results)} {
-		merged := choose.Merge(choose.Family(results, 1), collectives.Strict, library.Vet)
-		t.Results[0].Merges = append(t.Results[0].Merges, tuning.Merge{Digest: digest.Of(merged)})
-	}
+	t.Results[0].Merges = slices.Concat(madeup.Merges(t.Results, library.Vet), madeup.Merges(slices.Concat(current, t.Results), library.Vet))
 	record := store.Sweep{ID: t.ID, Partition: t.Partition, Status: store.Running, Started: time.Now().AddDate(0, 0, -10)}
 	if err := pub.History.Begin(ctx, record, library.Describe(), nil, []byte("{}")); err != nil {
 		return t, err

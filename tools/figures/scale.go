@@ -18,6 +18,7 @@ import (
 	"switchpoint/internal/mpi/libraries"
 	"switchpoint/internal/serve/jobenv"
 	"switchpoint/internal/serve/publish"
+	"switchpoint/internal/testbed/madeup"
 	"switchpoint/internal/tuning"
 )
 
@@ -54,13 +55,16 @@ func (b bed) mergedRules(ctx context.Context) error {
 		{"2 layouts", madeUpResults(library, scaleRanks/scalePPN)},
 		{"8 layouts", madeUpResults(library, 2)},
 	} {
-		start := time.Now()
-		index, files := publish.Build(library, tuning.Tuning{ID: "scale", Results: family.results}, mpi.Index{}, nil)
+		results, start := madeup.Verified(family.results, library.Vet), time.Now()
+		index, files := publish.Build(library, tuning.Tuning{ID: "scale", Results: results}, mpi.Index{}, nil)
 		took := time.Since(start)
 		merged, _ := index.Lookup(tuning.Layout{})
 		variables, bytes, err := b.place(merged.Level(collectives.Fast).Portion, files)
 		if err != nil {
 			return err
+		}
+		if bytes == 0 {
+			return errors.New("no merged rules were published")
 		}
 		tuned, err := b.rankMegabytes(ctx, idle, variables)
 		if err != nil {

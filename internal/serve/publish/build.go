@@ -119,7 +119,7 @@ func (b *builder) entry(family []tuning.Result, suffix string) mpi.Entry {
 		safer = choices
 		blocks, folder := choices.Blocks, path.Join(name+suffix, string(safety))
 		served := mpi.Served{Safety: safety, Portion: b.portion(folder, choices.Protocols, blocks), ByCollective: map[collectives.Op]mpi.Portion{}}
-		if entry.IsMerged() && !choices.IsEmpty() {
+		if entry.IsMerged() {
 			served.Digest = digest.Of(choices)
 		}
 		for _, algorithm := range served.Algorithms {

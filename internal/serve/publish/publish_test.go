@@ -9,10 +9,9 @@ import (
 	"testing"
 
 	"switchpoint/collectives"
-	"switchpoint/internal/fit/choose"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/openmpi"
-	"switchpoint/internal/sys/digest"
+	"switchpoint/internal/testbed/madeup"
 	"switchpoint/internal/tuning"
 	"switchpoint/protocols"
 )
@@ -37,7 +36,7 @@ func TestWhatEachLayoutIsServed(t *testing.T) {
 	index, _ := Build(library, first, mpi.Index{}, nil)
 	second := tuningOf("second", result(16, 4, 33000, tuning.NotBetter), result(32, 4, 33000, tuning.First))
 	family := []tuning.Result{first.Results[0], first.Results[1], second.Results[1]}
-	second.Results[1].Merges = []tuning.Merge{{Digest: digest.Of(choose.Merge(family, collectives.Strict, library.Vet))}}
+	second.Results[1].Merges = madeup.Merges(family, library.Vet)
 	index, _ = Build(library, second, index, first.Results)
 	for layout, want := range map[[2]int]string{
 		{16, 4}: "first 17000", {32, 4}: "second 33000", {4, 8}: "first 9000", {8, 1}: "first", {0, 1}: "first",
@@ -69,7 +68,7 @@ func TestALaterNightMakesUpForAMergeThatWasLeftOut(t *testing.T) {
 	first := tuningOf("first", result(4, 4, 9000, tuning.First), result(16, 4, 17000, tuning.First))
 	index, _ := Build(library, first, mpi.Index{}, nil)
 	verified := result(16, 4, 33000, tuning.NotBetter)
-	verified.Merges = []tuning.Merge{{Digest: digest.Of(choose.Merge(first.Results, collectives.Strict, library.Vet))}}
+	verified.Merges = madeup.Merges(first.Results, library.Vet)
 	for _, night := range []tuning.Tuning{tuningOf("second", verified), tuningOf("third", verified), tuningOf("fourth", result(16, 4, 0, tuning.NotBetter))} {
 		index, _ = Build(library, night, index, first.Results)
 		entry, _ := EntryFor(index, tuning.Layout{Ranks: 8, PPN: 4})
