@@ -34,11 +34,31 @@ func TestDiscoveryThatFailsOnceIsRepeated(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			u := newUser(t, testbed.OpenMPI4(t))
 			u.configure(`launch_timeout = "5s"`)
-			mpicc := u.write("mpicc", fmt.Sprintf("#!/bin/sh\nif [ \"$1\" = --showme:command ] && mkdir \"$0.failed\"; then %s; fi\nexec %s \"$@\"\n",
-				fault, u.library.Mpicc))
+			mpicc := u.write("mpicc", fmt.Sprintf(`#!/bin/sh
+if [ "$1" = --showme:command ] && mkdir "$0.failed"; then %s; fi
+exec %s "$@"
+`, fault, u.library.Mpicc))
 			plan := u.sweep("10s", "--dry-run", "--mpicc", mpicc)
 			if u.expect(0, plan); !strings.Contains(plan.stderr.String(), "trying again") {
 				t.Errorf("it says:\n%s", &plan.stderr)
+			}
+		})
+	}
+}
+
+func TestAJobGoesOnWithoutANodeThatHangs(t *testing.T) {
+	testbed.NeedFull(t)
+	for _, launcher := range []string{"mpirun", "srun"} {
+		t.Run(launcher, func(t *testing.T) {
+			u, _ := newClusterUser(t, testbed.OpenMPI4(t))
+			u.configure(fmt.Sprintf("launch_timeout = '5s'\nlauncher = %q\nsrun_mpi = 'pmix'", launcher))
+			u.pauseIn("")
+			u.env = append(u.env, "PAUSE_HOST=n3")
+			tuned := decode[tuning.Tuning](u, u.sweep("40s", "--partition", "batch", "--ranks", "4,2", "--ppn", "1",
+				"--collectives", "bcast", "--sizes", "8:64"))
+			notes := strings.Join(tuned.Results[0].Notes, "\n")
+			if tuned.Cost.Nodes != 3 || !strings.Contains(notes, "cannot start ranks on n3 (") {
+				t.Errorf("%d nodes, notes %q", tuned.Cost.Nodes, notes)
 			}
 		})
 	}
@@ -75,7 +95,8 @@ func (b bed) plan(flags ...string) (hosts []string, said string) {
 
 // startSweep returns a sweep of three hosts that has begun to measure.
 func (b bed) startSweep(budget string) *process {
-	running := b.start(b.sweep(budget, "--hostfile", b.hostfile(), "--ranks", "3", "--ppn", "1", "--collectives", "bcast", "--sizes", "8:64"))
+	running := b.start(b.sweep(budget, "--hostfile", b.hostfile(), "--ranks", "3", "--ppn", "1",
+		"--collectives", "bcast", "--sizes", "8:64"))
 	b.eventually("it has measured", func() bool { history := b.history(); return len(history) > 0 && history[0].Seconds > 0 })
 	return running
 }
@@ -102,7 +123,8 @@ func TestASweepGoesOnWithoutABrokenHost(t *testing.T) {
 			b := newBed(t, 4, "none")
 			b.on("h3", fault)
 			hosts, said := b.plan("--ranks", "4,3")
-			if !slices.Equal(hosts, []string{"h1", "h2", "h4"}) || !strings.Contains(said, " on h3 (") || !strings.Contains(said, "Left out 4 ranks") {
+			if !slices.Equal(hosts, []string{"h1", "h2", "h4"}) ||
+				!strings.Contains(said, " on h3 (") || !strings.Contains(said, "Left out 4 ranks") {
 				t.Errorf("it takes %v, and says:\n%s", hosts, said)
 			}
 		})

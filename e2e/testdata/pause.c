@@ -1,6 +1,7 @@
 /* Preloaded into Open MPI's ranks, to hang some launches before they start.
  * Rank 0 adds a byte to the file PAUSE_COUNTER at each launch, and pauses before
- * MPI_Init if the file's length is among the numbers in PAUSE_LAUNCHES. */
+ * MPI_Init if the file's length is among the numbers in PAUSE_LAUNCHES.
+ * Ranks on the host PAUSE_HOST always pause. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,9 +26,15 @@ static int is_listed(long launch) {
   return 0;
 }
 
+static int is_set_to(const char *variable, const char *value) {
+  return getenv(variable) != NULL && strcmp(getenv(variable), value) == 0;
+}
+
 int MPI_Init(int *argc, char ***argv) {
-  if (strcmp(getenv("OMPI_COMM_WORLD_RANK"), "0") == 0 &&
-      is_listed(count_launch()))
+  char host[256] = "";
+  gethostname(host, sizeof host - 1);
+  if (is_set_to("PAUSE_HOST", host) ||
+      (is_set_to("OMPI_COMM_WORLD_RANK", "0") && is_listed(count_launch())))
     for (;;)
       pause();
   return PMPI_Init(argc, argv);

@@ -23,7 +23,8 @@ func (m *Machine) unfit() []health.Fault {
 
 // tooFew is the error for a sweep that needs the hosts that Survey left out.
 func (m *Machine) tooFew() error {
-	return errors.Join(health.Error(m.unfit()), fmt.Errorf("too few hosts are left (%d): mend the others, or take them out of service", len(m.Hosts)))
+	return errors.Join(health.Error(m.unfit()),
+		fmt.Errorf("too few hosts are left (%d): mend the others, or take them out of service", len(m.Hosts)))
 }
 
 // openingNotes says what Survey found wrong.
@@ -66,7 +67,8 @@ func (m *Machine) nameBroken(ctx context.Context, err error) error {
 	if len(broken) == 0 {
 		return errors.Join(err, cmp.Or(searchErr, fmt.Errorf("no single host of the %d was found to be at fault", len(hosts))))
 	}
-	return errors.Join(err, health.Error(broken), errors.New("mend it and run 'switchpoint sweep --resume', or sweep again to go on without it"))
+	return errors.Join(err, health.Error(broken),
+		errors.New("mend it and run 'switchpoint sweep --resume', or sweep again to go on without it"))
 }
 
 func notesOn(consequence string, faults []health.Fault) (notes []string) {

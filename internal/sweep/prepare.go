@@ -102,7 +102,8 @@ func (j Job) Prepare(ctx context.Context, scratch string) (Prepared, error) {
 	for _, node := range p.Nodes {
 		p.Plan.NodeMemory = min(p.Plan.NodeMemory, node.MemoryBytes)
 		if first := p.Nodes[0]; node.Processor != first.Processor || node.Cores != first.Cores {
-			j.note(&p.Notes, fmt.Sprintf("%s differs from %s in processor or cores; a partition should hold like nodes.", node.Host, first.Host))
+			j.note(&p.Notes, fmt.Sprintf("%s differs from %s in processor or cores; a partition should hold like nodes.",
+				node.Host, first.Host))
 		}
 	}
 	return p, nil

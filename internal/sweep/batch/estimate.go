@@ -110,7 +110,8 @@ func jobName(sweep string) string { return "switchpoint-" + sweep }
 
 // Whole asks for a layout's nodes, to compare on them for a budget.
 func Whole(c config.Config, layout tuning.Layout, budget time.Duration) cluster.Request {
-	return request(c.Settings, c.Partition, "compare", cluster.Shape{Nodes: layout.Nodes(), Cores: layout.PPN}, limitFor(c.Settings, budget))
+	shape := cluster.Shape{Nodes: layout.Nodes(), Cores: layout.PPN}
+	return request(c.Settings, c.Partition, "compare", shape, limitFor(c.Settings, budget))
 }
 
 func request(s config.Settings, partition config.Name, name string, shape cluster.Shape, limit time.Duration) cluster.Request {

@@ -71,7 +71,8 @@ func TestPassingFaultsAccuseNobody(t *testing.T) {
 					s.work = map[string]float64{s.hosts[0]: 2} // for launches after the first
 					s.down = func(launch int) bool { return launch >= first && launch < first+length }
 					r, err := s.check()
-					if err != nil || r.Undecided != nil || len(r.Ranks) != hosts || len(r.Faults) != min(1, hosts-1) || hosts > 1 && r.Faults[0].Unfit {
+					if err != nil || r.Undecided != nil || len(r.Ranks) != hosts ||
+						len(r.Faults) != min(1, hosts-1) || hosts > 1 && r.Faults[0].Unfit {
 						t.Errorf("%d hosts, %d faults from launch %d: %v, %v, %v", hosts, length, first, r.Faults, r.Undecided, err)
 					}
 				})

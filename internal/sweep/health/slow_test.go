@@ -57,7 +57,8 @@ func TestNoiseOnAThousandHostsAccusesNobodyAndHidesNobody(t *testing.T) {
 					launches += s.launches
 				})
 			}
-			t.Logf("simulated: of %d checks, %d named a healthy host and %d the slow one, in %d launches each", checks, accusing, found, launches/checks)
+			t.Logf("simulated: of %d checks, %d named a healthy host and %d the slow one, in %d launches each",
+				checks, accusing, found, launches/checks)
 			if accusing > 0 || found < checks {
 				t.Fail()
 			}
@@ -85,8 +86,10 @@ func TestASlowHostIsDescribed(t *testing.T) {
 			t.Fatal(r.Faults, err)
 		}
 		for i, want := range []string{
-			"the network of n0005 is 10.0 times slower than its peers' (0.3 ms against 0.03 ms for a round trip of 128 KiB, the median of 5 launches); check",
-			"the processor of n0001 is 2.0 times slower than its peers' (0.2 ms against 0.1 ms for a fixed sum, the median of 5 launches); check",
+			"the network of n0005 is 10.0 times slower than its peers' " +
+				"(0.3 ms against 0.03 ms for a round trip of 128 KiB, the median of 5 launches); check",
+			"the processor of n0001 is 2.0 times slower than its peers' " +
+				"(0.2 ms against 0.1 ms for a fixed sum, the median of 5 launches); check",
 		} {
 			if got := r.Faults[i].String(); !strings.HasPrefix(got, want) {
 				t.Errorf("got %q\nwant %q", got, want)
