@@ -50,7 +50,7 @@ func missing(path string, old, now any) string {
 	return ""
 }
 
-// Each file of a release's golden.txtar is named for the arguments that printed it.
+// Each folder is a release's or a later format's. Each file of its golden.txtar is named for the arguments that printed it.
 func TestWhatEachReleaseStoredStillOpens(t *testing.T) {
 	releases, _ := filepath.Glob("testdata/frozen/*")
 	if len(releases) == 0 {
