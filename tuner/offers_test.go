@@ -34,7 +34,7 @@ func TestACollectiveThatCannotBeSplitIsTakenWholeOrNotAtAll(t *testing.T) {
 		"a whole one wins on every size":  {collectives.Whole, faster("c", 0.6), "c"},
 		"a confined one leaves the rest ": {collectives.Confined, halves(1.6), "a"},
 	} {
-		m, plan := newSimulated(3), simulatedPlan(3)
+		m, plan := newSimulated(2), simulatedPlan(2)
 		m.span, m.slowdown, plan.Budget, plan.MaxEager = c.span, c.slowdown, 2*time.Minute, simulatedLimit
 		got, rules := "", m.sweep(t, plan)[0].Level(collectives.Strict).Rules
 		for _, rule := range rules {

@@ -105,8 +105,11 @@ func fitCrossings(transport protocols.Transport, payload int, eager, rendezvous 
 func curveAt(samples []bench.Sample, pattern collectives.Op, distance protocols.Distance) (points []model.Point) {
 	sizes := map[int]bool{}
 	for _, sample := range samples {
+		if sample.Op != pattern {
+			continue
+		}
 		sizes[sample.Bytes] = true
-		if at, steady := sample.Distance(); steady && at == distance && sample.Op == pattern {
+		if at, steady := sample.Distance(); steady && at == distance {
 			points = append(points, model.Point{Bytes: sample.Bytes, Micros: sample.Value})
 		}
 	}

@@ -20,7 +20,8 @@ func measurePaths(ctx context.Context, t target, choices Choices) (paths []Path,
 	if t.plan.isForOneProgram() {
 		largest = min(largest, straightBytes)
 	}
-	sizes := fineSizes(Scope{MinBytes: bench.WordBytes, MaxBytes: largest})
+	scope := Scope{MinBytes: bench.WordBytes, MaxBytes: largest}
+	sizes := fineSizes(scope)
 	var trials []bench.Trial
 	for _, trial := range t.timings([]collectives.Op{bench.ReduceLocal}, sizes) {
 		trial.Task = bench.Add
@@ -30,7 +31,7 @@ func measurePaths(ctx context.Context, t target, choices Choices) (paths []Path,
 	for _, transport := range transports {
 		if all := t.peers(transport); len(all) > 0 {
 			peers[transport] = all[len(all)-1]
-			trials = append(trials, roundTrips(t, peers[transport], sizes)...)
+			trials = append(trials, roundTrips(t, peers[transport], scope)...)
 		}
 	}
 	launch, err := t.launch(ctx, Request{Phase: Paths, Choices: choices, Trials: trials}, t.plan.Budget)
@@ -42,8 +43,10 @@ func measurePaths(ctx context.Context, t target, choices Choices) (paths []Path,
 	return paths, err
 }
 
-func roundTrips(t target, peer int, sizes []int) []bench.Trial {
-	trials := t.timings([]collectives.Op{bench.PingPong, bench.Gap, bench.Overhead}, sizes)
+// roundTrips times single messages at twice as many sizes as trains, since they show where the protocol changes.
+func roundTrips(t target, peer int, scope Scope) []bench.Trial {
+	trials := t.timings([]collectives.Op{bench.PingPong, bench.Gap, bench.Overhead}, fineSizes(scope))
+	trials = append(trials, t.timings([]collectives.Op{bench.PingPong}, heldOutSizes(scope))...)
 	for i := range trials {
 		trials[i].Task, trials[i].Peer = bench.Trains, peer
 		if trials[i].Op == bench.PingPong {

@@ -93,8 +93,9 @@ func measurePath(ctx context.Context, machine *sweep.Machine, result *tuning.Res
 		return err
 	}
 	result.Paths = []tuning.Path{{Path: path}}
-	megabits := 8 / path.LogGP.Segments[len(path.LogGP.Segments)-1].PerByte
-	figure(fmt.Sprintf("LogGP's %.1f Mbit/s, error against the link rate", megabits), math.Abs(megabits/100-1), "<=", 0.1)
+	perByte, _ := path.LogGP.Segments[len(path.LogGP.Segments)-1].Stream()
+	megabits := 8 / perByte
+	figure(fmt.Sprintf("LogGP's stream, %.1f Mbit/s, error against the link rate", megabits), math.Abs(megabits/100-1), "<=", 0.1)
 	fmt.Printf("    Hockney's single messages give %.1f Mbit/s\n", 8/path.Hockney.Segments[len(path.Hockney.Segments)-1].Beta)
 	return nil
 }

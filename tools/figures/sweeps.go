@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"switchpoint/internal/cluster"
 	"switchpoint/internal/fit/stats"
 	"switchpoint/internal/sys/proc"
 )
@@ -29,6 +30,9 @@ func (b bed) onTwoCores(ctx context.Context, nearTarget, farTarget float64, riva
 	)
 	fmt.Println("Shared memory, 2 ranks, 8 collectives:", b.mpirun)
 	if _, err := b.sweep(ctx, time.Minute, "--ranks", "2", "--collectives", ops); err != nil {
+		return err
+	}
+	if err := b.logGPError(ctx, cluster.Local()); err != nil {
 		return err
 	}
 	judge, err := b.build(ctx, "judge")
@@ -106,6 +110,13 @@ func (b bed) judgeNetwork(ctx context.Context, hostfile string, sides ...*side) 
 func network(ctx context.Context, b bed) error {
 	return b.onHosts(ctx, 4, func(b bed, hostfile string) error {
 		if _, err := b.sweep(ctx, 3*time.Minute, networkFlags(hostfile)...); err != nil {
+			return err
+		}
+		hosts, err := cluster.ReadHostfile(hostfile)
+		if err == nil {
+			err = b.logGPError(ctx, hosts)
+		}
+		if err != nil {
 			return err
 		}
 		sides := []*side{b.tunedSide("strict", "local"), b.tunedSide("fast", "local")}

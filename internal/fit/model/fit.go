@@ -21,9 +21,6 @@ type Point struct {
 	Micros float64 `json:"us"`
 }
 
-// An Interval is a parameter's 95% confidence interval.
-type Interval [2]float64
-
 // fitNonNegative finds the weights that bring each row's weighted sum closest
 // to 1. It searches their square roots, which keeps them non-negative, in
 // units where each term alone could explain the largest share of one row.
@@ -78,16 +75,28 @@ func fitNonNegative(rows [][]float64) ([]float64, error) {
 	return units, nil
 }
 
+// A noise is the variance of relative errors, and its degrees of freedom.
+type noise struct{ variance, freedom float64 }
+
+func squaresOf(rows [][]float64, weights []float64) (squares float64) {
+	for _, row := range rows {
+		squares += math.Pow(floats.Dot(row, weights)-1, 2)
+	}
+	return squares
+}
+
 // intervals returns the intervals of fitted weights, or nil if there are too few
 // rows to tell the noise.
 func intervals(rows [][]float64, weights []float64) []*Interval {
-	found := make([]*Interval, len(weights))
 	freedom := float64(len(rows) - len(weights))
+	return noise{squaresOf(rows, weights) / freedom, freedom}.intervals(rows, weights)
+}
+
+func (n noise) intervals(rows [][]float64, weights []float64) []*Interval {
+	found := make([]*Interval, len(weights))
 	design := mat.NewDense(len(rows), len(weights), nil)
-	var squares float64
 	for i, row := range rows {
 		design.SetRow(i, row)
-		squares += math.Pow(floats.Dot(row, weights)-1, 2)
 	}
 	// Columns of like size keep the inverse accurate.
 	norms := make([]float64, len(weights))
@@ -97,13 +106,12 @@ func intervals(rows [][]float64, weights []float64) []*Interval {
 	design.Apply(func(_, j int, term float64) float64 { return term / norms[j] }, design)
 	var normal, inverse mat.Dense
 	normal.Mul(design.T(), design)
-	if freedom < 1 || slices.Contains(norms, 0) || inverse.Inverse(&normal) != nil {
+	if n.freedom < 1 || len(rows) < len(weights) || slices.Contains(norms, 0) || inverse.Inverse(&normal) != nil {
 		return found
 	}
-	t := distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(0.975)
+	t := distuv.StudentsT{Sigma: 1, Nu: n.freedom}.Quantile(0.975)
 	for j, weight := range weights {
-		margin := t * math.Sqrt(squares/freedom*inverse.At(j, j)) / norms[j]
-		found[j] = &Interval{max(weight-margin, 0), weight + margin}
+		found[j] = around(weight, t*math.Sqrt(n.variance*inverse.At(j, j))/norms[j])
 	}
 	return found
 }

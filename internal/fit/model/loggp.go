@@ -1,11 +1,10 @@
 package model
 
 import (
-	"errors"
+	"cmp"
+	"fmt"
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/floats"
 )
 
 // RoundTrips are the parametrised round trips of Hoefler, Lichei and Rehm, by
@@ -28,17 +27,31 @@ type LogGPSegment struct {
 	Overhead  float64 `json:"o_us"`
 	Gap       float64 `json:"g_us"`
 	PerByte   float64 `json:"G_us_per_byte"`
+	// StreamPerByte takes G's place for messages in a row. They overlap in shared memory,
+	// and use up what a link lets pass at once. It is nil in release 1.0's models, whose G was a stream's.
+	StreamPerByte *float64 `json:"stream_us_per_byte,omitempty"`
 
 	LatencyInterval  *Interval `json:"L_interval"`
 	OverheadInterval *Interval `json:"o_interval"`
 	GapInterval      *Interval `json:"g_interval"`
 	PerByteInterval  *Interval `json:"G_interval"`
+	StreamInterval   *Interval `json:"stream_interval,omitempty"`
+}
+
+// Stream returns what a byte costs in a stream of messages, with its interval.
+func (s LogGPSegment) Stream() (float64, *Interval) {
+	if s.StreamPerByte == nil {
+		return s.PerByte, s.PerByteInterval
+	}
+	return *s.StreamPerByte, s.StreamInterval
 }
 
 // LogGP is a LogGP model with a segment for each protocol.
 type LogGP struct {
 	Segments []LogGPSegment `json:"segments"`
 	Quality
+	// PingPongError is on single messages alone. Error is the mean of that and the gaps'.
+	PingPongError float64 `json:"pingpong_relative_error,omitempty"`
 }
 
 func (m LogGP) at(bytes float64) LogGPSegment {
@@ -58,54 +71,52 @@ func (m LogGP) Send(bytes float64) float64 {
 // Gap predicts the time between messages in a row.
 func (m LogGP) Gap(bytes float64) float64 {
 	s := m.at(bytes)
-	return max(s.Gap+bytes*s.PerByte, s.Overhead)
+	perByte, _ := s.Stream()
+	return max(s.Gap+bytes*perByte, s.Overhead)
 }
 
-// fitLogGP fits a segment from each of the sizes at which the protocol changes.
-func fitLogGP(trips RoundTrips, starts []int) (LogGP, error) {
-	var model LogGP
-	oneWay, gap, overhead := split(trips.OneWay, starts), split(trips.Gap, starts), split(trips.Overhead, starts)
-	for i, start := range starts {
-		segment, err := fitLogGPSegment(RoundTrips{oneWay[i], gap[i], overhead[i]})
-		if err != nil {
-			return LogGP{}, err
-		}
-		segment.FromBytes = start
-		model.Segments = append(model.Segments, segment)
+// busy returns the model for links that are kept busy, as in a collective, where
+// every message's bytes cost what a stream's do.
+func (m LogGP) busy() LogGP {
+	m.Segments = slices.Clone(m.Segments)
+	for i, s := range m.Segments {
+		m.Segments[i].PerByte, m.Segments[i].PerByteInterval = s.Stream()
 	}
-	model.Quality = qualityOf(trips.meanError(model.Send, model.Gap), "streams and single messages do not share one cost per byte here")
+	return m
+}
+
+// fitLogGP splits each line of the one-way times into L, o and G, and fits the gaps
+// over the same sizes. Gaps and overheads are differences of times, and far noisier,
+// so they have no say in what a single message takes.
+func fitLogGP(trips RoundTrips, oneWay Piecewise) (LogGP, error) {
+	gaps, errGaps := fitSegments(withoutSpikes(trips.Gap), oneWay.starts())
+	overheads, errOverheads := fitSegments(withoutSpikes(trips.Overhead), oneWay.starts())
+	if err := cmp.Or(errGaps, errOverheads); err != nil {
+		return LogGP{}, fmt.Errorf("some round trips are missing: %w", err)
+	}
+	var model LogGP
+	for i, line := range oneWay.Segments {
+		gap, overhead := gaps[i], overheads[i]
+		s := LogGPSegment{
+			FromBytes: line.FromBytes, PerByte: line.Beta, PerByteInterval: line.BetaInterval,
+			Gap: gap.Alpha, GapInterval: gap.AlphaInterval, StreamPerByte: &gap.Beta, StreamInterval: gap.BetaInterval,
+			// A send that waits for its receiver lasts longer than an overhead can.
+			Overhead: min(overhead.Alpha, line.Alpha/2), OverheadInterval: overhead.AlphaInterval,
+		}
+		s.Latency = line.Alpha - 2*s.Overhead
+		if line.AlphaInterval != nil && overhead.AlphaInterval != nil {
+			margin := math.Hypot(line.AlphaInterval.margin(line.Alpha), 2*overhead.AlphaInterval.margin(overhead.Alpha))
+			s.LatencyInterval = around(line.Alpha-2*overhead.Alpha, margin)
+		}
+		model.Segments = append(model.Segments, s)
+	}
+	model.Quality = qualityOf(trips.meanError(model.Send, model.Gap), noisyTimes)
+	model.PingPongError = meanError(trips.OneWay, model.Send)
 	return model, nil
 }
 
 func (trips RoundTrips) meanError(send, gap func(float64) float64) float64 {
 	return (meanError(trips.OneWay, send) + meanError(trips.Gap, gap)) / 2
-}
-
-// fitLogGPSegment fits all four parameters at once. As in Netgauge, G comes from
-// the gaps alone, since only a stream shows a link's real rate. What single
-// messages and overheads grow by with size gets two more parameters, which
-// LogGP has no place for.
-func fitLogGPSegment(trips RoundTrips) (LogGPSegment, error) {
-	if len(trips.OneWay) == 0 || len(trips.Gap) == 0 || len(trips.Overhead) == 0 {
-		return LogGPSegment{}, errors.New("some round trips are missing")
-	}
-	var rows [][]float64
-	add := func(points []Point, terms func(bytes float64) []float64) {
-		for _, p := range points {
-			row := terms(float64(p.Bytes))
-			floats.Scale(1/p.Micros, row)
-			rows = append(rows, row)
-		}
-	}
-	add(trips.OneWay, func(bytes float64) []float64 { return []float64{1, 2, 0, 0, bytes, 0} })
-	add(trips.Gap, func(bytes float64) []float64 { return []float64{0, 0, 1, bytes, 0, 0} })
-	add(trips.Overhead, func(bytes float64) []float64 { return []float64{0, 1, 0, 0, 0, bytes} })
-	w, err := fitNonNegative(rows)
-	if err != nil {
-		return LogGPSegment{}, err
-	}
-	bounds := intervals(rows, w)
-	return LogGPSegment{0, w[0], w[1], w[2], w[3], bounds[0], bounds[1], bounds[2], bounds[3]}, nil
 }
 
 // LogP knows only small messages. A larger one is a train of packets, each as

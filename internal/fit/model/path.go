@@ -18,7 +18,7 @@ func FitPath(trips RoundTrips, reductions []Point) (path Path, err error) {
 	if path.Hockney, err = FitPiecewise(trips.OneWay); err != nil {
 		return Path{}, fmt.Errorf("single messages: %w", err)
 	}
-	if path.LogGP, err = fitLogGP(trips, path.Hockney.starts()); err != nil {
+	if path.LogGP, err = fitLogGP(trips, path.Hockney); err != nil {
 		return Path{}, fmt.Errorf("LogGP: %w", err)
 	}
 	if path.LogP, err = fitLogP(trips, path.LogGP); err != nil {
@@ -67,7 +67,7 @@ func (p Path) Network(kind Kind) Network {
 	case LogPKind:
 		return Network{p.LogP, p.Gamma}
 	}
-	return Network{p.LogGP, p.Gamma}
+	return Network{p.LogGP.busy(), p.Gamma}
 }
 
 // Network returns the network of a single line, on which reducing is free.

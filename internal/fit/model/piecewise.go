@@ -5,15 +5,21 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
 	"switchpoint/internal/fit/stats"
 )
 
 const (
-	maxSegments = 4
+	// maxSegments has room for the protocols, and for the caches that large messages outgrow.
+	maxSegments = 6
 	// mostKnots bounds the sizes among which protocol changes are looked for.
 	mostKnots = 40
 	// noiseFloor is the relative error that is not worth another segment.
 	noiseFloor = 0.01
+	// outlier is the relative error beyond which a time counts less and less in placing the cuts.
+	outlier = 0.15
 )
 
 // A Segment is Hockney's line from one size up to the next segment's.
@@ -61,21 +67,59 @@ func FitPiecewise(points []Point) (Piecewise, error) {
 	if len(points) < 2 {
 		return Piecewise{}, errOneSize
 	}
-	starts, err := protocolChanges(points)
+	calm := withoutSpikes(points)
+	segments, err := fitSegments(calm, protocolChanges(calm))
 	if err != nil {
 		return Piecewise{}, err
 	}
-	var model Piecewise
-	for i, part := range split(points, starts) {
+	model := Piecewise{Segments: segments}
+	model.Quality = qualityOf(meanError(points, model.Send), noisyTimes)
+	return model, nil
+}
+
+// withoutSpikes drops the times that are far above those of both neighbouring sizes, as
+// when a trial lost its core. No protocol does that. They still count in a fit's error.
+func withoutSpikes(points []Point) (calm []Point) {
+	const spike = 2
+	for i, p := range points {
+		if i == 0 || i == len(points)-1 || p.Micros <= spike*max(points[i-1].Micros, points[i+1].Micros) {
+			calm = append(calm, p)
+		}
+	}
+	return calm
+}
+
+const noisyTimes = "the times are noisy, so measure again on idle nodes"
+
+// fitSegments fits a line from each of some sizes. A few points say little about
+// their noise, so each segment is taken to be at least as noisy as all together.
+// One with under two points takes the line through the nearest, and has no intervals.
+func fitSegments(points []Point, starts []int) ([]Segment, error) {
+	parts, segments := split(points, starts), make([]Segment, len(starts))
+	squares := make([]float64, len(starts))
+	var freedom float64
+	for i, part := range parts {
+		if len(part) < 2 && len(points) >= 2 {
+			next, _ := slices.BinarySearchFunc(points, starts[i], func(p Point, bytes int) int { return p.Bytes - bytes })
+			part = points[min(max(next-1+len(part), 0), len(points)-2):][:2]
+		}
 		line, err := FitHockney(part)
 		if err != nil {
-			return Piecewise{}, err
+			return nil, err
 		}
-		bounds := intervals(lineTerms(part), []float64{line.Alpha, line.Beta})
-		model.Segments = append(model.Segments, Segment{starts[i], line, bounds[0], bounds[1]})
+		segments[i] = Segment{FromBytes: starts[i], Hockney: line}
+		if len(parts[i]) >= 2 {
+			squares[i], freedom = squaresOf(lineTerms(part), []float64{line.Alpha, line.Beta}), freedom+float64(len(part)-2)
+		}
 	}
-	model.Quality = qualityOf(meanError(points, model.Send), "the times are noisy, so measure again on idle nodes")
-	return model, nil
+	for i, part := range parts {
+		if s := &segments[i]; len(part) >= 2 {
+			variance := max(floats.Sum(squares)/freedom, squares[i]/float64(max(len(part)-2, 1)))
+			bounds := noise{variance, freedom}.intervals(lineTerms(part), []float64{s.Alpha, s.Beta})
+			s.AlphaInterval, s.BetaInterval = bounds[0], bounds[1]
+		}
+	}
+	return segments, nil
 }
 
 // Medians returns one point for each size, ascending.
@@ -103,7 +147,7 @@ func split(points []Point, starts []int) [][]Point {
 // protocolChanges returns the first size of each segment. For each number of
 // segments, dynamic programming finds the best cuts, and the Bayesian
 // information criterion picks among them.
-func protocolChanges(points []Point) ([]int, error) {
+func protocolChanges(points []Point) []int {
 	knots := thinned(points)
 	n := len(knots)
 	type cutting struct {
@@ -117,10 +161,7 @@ func protocolChanges(points []Point) ([]int, error) {
 	}
 	for end := 2; end <= n; end++ {
 		for start := 0; start <= end-2; start++ {
-			squares, err := squaredError(knots[start:end])
-			if err != nil {
-				return nil, err
-			}
+			squares := squaredError(knots[start:end])
 			if start == 0 {
 				best[0][end] = cutting{squares, []int{0}}
 			}
@@ -131,9 +172,8 @@ func protocolChanges(points []Point) ([]int, error) {
 			}
 		}
 	}
-	// A cut adds a line's two parameters, and its place counts twice because it
-	// is searched for.
-	const parametersPerCut = 4
+	// A cut adds a line's two parameters, and its place.
+	const parametersPerCut = 3
 	criterion := func(k int) float64 {
 		return float64(n)*math.Log(best[k][n].squares/float64(n)+noiseFloor*noiseFloor) + float64(parametersPerCut*k)*math.Log(float64(n))
 	}
@@ -143,15 +183,29 @@ func protocolChanges(points []Point) ([]int, error) {
 			chosen = k
 		}
 	}
-	return best[chosen][n].starts, nil
+	return best[chosen][n].starts
 }
 
-func squaredError(points []Point) (squares float64, err error) {
-	line, err := FitHockney(points)
+// squaredError says how far some points are from their best line. It damps large errors,
+// or one interrupted trial would outweigh all that the cuts can gain. The line is
+// FitHockney's, found in closed form since hundreds are needed.
+func squaredError(points []Point) (squares float64) {
+	var bytes, micros, weights []float64
 	for _, p := range points {
-		squares += math.Pow(line.Micros(p.Bytes)/p.Micros-1, 2)
+		bytes, micros, weights = append(bytes, float64(p.Bytes)), append(micros, p.Micros), append(weights, 1/(p.Micros*p.Micros))
 	}
-	return squares, err
+	// The library takes weights for counts, whose sum must be over 1.
+	floats.Scale(float64(len(points))/floats.Sum(weights), weights)
+	var line Hockney
+	if line.Alpha, line.Beta = stat.LinearRegression(bytes, micros, weights, false); line.Alpha < 0 {
+		line.Alpha, line.Beta = stat.LinearRegression(bytes, micros, weights, true)
+	} else if line.Beta < 0 {
+		line = Hockney{Alpha: stat.Mean(micros, weights)}
+	}
+	for _, p := range points {
+		squares += outlier * outlier * math.Log1p(math.Pow((line.Micros(p.Bytes)/p.Micros-1)/outlier, 2))
+	}
+	return squares
 }
 
 // thinned returns at most mostKnots of some ascending points, spread evenly

@@ -23,6 +23,8 @@ type Wire struct {
 	Pieces     []Piece `json:"pieces"`
 	EagerLimit int     `json:"eager_limit"`
 	Basis      Basis   `json:"basis"`
+	// BandwidthDoubt says why the last piece's cost for a byte is not known, if it is not.
+	BandwidthDoubt string `json:"bandwidth_doubt,omitempty"`
 }
 
 // A Piece holds up to the next one's size.
@@ -50,8 +52,8 @@ type Costs struct {
 // Of returns the costs that some results fitted, under the eager limits of a safety
 // level. What they lack is that of a 100 Gbit/s fabric and a recent processor.
 func Of(results []tuning.Result, safety collectives.Safety) Costs {
-	network := Wire{[]Piece{{0, model.Hockney{Alpha: 1.5, Beta: 8e-5}}}, 16 << 10, Nominal}
-	memory := Wire{[]Piece{{0, model.Hockney{Alpha: 0.3, Beta: 4e-5}}}, 4 << 10, Nominal}
+	network := Wire{[]Piece{{0, model.Hockney{Alpha: 1.5, Beta: 8e-5}}}, 16 << 10, Nominal, ""}
+	memory := Wire{[]Piece{{0, model.Hockney{Alpha: 0.3, Beta: 4e-5}}}, 4 << 10, Nominal, ""}
 	for _, result := range results {
 		network.fit(result, protocols.Network, safety)
 		memory.fit(result, protocols.SharedMemory, safety)
@@ -59,7 +61,7 @@ func Of(results []tuning.Result, safety collectives.Safety) Costs {
 	return Costs{network, memory}
 }
 
-// fit takes LogGP's parameters, since its cost for a byte is that of a stream, as on a shared link.
+// fit takes LogGP's parameters with a stream's cost for a byte, as on a shared link.
 func (w *Wire) fit(result tuning.Result, transport protocols.Transport, safety collectives.Safety) {
 	i := slices.IndexFunc(result.Paths, func(p tuning.Path) bool { return p.Transport == transport })
 	if i < 0 {
@@ -67,7 +69,13 @@ func (w *Wire) fit(result tuning.Result, transport protocols.Transport, safety c
 	}
 	w.Pieces, w.Basis = nil, Fitted
 	for _, s := range result.Paths[i].LogGP.Segments {
-		w.Pieces = append(w.Pieces, Piece{s.FromBytes, model.Hockney{Alpha: s.Latency + 2*s.Overhead, Beta: s.PerByte}})
+		perByte, interval := s.Stream()
+		// Large messages must not come out free because their gaps were noise.
+		if interval.Doubt(perByte) != "" && s.PerByteInterval.Doubt(s.PerByte) == "" {
+			perByte, interval = s.PerByte, s.PerByteInterval
+		}
+		w.Pieces = append(w.Pieces, Piece{s.FromBytes, model.Hockney{Alpha: s.Latency + 2*s.Overhead, Beta: perByte}})
+		w.BandwidthDoubt = interval.Doubt(perByte)
 	}
 	for _, crossing := range result.Crossings {
 		if crossing.Transport == transport {
@@ -109,7 +117,11 @@ func (w Wire) Micros(bytes, messages int64) float64 {
 
 func (w Wire) String() string {
 	line := w.Line()
-	return fmt.Sprintf("%s: %.3g us, %s/s, eager up to %s", w.Basis, line.Alpha, humanize.SIWithDigits(1e6/line.Beta, 1, "B"), units.Bytes(w.EagerLimit))
+	bandwidth := humanize.SIWithDigits(1e6/line.Beta, 1, "B") + "/s"
+	if w.BandwidthDoubt != "" {
+		bandwidth = "bandwidth - (" + w.BandwidthDoubt + ")"
+	}
+	return fmt.Sprintf("%s: %.3g us, %s, eager up to %s", w.Basis, line.Alpha, bandwidth, units.Bytes(w.EagerLimit))
 }
 
 // Override asks what if the network had another latency, bandwidth or eager limit. "" leaves one as it is.
@@ -126,6 +138,7 @@ func (c *Costs) Override(latency, bandwidth, eagerLimit string) (err error) {
 		if line.Beta = 1e6 / float64(bytes); err != nil || bytes == 0 || strings.ContainsAny(bandwidth, "b,") {
 			return fmt.Errorf("bad bandwidth %q: write bytes a second, like 12.5GB", bandwidth)
 		}
+		c.Network.BandwidthDoubt = ""
 	}
 	if latency+bandwidth != "" {
 		c.Network.Pieces, c.Network.Basis = []Piece{{0, line}}, Given

@@ -25,6 +25,8 @@ type Fit struct {
 	LogP  *model.LogP  `json:"logp,omitempty"`
 	LogGP *model.LogGP `json:"loggp,omitempty"`
 	Gamma *float64     `json:"gamma_us_per_byte,omitempty"`
+
+	GammaInterval *model.Interval `json:"gamma_interval,omitempty"`
 }
 
 // Fits are a file's models: its ping-pong's or else its first series', and the others.
@@ -82,6 +84,6 @@ func (f *Fit) addLogModels(pingpong tuning.Measurement, series map[tuning.Measur
 	gap.Op, overhead.Op = bench.Gap, bench.Overhead
 	reductions := series[tuning.Measurement{Op: bench.ReduceLocal, Algorithm: pingpong.Algorithm, Ranks: 1, Nodes: 1}]
 	if path, err := model.FitPath(model.RoundTrips{OneWay: series[pingpong], Gap: series[gap], Overhead: series[overhead]}, reductions); err == nil {
-		f.LogP, f.LogGP, f.Gamma = &path.LogP, &path.LogGP, &path.Gamma
+		f.LogP, f.LogGP, f.Gamma, f.GammaInterval = &path.LogP, &path.LogGP, &path.Gamma, path.GammaInterval
 	}
 }
