@@ -43,6 +43,7 @@ var parts = []part{
 	{"site", tenYears},
 	{"soak", soak},
 	{"compare", honestComparisons},
+	{"humps", twoHumps},
 	{"apps", applications},
 	{"report", reportSize},
 	{"profiler", profilerOverhead},
