@@ -16,18 +16,20 @@ import (
 func TestWhatExplainNamesRunsWithinABand(t *testing.T) {
 	testbed.EachLibrary(t, func(t *testing.T, library testbed.Library) {
 		w := newUser(t, library).newWatcher()
-		w.publish(switchingResult(3, "tree"), switchingResult(24, "tree"))
+		below, above := switchingResult(3, "tree"), switchingResult(24, "tree")
+		below.Levels[0].Safety, above.Levels[0].Safety = collectives.Strict, collectives.Strict
+		w.publish(below, above)
 		sizes := map[collectives.Op][]int{}
 		for _, op := range []collectives.Op{collectives.Allgather, collectives.Bcast} {
 			for next := &(choose.Switch{Bytes: 8}); next != nil; {
 				from := (next.Bytes + 7) &^ 7
 				sizes[op] = append(sizes[op], max(from-8, 8), from)
-				next = decode[[]choose.Explanation](w.user, w.switchpoint("explain", string(op), "--safety", "fast", "--ranks", "20", "--ppn", "20",
+				next = decode[[]choose.Explanation](w.user, w.switchpoint("explain", string(op), "--ranks", "20", "--ppn", "20",
 					"--size", fmt.Sprint(from), "--json"))[0].SwitchAbove
 			}
 			sizes[op] = slices.Compact(sizes[op])
 		}
-		if ruled := w.checkExplained("fast", tuning.Layout{Ranks: 20, PPN: 20}, []string{"-n", "20"}, sizes); ruled < 7 {
+		if ruled := w.checkExplained("strict", tuning.Layout{Ranks: 20, PPN: 20}, []string{"-n", "20"}, sizes); ruled < 7 {
 			t.Errorf("only %d calls of %v got a rule", ruled, sizes)
 		}
 	})
