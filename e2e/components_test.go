@@ -29,7 +29,8 @@ func TestAComponentAboveTunedIsSeenOnManyRanks(t *testing.T) {
 		if err != nil || len(launch.Samples) != 1 {
 			t.Fatal(err, launch.Messages)
 		}
-		if reason, _ := machine.Library.Obstacle(collectives.Bcast, launch.Samples[0].Value == 1, launch.Messages); !strings.Contains(reason, want) {
+		reason, _ := machine.Library.Obstacle(collectives.Bcast, launch.Samples[0].Value == 1, launch.Messages)
+		if !strings.Contains(reason, want) {
 			t.Errorf("got %q", reason)
 		}
 	}

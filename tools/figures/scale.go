@@ -43,7 +43,8 @@ func (b bed) mergedRules(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("Rules for %d to %d ranks, merged from made-up results and loaded on 2 ranks: %s\n", scalePPN, scaleRanks, library.Describe().ID)
+	fmt.Printf("Rules for %d to %d ranks, merged from made-up results and loaded on 2 ranks: %s\n",
+		scalePPN, scaleRanks, library.Describe().ID)
 	untuned, err := b.rankMegabytes(ctx, idle, nil)
 	if err != nil {
 		return err

@@ -155,7 +155,8 @@ func edgesOf(op collectives.Op, below, above collectives.Rules) []int {
 func (in interpolation) choice(span collectives.Rule) collectives.Candidate {
 	sides := []tuning.Result{in.below, in.above}
 	middle := (span.FromBytes + span.ToBytes) / 2
-	if switchAt, _ := SwitchingRanks(in.below, in.above, in.safety, span.Op, middle); math.Sqrt(float64(in.low*in.high)) >= switchAt {
+	switchAt, _ := SwitchingRanks(in.below, in.above, in.safety, span.Op, middle)
+	if math.Sqrt(float64(in.low*in.high)) >= switchAt {
 		slices.Reverse(sides)
 	}
 	for _, side := range sides {

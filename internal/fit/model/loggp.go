@@ -46,6 +46,16 @@ func (s LogGPSegment) Stream() (float64, *Interval) {
 	return *s.StreamPerByte, s.StreamInterval
 }
 
+// Busy returns what a byte costs on a busy link. That is a stream's cost, but bytes
+// must not come out cheaper than a single message's because the gaps were noise.
+func (s LogGPSegment) Busy() (float64, *Interval) {
+	perByte, interval := s.Stream()
+	if perByte < s.PerByte && interval.Doubt(perByte) != "" {
+		return s.PerByte, s.PerByteInterval
+	}
+	return perByte, interval
+}
+
 // LogGP is a LogGP model with a segment for each protocol.
 type LogGP struct {
 	Segments []LogGPSegment `json:"segments"`
@@ -75,12 +85,11 @@ func (m LogGP) Gap(bytes float64) float64 {
 	return max(s.Gap+bytes*perByte, s.Overhead)
 }
 
-// busy returns the model for links that are kept busy, as in a collective, where
-// every message's bytes cost what a stream's do.
+// busy returns the model for links that are kept busy, as in a collective.
 func (m LogGP) busy() LogGP {
 	m.Segments = slices.Clone(m.Segments)
 	for i, s := range m.Segments {
-		m.Segments[i].PerByte, m.Segments[i].PerByteInterval = s.Stream()
+		m.Segments[i].PerByte, m.Segments[i].PerByteInterval = s.Busy()
 	}
 	return m
 }

@@ -52,7 +52,7 @@ func TestInterruptedTrialsDoNotHideTheBandwidth(t *testing.T) {
 
 func TestAPieceWithoutGapsOfItsOwnTakesTheNearest(t *testing.T) {
 	line := Hockney{1, 0.01}
-	segments, err := fitSegments([]Point{{100, line.at(100)}, {200, line.at(200)}, {400, line.at(400)}, {800, line.at(800)}}, []int{0, 500, 900})
+	segments, err := fitSegments([]Point{{100, 2}, {200, 3}, {400, 5}, {800, 9}}, []int{0, 500, 900})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -71,7 +71,8 @@ func TestLogGPFollowsSingleMessagesAndStreamsApart(t *testing.T) {
 		t.Fatal(err)
 	}
 	for bytes := 12.0; bytes < 4<<20; bytes *= 4 {
-		if send, gap := path.LogGP.Send(bytes)/single.at(bytes), path.LogGP.Gap(bytes)/stream.at(bytes); math.Abs(send-1) > 0.03 || math.Abs(gap-1) > 0.03 {
+		send, gap := path.LogGP.Send(bytes)/single.at(bytes), path.LogGP.Gap(bytes)/stream.at(bytes)
+		if math.Abs(send-1) > 0.03 || math.Abs(gap-1) > 0.03 {
 			t.Errorf("%.0f bytes: a message takes %.2f times the truth, and a gap %.2f", bytes, send, gap)
 		}
 	}
@@ -81,6 +82,13 @@ func TestLogGPFollowsSingleMessagesAndStreamsApart(t *testing.T) {
 	}
 	if busy := path.Network(LogGPKind).Send(1 << 20); math.Abs(busy/stream.at(1<<20)-1) > 0.03 {
 		t.Errorf("in a collective a message takes %.0f us", busy)
+	}
+}
+
+func TestNoisyGapsDoNotMakeBytesFree(t *testing.T) {
+	s := LogGPSegment{PerByte: 0.025, StreamPerByte: new(0.0), StreamInterval: &Interval{0, 0.3}}
+	if micros := (Path{LogGP: LogGP{Segments: []LogGPSegment{s}}}).Network(LogGPKind).Send(4000); micros != 100 {
+		t.Errorf("a message takes %v us", micros)
 	}
 }
 

@@ -77,12 +77,12 @@ func FitPiecewise(points []Point) (Piecewise, error) {
 	return model, nil
 }
 
-// withoutSpikes drops the times that are far above those of both neighbouring sizes, as
-// when a trial lost its core. No protocol does that. They still count in a fit's error.
+// withoutSpikes drops the times that are far above their neighbours' and above the next
+// size's too, as when a trial lost its core. They still count in a fit's error.
 func withoutSpikes(points []Point) (calm []Point) {
 	const spike = 2
 	for i, p := range points {
-		if i == 0 || i == len(points)-1 || p.Micros <= spike*max(points[i-1].Micros, points[i+1].Micros) {
+		if i == 0 || i == len(points)-1 || p.Micros <= max(points[i+1].Micros, spike*math.Sqrt(points[i-1].Micros*points[i+1].Micros)) {
 			calm = append(calm, p)
 		}
 	}
@@ -91,8 +91,8 @@ func withoutSpikes(points []Point) (calm []Point) {
 
 const noisyTimes = "the times are noisy, so measure again on idle nodes"
 
-// fitSegments fits a line from each of some sizes. A few points say little about
-// their noise, so each segment is taken to be at least as noisy as all together.
+// fitSegments fits a line from each of some sizes. Under four points say little about
+// their noise, so such a segment is taken to be at least as noisy as all together.
 // One with under two points takes the line through the nearest, and has no intervals.
 func fitSegments(points []Point, starts []int) ([]Segment, error) {
 	parts, segments := split(points, starts), make([]Segment, len(starts))
@@ -114,8 +114,12 @@ func fitSegments(points []Point, starts []int) ([]Segment, error) {
 	}
 	for i, part := range parts {
 		if s := &segments[i]; len(part) >= 2 {
-			variance := max(floats.Sum(squares)/freedom, squares[i]/float64(max(len(part)-2, 1)))
-			bounds := noise{variance, freedom}.intervals(lineTerms(part), []float64{s.Alpha, s.Beta})
+			spare := float64(len(part) - 2)
+			n := noise{squares[i] / max(spare, 1), spare}
+			if spare < 2 {
+				n = noise{max(floats.Sum(squares)/freedom, n.variance), freedom}
+			}
+			bounds := n.intervals(lineTerms(part), []float64{s.Alpha, s.Beta})
 			s.AlphaInterval, s.BetaInterval = bounds[0], bounds[1]
 		}
 	}

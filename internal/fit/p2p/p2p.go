@@ -69,11 +69,7 @@ func (w *Wire) fit(result tuning.Result, transport protocols.Transport, safety c
 	}
 	w.Pieces, w.Basis = nil, Fitted
 	for _, s := range result.Paths[i].LogGP.Segments {
-		perByte, interval := s.Stream()
-		// Large messages must not come out free because their gaps were noise.
-		if interval.Doubt(perByte) != "" && s.PerByteInterval.Doubt(s.PerByte) == "" {
-			perByte, interval = s.PerByte, s.PerByteInterval
-		}
+		perByte, interval := s.Busy()
 		w.Pieces = append(w.Pieces, Piece{s.FromBytes, model.Hockney{Alpha: s.Latency + 2*s.Overhead, Beta: perByte}})
 		w.BandwidthDoubt = interval.Doubt(perByte)
 	}

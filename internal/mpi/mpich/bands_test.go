@@ -17,9 +17,12 @@ var reductionsText = strings.NewReplacer("LEAF", "algorithm=MPIR_").Replace(`{
 "collective=allreduce":{"comm_type=intra":{"comm_size<6":{"LEAFfew":{}},"comm_hierarchy=parent":{"avg_msg_size<=2":{
 	"is_commutative=yes":{"LEAFsmp":{}},"is_commutative=no":{"LEAFplain":{}}},"avg_msg_size<8":{"LEAFplain":{}},"avg_msg_size=any":{
 	"is_op_built_in=no":{"LEAFplain":{}},"is_op_built_in=yes":{"count<pow2":{"LEAFplain":{}},"count=any":{"LEAFlarge":{}}}}},
-	"comm_hierarchy=any":{"avg_msg_size<=5":{"comm_size<12":{"LEAFtwelve":{}},"comm_size=any":{"LEAFplain":{}}},"avg_msg_size=any":{"LEAFflat":{}}}}},
-"collective=reduce_scatter":{"comm_type=intra":{"is_commutative=yes":{"total_msg_size<64":{"LEAFsmall":{}},"total_msg_size=any":{"LEAFlarge":{}}},
-	"is_commutative=no":{"is_block_regular=yes":{"comm_size=pow2":{"LEAFeven":{}},"comm_size=any":{"LEAFplain":{}}},"is_block_regular=no":{"LEAFplain":{}}}}}}`)
+	"comm_hierarchy=any":{"avg_msg_size<=5":{"comm_size<12":{"LEAFtwelve":{}},"comm_size=any":{"LEAFplain":{}}},
+	"avg_msg_size=any":{"LEAFflat":{}}}}},
+"collective=reduce_scatter":{"comm_type=intra":{"is_commutative=yes":{"total_msg_size<64":{"LEAFsmall":{}},
+	"total_msg_size=any":{"LEAFlarge":{}}},
+	"is_commutative=no":{"is_block_regular=yes":{"comm_size=pow2":{"LEAFeven":{}},"comm_size=any":{"LEAFplain":{}}},
+	"is_block_regular=no":{"LEAFplain":{}}}}}}`)
 
 // A call has a bit for each of traits.
 type call struct{ ranks, bytes, bits int }

@@ -19,7 +19,8 @@ const firstRuled, lastRuled = 1000, 100_000
 
 // switching has two algorithms of allgather that change places at a size. Each gains from gainsFrom.
 func switching(ranks, at, gainsFrom int, first, second string) tuning.Result {
-	result := tuning.Result{Layout: tuning.Packed(ranks, 4), Scope: tuning.Scope{Collectives: collectives.All(), MinBytes: 8, MaxBytes: 1 << 20}}
+	scope := tuning.Scope{Collectives: collectives.All(), MinBytes: 8, MaxBytes: 1 << 20}
+	result := tuning.Result{Layout: tuning.Packed(ranks, 4), Scope: scope}
 	rules := collectives.Rules{
 		{Op: collectives.Allgather, FromBytes: firstRuled, ToBytes: at - 1, Candidate: collectives.Candidate{Algorithm: first}},
 		{Op: collectives.Allgather, FromBytes: at, ToBytes: lastRuled, Candidate: collectives.Candidate{Algorithm: second}},
@@ -33,7 +34,8 @@ func switching(ranks, at, gainsFrom int, first, second string) tuning.Result {
 }
 
 func withHan() Library {
-	return New(mpi.Description{Identity: mpi.Identity{Version: "5.0.0"}, Algorithms: Reference().description.Algorithms, Parameters: []tuning.Variable{
+	algorithms := Reference().description.Algorithms
+	return New(mpi.Description{Identity: mpi.Identity{Version: "5.0.0"}, Algorithms: algorithms, Parameters: []tuning.Variable{
 		{Name: "coll_han_priority", Value: "35"}, {Name: hanModule(collectives.Allgather), Value: fmt.Sprint(hanModuleID)},
 	}})
 }

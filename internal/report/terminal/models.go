@@ -28,7 +28,8 @@ func (p *page) paths(paths []tuning.Path) {
 			remark = ", poor"
 		}
 		p.line("  %s, %s\t%s\t%s\t%s\t%s\t%s\t%d\t%s\t%.0f%%%s", path.Transport, path.Distance,
-			d.micros(first.Latency, first.LatencyInterval), d.micros(first.Overhead, first.OverheadInterval), d.micros(first.Gap, first.GapInterval),
+			d.micros(first.Latency, first.LatencyInterval), d.micros(first.Overhead, first.OverheadInterval),
+			d.micros(first.Gap, first.GapInterval),
 			d.bandwidth(last.PerByte, last.PerByteInterval), d.bandwidth(last.Stream()), len(m.Segments), pingPong, 100*m.Error, remark)
 	}
 	p.footnotes(d)

@@ -13,11 +13,12 @@ import (
 
 // These sizes are too small for their bytes to show beside the noise.
 func TestAParameterThatIsNoiseIsNotShown(t *testing.T) {
-	var times, halves []model.Point
+	var times, overheads []model.Point
 	for i, micros := range []float64{1, 1.04, 0.97, 1.03, 0.96, 1.02, 1.01} {
-		times, halves = append(times, model.Point{Bytes: 8 << (2 * i), Micros: micros}), append(halves, model.Point{Bytes: 8 << (2 * i), Micros: micros / 4})
+		times = append(times, model.Point{Bytes: 8 << (2 * i), Micros: micros})
+		overheads = append(overheads, model.Point{Bytes: 8 << (2 * i), Micros: micros / 4})
 	}
-	path, err := model.FitPath(model.RoundTrips{OneWay: times, Gap: times, Overhead: halves}, times)
+	path, err := model.FitPath(model.RoundTrips{OneWay: times, Gap: times, Overhead: overheads}, times)
 	if err != nil {
 		t.Fatal(err)
 	}
