@@ -142,7 +142,7 @@ func TestTuningForAnApplication(t *testing.T) {
 	u.expect(0, u.app(append([]string{"profile", "--name", "steps", "--"}, command...)...))
 	tuned := decode[app.Tuned](u, u.app("tune", "steps", "--json", "--hostfile", hostfile, "--safety", "fast", "--budget", "50s"))
 	result := tuned.Tuning.Results[0]
-	if !tuned.Served || tuned.Comparison.Outcome != tuning.Faster || fmt.Sprint(result.Scope) != "{[bcast] 32768 65536}" {
+	if !tuned.Served || tuned.Comparison.Outcome != tuning.Faster || fmt.Sprint(result.Scope) != "{[bcast] 32768 65536 []}" {
 		t.Fatalf("%s; scope %v, notes %q, comparison %+v", tuned.Reason, result.Scope, result.Notes, tuned.Comparison)
 	}
 	if got := u.expect(0, u.switchpoint("env", "--app", "steps", "--safety", "fast", "--require")); !strings.Contains(got, tuned.Tuning.ID) || !strings.Contains(got, "rules.conf") {
