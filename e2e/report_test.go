@@ -61,7 +61,8 @@ func TestTheReportOfARealSweep(t *testing.T) {
 	if empty := open("http://" + s.address); !strings.Contains(empty.Text, "switchpoint sweep") {
 		t.Error(empty.Text)
 	}
-	flags := []string{"--collectives", "allreduce,alltoall", "--sizes", "8:64KiB"}
+	flags, plain := []string{"--collectives", "allreduce,alltoall", "--sizes", "8:64KiB"}, u.env
+	u.env = append(slices.Clip(plain), "LD_PRELOAD="+u.build(u.library.Mpicc, "handshake.c", "-shared", "-fPIC"))
 	first := decode[tuning.Tuning](u, u.sweep("30s", flags...))
 	verified := first.Results[0].Level(collectives.Strict).Verified
 	if verified == nil {
@@ -69,6 +70,7 @@ func TestTheReportOfARealSweep(t *testing.T) {
 	}
 	u.expect(0, u.sweep("8s", flags...))
 	compared := decode[tuning.Comparison](u, u.compare("--budget", "8s"))
+	u.env = plain
 	if r := u.report(first.ID); r.Evidence != report.Verified || r.Sweeps[0].Cost.Seconds < 5 || len(r.Nights) != 2 || len(compared.Collectives.Cells) < 10 ||
 		!reflect.DeepEqual(r.Layouts[0].Gain, verified.Gain) {
 		t.Errorf("sweeps %+v, nights %+v, comparison %+v", r.Sweeps, r.Nights, compared)
