@@ -19,11 +19,11 @@ func TestRulesComeOnlyWithTheirEagerLimit(t *testing.T) {
 	}{
 		"a raised limit": {raised: true, jobs: []job{
 			{want: "16512 rules"},
-			{only: "bcast", want: "16512 rules"},
+			{only: "bcast", want: "rules"},
 			{only: "protocols", want: "16512"},
 			{own: limit + "16512", want: "16512 rules"},
 			{own: limit + "8192", want: "8192"},
-			{own: limit + "8192", only: "bcast", want: "8192"},
+			{own: limit + "8192", only: "bcast", want: "8192 rules"},
 			{own: "OMPI_MCA_btl_vader_single_copy_mechanism=none", want: ""},
 			{own: "OMPI_MCA_coll_tuned_priority=40", want: "16512"},
 		}},

@@ -36,8 +36,11 @@ func (r Request) Select(index mpi.Index) (s Selection, err error) {
 	}
 	served := s.Level(r.Safety)
 	rules, limits := served.Portion, served.Portion
-	if r.Only != "" {
-		rules = served.ByCollective[collectives.Op(r.Only)] // none for onlyProtocols
+	// One collective's rules come alone, since whoever asks for them is narrowing a fault down.
+	if r.Only == onlyProtocols {
+		rules = mpi.Portion{}
+	} else if r.Only != "" {
+		rules, limits = served.ByCollective[collectives.Op(r.Only)], mpi.Portion{}
 	}
 	// A denial takes effect at once, without waiting for the next sweep.
 	s.Denied = []jobenv.Conflict{}
@@ -47,8 +50,10 @@ func (r Request) Select(index mpi.Index) (s Selection, err error) {
 	}
 	rules.Groups = slices.DeleteFunc(slices.Clone(rules.Groups), func(g tuning.Group) bool { return !isRules(g) })
 	limits.Groups = slices.DeleteFunc(slices.Clone(limits.Groups), isRules)
-	for i := range rules.Groups {
-		s.tie(&rules.Groups[i], limits.Groups)
+	if r.Only == "" {
+		for i := range rules.Groups {
+			s.tie(&rules.Groups[i], limits.Groups)
+		}
 	}
 	s.Delivery, err = publish.Deliver(r.Published, index, s.Entry, rules, limits)
 	return s, err

@@ -124,10 +124,7 @@ func (b *builder) entry(family []tuning.Result, suffix string) mpi.Entry {
 		}
 		for _, algorithm := range served.Algorithms {
 			if _, done := served.ByCollective[algorithm.Op]; !done {
-				part := b.portion(path.Join(folder, string(algorithm.Op)), choices.Protocols, only(algorithm.Op, blocks))
-				// Its files have the eager limits too, which the index need not repeat.
-				part.Groups = slices.DeleteFunc(part.Groups, func(g tuning.Group) bool { return g.Name != tuning.RulesGroup })
-				served.ByCollective[algorithm.Op] = part
+				served.ByCollective[algorithm.Op] = b.portion(path.Join(folder, string(algorithm.Op)), nil, only(algorithm.Op, blocks))
 			}
 		}
 		entry.Levels = append(entry.Levels, served)
