@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
@@ -81,19 +82,24 @@ func fewestLaunches(sides []*side, cells int, far bool) int {
 // A comparison is the default's median time over another side's, at one distance.
 type comparison struct {
 	mean, worstCell, worstSize float64
+	worstAt                    cell
 	bySize                     string
 }
 
 func compare(base, other *side, far bool) comparison {
 	var all []float64
 	bySize := map[int][]float64{}
+	result := comparison{worstCell: math.Inf(1), worstSize: math.Inf(1)}
 	for c, times := range other.times {
 		if c.far == far {
 			gain := stats.Median(base.times[c]) / stats.Median(times)
 			all, bySize[c.bytes] = append(all, gain), append(bySize[c.bytes], gain)
+			if gain < result.worstCell {
+				result.worstCell, result.worstAt = gain, c
+			}
 		}
 	}
-	result := comparison{mean: stat.GeometricMean(all, nil), worstCell: slices.Min(all), worstSize: slices.Max(all)}
+	result.mean = stat.GeometricMean(all, nil)
 	for _, bytes := range slices.Sorted(maps.Keys(bySize)) {
 		gain := stat.GeometricMean(bySize[bytes], nil)
 		result.worstSize = min(result.worstSize, gain)

@@ -60,7 +60,7 @@ func (b bed) onTwoCores(ctx context.Context, nearTarget, farTarget float64, riva
 		c := compare(base, tuned, distance.far)
 		figure(fmt.Sprintf("%s cores, speed-up (%d launches a side or more)", distance.name, launches), c.mean, ">=", distance.target)
 		figure(distance.name+" cores, worst size", c.worstSize, ">=", 0.8)
-		fmt.Printf("    by size:%s\n    worst cell %.2f\n", c.bySize, c.worstCell)
+		fmt.Printf("    by size:%s\n    worst cell %.2f: %s of %d bytes\n", c.bySize, c.worstCell, c.worstAt.op, c.worstAt.bytes)
 		for _, rival := range rivals {
 			fmt.Printf("    %s gives %.3f\n", rival.name, compare(base, rival, distance.far).mean)
 		}
