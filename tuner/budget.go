@@ -93,10 +93,25 @@ func readOff(curves map[collectives.Op][]model.Point, op collectives.Op, bytes i
 	case i < 0:
 		last := points[len(points)-1]
 		micros = last.Micros * float64(bytes) / float64(last.Bytes)
+		// Scaling up a small call mostly scales its latency, so one that was timed further is the better guide.
+		if further := slowestBeyond(curves, last.Bytes, bytes); further > 0 && !describe(op).IsWide() {
+			micros = min(micros, max(last.Micros, float64(further)/float64(time.Microsecond)))
+		}
 	default:
 		micros = tuning.Blend(points[i-1].Micros, points[i].Micros, tuning.Share(points[i-1].Bytes, bytes, points[i].Bytes))
 	}
 	return time.Duration(micros * float64(time.Microsecond))
+}
+
+// slowestBeyond returns the longest time at a size among the operations with one
+// buffer that were timed beyond some other size, or 0 if none was.
+func slowestBeyond(curves map[collectives.Op][]model.Point, beyond, bytes int) (slowest time.Duration) {
+	for op, points := range curves {
+		if points[len(points)-1].Bytes > beyond && !describe(op).IsWide() {
+			slowest = max(slowest, readOff(curves, op, bytes))
+		}
+	}
+	return slowest
 }
 
 // call predicts one call of the default.
