@@ -36,7 +36,9 @@ type confirmation struct {
 // Each claim is tested once, at the end, with a correction over all that
 // were selected. Giving up on one early only rejects it, so that cannot raise the
 // chance of accepting a false one.
-func confirm(ctx context.Context, t target, settings []protocols.Setting, o offers, selected ruleSets, until time.Duration) (
+//
+// It aims to end by until, and goes on to latest if fewer launches could prove nothing.
+func confirm(ctx context.Context, t target, settings []protocols.Setting, o offers, selected ruleSets, until, latest time.Duration) (
 	confirmation, error,
 ) {
 	var claims []collectives.Rules
@@ -52,14 +54,20 @@ func confirm(ctx context.Context, t target, settings []protocols.Setting, o offe
 	}
 	results := table{}
 	open := slices.Clone(claims)
-	for launch := 0; launch < maxConfirmLaunches && len(open) > 0; launch++ {
+	fewest := stats.FewestRounds(confirmLeniency * t.alpha / float64(max(len(claims), 1)))
+	launch := 0
+	for ; launch < maxConfirmLaunches && len(open) > 0; launch++ {
 		trials := confirmingTrials(t, slices.Concat(open...))
 		cost := o.cost(t, trials)
 		isNoisy := func(claim collectives.Rules) bool { return claimGain(t, results, claim).StdErr > noisyGain }
-		if t.spent+cost > until || launch >= usualConfirmLaunches && !slices.ContainsFunc(open, isNoisy) {
+		end := until
+		if enough := t.spent + cost*time.Duration(fewest-launch); enough <= latest {
+			end = max(until, enough)
+		}
+		if t.spent+cost > end || launch >= usualConfirmLaunches && !slices.ContainsFunc(open, isNoisy) {
 			break
 		}
-		samples, faults, err := o.time(ctx, t, Request{Phase: Confirm, Choices: Choices{Protocols: settings}, Trials: trials}, until+cost/2)
+		samples, faults, err := o.time(ctx, t, Request{Phase: Confirm, Choices: Choices{Protocols: settings}, Trials: trials}, end+cost/2)
 		if err != nil {
 			return confirmation{}, err
 		}
@@ -80,6 +88,9 @@ func confirm(ctx context.Context, t target, settings []protocols.Setting, o offe
 		}
 	}
 	accepted := stats.Discoveries(pValues, confirmLeniency*t.alpha)
+	if launch < fewest && len(open) > 0 && !slices.Contains(accepted, true) {
+		t.note("The budget left too few launches to confirm any rule; try --budget %s.", roundUp(2*t.plan.Budget))
+	}
 	confirmed := ruleSets{}
 	var safer collectives.Rules
 	for _, safety := range collectives.Levels() {

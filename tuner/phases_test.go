@@ -74,7 +74,7 @@ func TestChooseStopsARuleWhereItLoses(t *testing.T) {
 func TestConfirmKeepsOnlyARealGain(t *testing.T) {
 	for share, want := range map[float64]int{0.5: 1, 1: 0} {
 		_, target := planned(t, share)
-		confirmed, err := confirm(t.Context(), target, nil, nil, ruleSets{collectives.Strict: bcastByA}, time.Minute)
+		confirmed, err := confirm(t.Context(), target, nil, nil, ruleSets{collectives.Strict: bcastByA}, time.Minute, time.Minute)
 		if err != nil || len(confirmed.rules[collectives.Fast]) != want {
 			t.Errorf("at %v of the time: %v, %v", share, confirmed.rules, err)
 		}
@@ -103,6 +103,19 @@ func TestDecideReplacesOnlyWhatIsBeaten(t *testing.T) {
 		v := verification{measured: measurements{base, fresh}, passed: map[collectives.Safety]Choices{collectives.Fast: fresh.choices}}
 		if levels, got := decide(target, v, &Result{Scope: target.scope}); got != want || levels[2].Verified.Launches != 8 {
 			t.Errorf("%v us against 10: %s, %+v", micros, got, levels)
+		}
+	}
+}
+
+func TestConfirmOverrunsItsShareOnlyToReachTheFewestLaunches(t *testing.T) {
+	for latest, want := range map[time.Duration]int{time.Minute: 1, 0: 0} {
+		m, target := planned(t, 0.5)
+		confirmed, err := confirm(t.Context(), target, nil, nil, ruleSets{collectives.Strict: bcastByA}, target.spent, latest)
+		if err != nil || len(confirmed.rules[collectives.Fast]) != want || len(m.requests) != 3*want {
+			t.Errorf("with time until %s: %v after %d launches, %v", latest, confirmed.rules, len(m.requests), err)
+		}
+		if isAdvised := len(*target.notes) > 0; isAdvised != (want == 0) {
+			t.Errorf("with time until %s: %q", latest, *target.notes)
 		}
 	}
 }

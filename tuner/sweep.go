@@ -127,7 +127,7 @@ func tune(ctx context.Context, t target, current *Result, until time.Duration) (
 	}
 	t.failures = raced.Failures
 	chosen := chooseRules(t, raced)
-	confirmed, err := confirm(ctx, t, limits.settings, raced.offers, chosen, verifyFrom)
+	confirmed, err := confirm(ctx, t, limits.settings, raced.offers, chosen, verifyFrom, until-verifyLaunches*t.unit())
 	if err != nil {
 		return Result{}, err
 	}

@@ -77,8 +77,13 @@ func (e Estimate) luck() float64 {
 	if e.Rounds == 0 {
 		return 0
 	}
-	return math.Pow(0.25, e.Rounds)
+	return math.Pow(luckyRound, e.Rounds)
 }
+
+const luckyRound = 0.25
+
+// FewestRounds returns how many rounds it takes until luck allows a p-value of alpha.
+func FewestRounds(alpha float64) int { return int(math.Ceil(math.Log(alpha) / math.Log(luckyRound))) }
 
 // Nominal returns the estimate without the allowance for luck. It serves to
 // suspect a loss, and never to claim anything.
