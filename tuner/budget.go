@@ -50,6 +50,9 @@ func roundUp(d time.Duration) time.Duration {
 	return (d + step - 1).Truncate(step)
 }
 
+// nextBudget is what to advise when a phase ran short and cannot tell by how much.
+func (p Plan) nextBudget() time.Duration { return roundUp(2 * p.Budget) }
+
 // costs predicts what trials take, from the pilot launch.
 type costs struct {
 	overhead time.Duration // of a launch without trials

@@ -54,7 +54,8 @@ func confirm(ctx context.Context, t target, settings []protocols.Setting, o offe
 	}
 	results := table{}
 	open := slices.Clone(claims)
-	fewest := stats.FewestRounds(confirmLeniency * t.alpha / float64(max(len(claims), 1)))
+	alpha := confirmLeniency * t.alpha
+	fewest := stats.FewestRounds(alpha / float64(max(len(claims), 1)))
 	launch := 0
 	for ; launch < maxConfirmLaunches && len(open) > 0; launch++ {
 		trials := confirmingTrials(t, slices.Concat(open...))
@@ -87,9 +88,9 @@ func confirm(ctx context.Context, t target, settings []protocols.Setting, o offe
 			pValues[i] = claimGain(t, results, claim).PPositive()
 		}
 	}
-	accepted := stats.Discoveries(pValues, confirmLeniency*t.alpha)
+	accepted := stats.Discoveries(pValues, alpha)
 	if launch < fewest && len(open) > 0 && !slices.Contains(accepted, true) {
-		t.note("The budget left too few launches to confirm any rule; try --budget %s.", roundUp(2*t.plan.Budget))
+		t.note("The budget left too few launches to confirm any rule; try --budget %s.", t.plan.nextBudget())
 	}
 	confirmed := ruleSets{}
 	var safer collectives.Rules

@@ -121,7 +121,7 @@ func verifyMerge(ctx context.Context, t target, merged map[collectives.Safety]ch
 		}
 		flaw, found := findDefect(t, a, base)
 		if !a.isMeasured() {
-			flaw.text = fmt.Sprintf("no time was left to verify them; try --budget %s", roundUp(2*t.plan.Budget))
+			flaw.text = fmt.Sprintf("no time was left to verify them; try --budget %s", t.plan.nextBudget())
 		} else if !found {
 			if flaw.text, err = checkCorrectness(ctx, t, d, a, safety); err != nil {
 				return nil, err

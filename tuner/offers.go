@@ -100,7 +100,7 @@ func (o offers) time(ctx context.Context, t target, request Request, until time.
 		if n > 0 && t.spent+t.costs.overhead > until || n > mostApart && t.spent > last {
 			if n > mostApart {
 				t.note("This library needs a launch for each candidate, and the budget did not cover all; --budget %s would cover more.",
-					roundUp(2*t.plan.Budget))
+					t.plan.nextBudget())
 			}
 			break
 		}

@@ -22,7 +22,7 @@ func recheck(ctx context.Context, t target, current *Result, until time.Duration
 		return Result{}, err
 	}
 	if slices.ContainsFunc(v.enlist()[1:], func(a *configuration) bool { return !a.isMeasured() }) {
-		return Result{}, BudgetError{t.plan.Budget, roundUp(2 * t.plan.Budget)}
+		return Result{}, BudgetError{t.plan.Budget, t.plan.nextBudget()}
 	}
 	reason, err := v.withdrawal(ctx)
 	if err != nil {

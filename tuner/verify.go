@@ -212,5 +212,5 @@ func (v *verifier) noteUnverified() {
 		v.note("Some of what was selected was still in doubt after %d launches a side, and was left out.", v.rounds)
 		return
 	}
-	v.note("Some of what was selected could not be verified in the time left, and was left out; try --budget %s.", roundUp(2*v.plan.Budget))
+	v.note("Some of what was selected could not be verified in the time left, and was left out; try --budget %s.", v.plan.nextBudget())
 }
