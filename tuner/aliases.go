@@ -9,6 +9,7 @@ import (
 // The data of plans and results. docs/files.md describes their JSON.
 type (
 	Layout       = tuning.Layout
+	Demand       = tuning.Demand
 	Scope        = tuning.Scope
 	Cap          = tuning.Cap
 	Choices      = tuning.Choices

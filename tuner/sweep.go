@@ -25,9 +25,11 @@ type Plan struct {
 	Layouts []Layout `json:"layouts"`
 	// Flexible lets the budget decide: later layouts may be left out, and one
 	// may be added where the winners change with the rank count.
-	Flexible bool          `json:"flexible"`
-	Scope    Scope         `json:"scope"`
-	Budget   time.Duration `json:"budget_ns"`
+	Flexible bool `json:"flexible"`
+	// Demand is what jobs run, which a flexible plan serves. Without it, all its layouts count alike.
+	Demand []Demand      `json:"demand,omitempty"`
+	Scope  Scope         `json:"scope"`
+	Budget time.Duration `json:"budget_ns"`
 	// NodeMemory caps the sizes. Zero is no cap.
 	NodeMemory      int64   `json:"node_memory_bytes"`
 	MaxLoss         float64 `json:"max_loss"`

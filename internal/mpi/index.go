@@ -120,3 +120,19 @@ func (index Index) Lookup(layout tuning.Layout) (Entry, bool) {
 		return cmp.Or(cmp.Compare(min(a.PPN, layout.Ranks), min(b.PPN, layout.Ranks)), -span)
 	}), true
 }
+
+// Answer says what a job of a layout gets at a safety level.
+func (index Index) Answer(layout tuning.Layout, safety collectives.Safety) tuning.Answer {
+	entry, found := index.Lookup(layout)
+	if !found {
+		return tuning.Unanswered
+	}
+	answer := tuning.Answer{State: tuning.DefaultBest, Basis: tuning.Measured}
+	if len(entry.Level(safety).Groups) > 0 {
+		answer.State = tuning.Tuned
+	}
+	if entry.IsMerged() {
+		answer.Basis = tuning.Interpolated
+	}
+	return answer
+}
