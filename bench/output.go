@@ -46,6 +46,11 @@ func (r *outputReader) parse(line string) (err error) {
 	switch kind {
 	case "rank":
 		return r.parseRank(fields)
+	case "sockets":
+		if last := len(r.launch.Ranks) - 1; last >= 0 {
+			r.launch.Ranks[last].Sockets, err = strconv.Atoi(fields)
+		}
+		return err
 	case "ready":
 		r.ready = true
 		r.worldSize, err = strconv.Atoi(fields)

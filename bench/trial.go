@@ -85,6 +85,8 @@ type Rank struct {
 	Cores       []int  `json:"cores"`
 	MemoryBytes int64  `json:"memory_bytes"`
 	Processor   string `json:"processor"`
+	// Sockets is how many its cores lie on, or 0 if that is not known.
+	Sockets int `json:"sockets,omitempty"`
 }
 
 // A Fitness is the seconds that a rank takes for a fixed sum, and for a round

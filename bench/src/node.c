@@ -1,4 +1,4 @@
-/* Reports where each rank runs: host, cores, memory and processor. */
+/* Reports where each rank runs: host, cores, sockets, memory and processor. */
 #define _GNU_SOURCE
 #include "bench.h"
 
@@ -64,6 +64,26 @@ static void list_cores(char *list) {
   }
 }
 
+/* Counts the sockets of the cores that the rank may use; 0 if Linux won't say. */
+static int count_sockets(void) {
+  cpu_set_t allowed, sockets;
+  CPU_ZERO(&sockets);
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+    return 0;
+  for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+    if (!CPU_ISSET(cpu, &allowed))
+      continue;
+    char path[LINE_BYTES], socket[LINE_BYTES];
+    snprintf(path, sizeof path,
+             "/sys/devices/system/cpu/cpu%d/topology/physical_package_id", cpu);
+    read_field(path, "", socket);
+    if (socket[0] == '-' || atoi(socket) >= CPU_SETSIZE)
+      return 0;
+    CPU_SET(atoi(socket), &sockets);
+  }
+  return CPU_COUNT(&sockets);
+}
+
 void report_placement(void) {
   char host[LINE_BYTES] = "", kernel[LINE_BYTES], processor[LINE_BYTES];
   char cores[5 * CPU_SETSIZE + 1], report[REPORT_BYTES];
@@ -72,8 +92,8 @@ void report_placement(void) {
   read_field("/proc/sys/kernel/random/boot_id", "", kernel);
   read_field("/proc/cpuinfo", "model name", processor);
   list_cores(cores);
-  snprintf(report, sizeof report, "@rank %s %s %s %lld %s\n", host, kernel,
-           cores, usable_memory(), processor);
+  snprintf(report, sizeof report, "@rank %s %s %s %lld %s\n@sockets %d\n",
+           host, kernel, cores, usable_memory(), processor, count_sockets());
   if (rank != 0) {
     MPI_Send(report, (int)strlen(report) + 1, MPI_CHAR, 0, TAG_DATA,
              MPI_COMM_WORLD);

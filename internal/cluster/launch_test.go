@@ -56,14 +56,19 @@ func TestLayouts(t *testing.T) {
 		ranks, ppns []int
 		want        string
 	}{
-		{Shape{1, 2}, nil, nil, "2x2"},
-		{Shape{1, 8}, nil, nil, "8x8 7x7 4x4 2x2"},
-		{Shape{4, 4}, nil, nil, "16x4 15x4 8x4 4x4 2x2"},
-		{Shape{4, 2}, nil, []int{1}, "4x1 3x1 2x1"},
-		{Shape{2, 2}, []int{2, 3, 8}, nil, "2x2 3x2 8x4"},
-		{Shape{4, 2}, []int{4, 8}, []int{1, 2}, "4x1 4x2 8x2"},
-		{Shape{1, 1}, nil, nil, ""},
-		{Shape{2, 2}, []int{3}, []int{1}, ""},
+		{Shape{1, 2, 0}, nil, nil, "2x2"},
+		{Shape{1, 8, 0}, nil, nil, "8x8 7x7 4x4 2x2"},
+		{Shape{4, 4, 0}, nil, nil, "16x4 12x4 8x4 4x4 3x3 2x2 4x1 3x1 2x1"},
+		{Shape{6, 2, 1}, nil, nil, "12x2 8x2 6x2 4x2 2x2 6x1 4x1 3x1 2x1"},
+		{Shape{3, 8, 2}, nil, nil, "24x8 16x8 8x8 7x7 4x4 2x2 6x2 4x2 3x1 2x1"},
+		{Shape{2, 2, 4}, nil, nil, "4x2 2x2 2x1"},
+		{Shape{29, 1, 1}, nil, nil, "29x1 24x1 16x1 12x1 8x1 6x1 4x1 3x1 2x1"},
+		{Shape{5, 8, 2}, nil, []int{4}, "20x4 16x4 12x4 8x4 4x4 3x3 2x2"},
+		{Shape{4, 2, 0}, nil, []int{1}, "4x1 3x1 2x1"},
+		{Shape{2, 2, 0}, []int{2, 3, 8}, nil, "2x2 3x2 8x4"},
+		{Shape{4, 2, 0}, []int{4, 8}, []int{1, 2}, "4x1 4x2 8x2"},
+		{Shape{1, 1, 0}, nil, nil, ""},
+		{Shape{2, 2, 0}, []int{3}, []int{1}, ""},
 	} {
 		layouts, err := test.shape.Layouts(test.ranks, test.ppns)
 		var got []string

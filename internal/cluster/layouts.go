@@ -13,18 +13,24 @@ type Shape struct {
 	Nodes int
 	// Cores is how many ranks a node takes without being oversubscribed.
 	Cores int
+	// Sockets is how many a node has, or 0 if that is not known.
+	Sockets int
 }
 
-// Layouts returns the layouts to measure, most important first. Ranks or ppns
-// may be empty, which leaves that choice to the shape.
+// Layouts returns the layouts to choose from. Ranks or ppns may be empty, which
+// leaves that choice to the shape. With neither, all nodes full come first.
 func (s Shape) Layouts(ranks, ppns []int) ([]tuning.Layout, error) {
 	var layouts []tuning.Layout
 	switch {
 	case len(ranks) == 0 && len(ppns) == 0:
-		layouts = s.filling(s.Cores)
+		layouts = append(s.ladder(s.Cores), withinNode(s.Cores)...)
+		if 1 < s.Sockets && s.Sockets < s.Cores {
+			layouts = append(layouts, s.ladder(s.Sockets)...)
+		}
+		layouts = append(layouts, s.ladder(1)...)
 	case len(ranks) == 0:
 		for _, ppn := range ppns {
-			layouts = append(layouts, s.filling(ppn)...)
+			layouts = slices.Concat(layouts, s.ladder(ppn), withinNode(ppn))
 		}
 	case len(ppns) == 0:
 		for _, count := range ranks {
@@ -76,22 +82,29 @@ func (s Shape) NodesFor(ranks, ppns []int) int {
 	return needed
 }
 
-// filling returns all nodes full; an odd count, where algorithms fall back to
-// others; and then halves.
-func (s Shape) filling(ppn int) []tuning.Layout {
-	full := s.Nodes * ppn
-	counts := []int{full, full - 1}
-	for nodes := s.Nodes / 2; nodes >= 1; nodes /= 2 {
-		counts = append(counts, nodes*ppn)
+// ladder returns ppn ranks on each of all nodes, and then on fewer: ... 12, 8, 6, 4, 3, 2, 1.
+// Every other count is no power of two, where many algorithms take another path.
+func (s Shape) ladder(ppn int) (layouts []tuning.Layout) {
+	counts := []int{s.Nodes}
+	for power := 1; power < s.Nodes; power *= 2 {
+		counts = append(counts, power, min(power+power/2, s.Nodes))
+	}
+	slices.Sort(counts)
+	for _, nodes := range slices.Backward(slices.Compact(counts)) {
+		if nodes*ppn >= 2 {
+			layouts = append(layouts, tuning.Packed(nodes*ppn, ppn))
+		}
+	}
+	return layouts
+}
+
+// withinNode returns the parts of a node: one rank fewer than ppn, for an odd count, and then halves.
+func withinNode(ppn int) (layouts []tuning.Layout) {
+	if ppn > 2 {
+		layouts = append(layouts, tuning.Packed(ppn-1, ppn))
 	}
 	for count := ppn / 2; count >= 2; count /= 2 {
-		counts = append(counts, count)
-	}
-	var layouts []tuning.Layout
-	for _, count := range counts {
-		if count >= 2 {
-			layouts = append(layouts, tuning.Packed(count, ppn))
-		}
+		layouts = append(layouts, tuning.Packed(count, ppn))
 	}
 	return layouts
 }

@@ -69,6 +69,8 @@ func (m *Machine) shape() cluster.Shape {
 	shape := cluster.Shape{Nodes: len(m.Hosts), Cores: m.cores}
 	for _, host := range m.Hosts {
 		shape.Cores = min(shape.Cores, cmp.Or(host.Slots, m.cores))
+		sockets := m.health.Ranks[host.Name].Sockets
+		shape.Sockets = min(cmp.Or(shape.Sockets, sockets), sockets)
 	}
 	return shape
 }

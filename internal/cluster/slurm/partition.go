@@ -33,6 +33,7 @@ func (s Scheduler) Partition(ctx context.Context, name string) (cluster.Partitio
 			continue
 		}
 		p.Nodes, p.Cores, p.MaxTime = p.Nodes+nodes, min(cmp.Or(p.Cores, sockets*cores), sockets*cores), parseTime(limit)
+		p.Sockets = min(cmp.Or(p.Sockets, sockets), sockets)
 		mostNodes, _ = strconv.Atoi(size[strings.Index(size, "-")+1:]) // 0 for "infinite"
 	}
 	p.Nodes = min(p.Nodes, cmp.Or(mostNodes, p.Nodes))
