@@ -28,6 +28,9 @@ type (
 	Gain         = stats.Gain
 	Finding      = tuning.Finding
 	Outcome      = tuning.Outcome
+	Depth        = tuning.Depth
+	Pace         = tuning.Pace
+	State        = tuning.State
 )
 
 // The fitted models of a Path.
@@ -43,17 +46,21 @@ type (
 	Quality      = model.Quality
 )
 
-// The standings of a Result, and the outcomes of a Finding.
+// The standings and depths of a Result, and the outcomes of a Finding.
 const (
-	First     = tuning.First
-	Wider     = tuning.Wider
-	Better    = tuning.Better
-	Withdraws = tuning.Withdraws
-	NotBetter = tuning.NotBetter
-	Narrower  = tuning.Narrower
-	Holds     = tuning.Holds
-	Faster    = tuning.Faster
-	Slower    = tuning.Slower
-	Unclear   = tuning.Unclear
-	Failed    = tuning.Failed
+	First        = tuning.First
+	Wider        = tuning.Wider
+	Better       = tuning.Better
+	Withdraws    = tuning.Withdraws
+	NotBetter    = tuning.NotBetter
+	Narrower     = tuning.Narrower
+	Holds        = tuning.Holds
+	Inconclusive = tuning.Inconclusive
+	Searched     = tuning.Searched
+	Carried      = tuning.Carried
+	Rechecked    = tuning.Rechecked
+	Faster       = tuning.Faster
+	Slower       = tuning.Slower
+	Unclear      = tuning.Unclear
+	Failed       = tuning.Failed
 )

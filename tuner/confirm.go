@@ -90,7 +90,7 @@ func confirm(ctx context.Context, t target, settings []protocols.Setting, o offe
 	}
 	accepted := stats.Discoveries(pValues, alpha)
 	if launch < fewest && len(open) > 0 && !slices.Contains(accepted, true) {
-		t.note("The budget left too few launches to confirm any rule; try --budget %s.", t.plan.nextBudget())
+		t.lacked("The budget left too few launches to confirm any rule.")
 	}
 	confirmed := ruleSets{}
 	var safer collectives.Rules

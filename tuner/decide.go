@@ -2,6 +2,7 @@ package tuner
 
 import (
 	"math"
+	"slices"
 
 	"switchpoint/collectives"
 )
@@ -17,9 +18,12 @@ func decide(t target, v verification, current *Result) (levels []Level, _ Standi
 	return levels, standing(t, v, current)
 }
 
-// incumbent returns the current result if it covers the same cells, and so can be compared with.
+// unmeasured is the standing of what a layout gets from merged files, when that stands in for its result.
+const unmeasured Standing = "unmeasured"
+
+// incumbent returns the current result if all of its cells are timed, and so it can be compared with.
 func incumbent(t target, current *Result) *Result {
-	if current != nil && current.Scope.Covers(t.scope) && t.scope.Covers(current.Scope) {
+	if current != nil && t.scope.Covers(current.Scope) {
 		return current
 	}
 	return nil
@@ -28,26 +32,34 @@ func incumbent(t target, current *Result) *Result {
 // standing compares the passed choices with what is published. A tie keeps the
 // current tuning, so that users' settings do not change every night.
 func standing(t target, v verification, current *Result) Standing {
+	isEmpty := !slices.ContainsFunc(collectives.Levels(), func(safety collectives.Safety) bool { return !v.passed[safety].IsEmpty() })
 	switch {
+	case current == nil && isEmpty && *t.short:
+		return Inconclusive
 	case current == nil:
 		return First
-	case !t.scope.Covers(current.Scope):
-		return Narrower
 	case incumbent(t, current) == nil:
-		return Wider
-	}
-	if v.withdrawal != "" {
+		return Narrower
+	case v.withdrawal != "":
 		t.note("%s", v.withdrawal)
 		return Withdraws
 	}
-	var better, worse bool
+	// A result that adds layouts, cells or depth need not be better, but must not take away a gain.
+	var better, worse, takesAway bool
 	for _, safety := range collectives.Levels() {
 		fresh, old := v.measured.of(v.passed[safety]), v.measured.of(current.Level(safety).Choices)
 		gain := fresh.gain(old, t.differing(fresh.choices, old.choices))
 		better = better || gain.PPositive() < replaceAlpha && gain.Mean > math.Log(minGain)
 		worse = worse || loses(gain)
+		takesAway = takesAway || !fresh.choices.Equal(old.choices) && !old.choices.IsEmpty() && (!old.isMeasured() || gain.Mean < -math.Log(minGain))
 	}
-	if better && !worse {
+	switch {
+	case takesAway && !better || worse:
+	case current.Standing == unmeasured:
+		return First
+	case !current.Scope.Covers(t.scope), current.Depth == Carried && !*t.short:
+		return Wider
+	case better:
 		return Better
 	}
 	return NotBetter

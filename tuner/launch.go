@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"time"
 
 	"switchpoint/bench"
@@ -26,6 +27,8 @@ type runner struct {
 	progress func(Request, time.Duration)
 	random   *rand.Rand
 	spent    time.Duration
+	// firstNode is where a lane's hosts begin.
+	firstNode int
 	// failedStarts counts all, and passingStarts those that did not happen again.
 	failedStarts, passingStarts int
 	// nearLimit divides near cores from far ones. The first launch that can tell sets it.
@@ -33,7 +36,14 @@ type runner struct {
 }
 
 func newRunner(machine Machine, seed uint64, progress func(Request, time.Duration)) *runner {
-	return &runner{machine: machine, progress: progress, random: rand.New(rand.NewPCG(seed, 0))}
+	var turn sync.Mutex
+	return &runner{machine: machine, random: rand.New(rand.NewPCG(seed, 0)), progress: func(request Request, spent time.Duration) {
+		if progress != nil {
+			turn.Lock()
+			defer turn.Unlock()
+			progress(request, spent)
+		}
+	}}
 }
 
 // A StartError says that the benchmark does not start with nothing tuned, which is the site's fault.
@@ -42,6 +52,8 @@ type StartError struct {
 	Failure bench.Failure
 	// Messages is the end of what the launcher printed.
 	Messages string
+	// FirstNode is as in the Request.
+	FirstNode int
 }
 
 func (e *StartError) Error() string {
@@ -66,7 +78,7 @@ func (t target) start(ctx context.Context, request Request, until time.Duration)
 		switch failure, failures = launch.Failure, failures+1; {
 		case request.isDefault():
 			if failures == defaultStarts {
-				return launch, &StartError{t.layout, failure, launch.Messages}
+				return launch, &StartError{t.layout, failure, launch.Messages, t.firstNode}
 			}
 		// On a night when launches fail for no reason, it takes more to blame one.
 		case failures >= tunedStarts+min(t.passingStarts/2, tunedStarts):
@@ -81,7 +93,7 @@ func (t target) start(ctx context.Context, request Request, until time.Duration)
 
 // attempt makes one launch that begins no trial after until.
 func (t target) attempt(ctx context.Context, request Request, until time.Duration) (bench.Launch, error) {
-	request.Layout = t.layout
+	request.Layout, request.FirstNode = t.layout, t.firstNode
 	request.Trials = slices.Clone(request.Trials)
 	for i, trial := range request.Trials {
 		request.Trials[i].NearLimit = t.nearLimit
@@ -90,9 +102,7 @@ func (t target) attempt(ctx context.Context, request Request, until time.Duratio
 		}
 	}
 	request.StopAfter = max(until-t.spent-t.costs.overhead, 100*time.Millisecond)
-	if t.progress != nil {
-		t.progress(request, t.spent)
-	}
+	t.progress(request, t.spent)
 	launch, err := t.machine.Launch(ctx, request)
 	if t.nearLimit == 0 {
 		t.nearLimit = bench.CalibrateNearLimit(launch.Samples)

@@ -15,25 +15,28 @@ type Phase string
 // The phases, in order. Most launches run under the very files that their
 // choices would be published as; the exceptions are noted.
 const (
-	Pilot    Phase = "pilot"
-	Probe    Phase = "eager probe"
-	Curves   Phase = "protocol curves"
-	Limits   Phase = "eager limits"
-	Paths    Phase = "network models"
-	Reach    Phase = "rule reach" // calls that the rules cover must be refused
-	Race     Phase = "race"       // each trial forces its own candidate
-	Confirm  Phase = "confirm"    // likewise
-	Verify   Phase = "verify"
-	Checking Phase = "correctness"
-	Control  Phase = "control" // the default, to tell the site's faults from a candidate's
-	Compare  Phase = "compare" // a Comparison's, whose machines bring their own settings
+	Pilot       Phase = "pilot"
+	Probe       Phase = "eager probe"
+	Curves      Phase = "protocol curves"
+	Limits      Phase = "eager limits"
+	Paths       Phase = "network models"
+	Reach       Phase = "rule reach" // calls that the rules cover must be refused
+	Race        Phase = "race"       // each trial forces its own candidate
+	Confirm     Phase = "confirm"    // likewise
+	Verify      Phase = "verify"
+	Checking    Phase = "correctness"
+	Disturbance Phase = "side by side" // the default, alone and beside other layouts
+	Control     Phase = "control"      // the default, to tell the site's faults from a candidate's
+	Compare     Phase = "compare"      // a Comparison's, whose machines bring their own settings
 )
 
 // A Request asks for one launch.
 type Request struct {
-	Phase   Phase
-	Layout  Layout
-	Choices Choices
+	Phase  Phase
+	Layout Layout
+	// FirstNode is the first of the hosts that the layout takes. Launches on other hosts may run at the same time.
+	FirstNode int `json:",omitempty"`
+	Choices   Choices
 	// Blocks, if set, are deployed in place of the choices' rules, which are the layout's among them.
 	Blocks []Block `json:",omitempty"`
 	Trials []bench.Trial
@@ -49,7 +52,8 @@ func (r Request) isDefault() bool { return r.Choices.IsEmpty() && r.Blocks == ni
 // its only randomness. Given the same answers a sweep asks the same questions,
 // which is how an interrupted one resumes.
 type Machine interface {
-	// Launch reports hangs and crashes in its result. An error ends the sweep.
+	// Launch reports hangs and crashes in its result. An error ends the sweep. Only
+	// under a plan with Nodes is it called by several goroutines at once.
 	Launch(context.Context, Request) (bench.Launch, error)
 }
 

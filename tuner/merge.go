@@ -3,7 +3,6 @@ package tuner
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -21,8 +20,8 @@ const (
 	maxMergeRounds = 8
 )
 
-// mergeReserve returns the time to set aside for verifying merged files.
-func (s Sweep) mergeReserve(targets []target) (reserve time.Duration) {
+// reserveFor returns the time to set aside for verifying the files that some layouts are merged into.
+func (s Sweep) reserveFor(targets []target) (reserve time.Duration) {
 	if s.Vet == nil || s.Plan.Recheck {
 		return 0
 	}
@@ -51,54 +50,83 @@ func (s Sweep) served(results []Result) []Result {
 	return served
 }
 
-// verifyMerges verifies the merged files of each family that the results belong to,
-// and records the evidence with the largest of its results.
-func (s Sweep) verifyMerges(ctx context.Context, r *runner, results []Result) error {
-	served := s.served(results)
-	for _, ppn := range choose.PPNs(served) {
-		family, swept := choose.Family(served, ppn), choose.Family(results, ppn)
-		if s.Vet == nil || s.Plan.Recheck || len(family) < 2 || len(swept) == 0 {
-			continue
-		}
-		merged := map[collectives.Safety]choose.Merged{}
-		for _, safety := range collectives.Levels() {
-			merged[safety] = choose.Merge(family, safety, s.Vet)
-		}
-		if !slices.ContainsFunc(collectives.Levels(), func(safety collectives.Safety) bool { return !merged[safety].IsEmpty() }) {
-			continue
-		}
-		largest := &results[slices.IndexFunc(results, func(r Result) bool { return r.Layout == swept[len(swept)-1].Layout })]
-		t, err := pilot(ctx, r, s.Plan, s.Library, unmeasured(family, largest.Layout))
-		if t.notes = &largest.Notes; err == nil {
-			largest.Merges, err = verifyMerge(ctx, t, merged)
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", t.layout, err)
-		}
-	}
-	return nil
+// needsVerifying reports whether merged choices make files that no sweep has verified.
+func (s Sweep) needsVerifying(merged choose.Merged, results []Result, safety collectives.Safety) bool {
+	return merged.NeedsVerifying(results, safety) && !slices.Contains(s.Verified, digest.Of(merged))
 }
 
-// unmeasured returns a layout in the middle of a family's widest gap below one that
-// is known to fit the hosts. Without a gap it returns that one.
-func unmeasured(family []Result, fits Layout) Layout {
-	layout, widest := fits, 1
-	for i := 1; i < len(family) && family[i].Ranks <= fits.Ranks; i++ {
-		if low, high := family[i-1].Ranks, family[i].Ranks; high-low > widest {
-			layout, widest = tuning.Packed(max(int(math.Sqrt(float64(low*high))), low+1), fits.PPN), high-low
+// A mergeTest is a region's choices that are yet to be verified, and the layout to run them on.
+type mergeTest struct {
+	layout Layout
+	merged map[collectives.Safety]choose.Merged
+}
+
+// mergeTests gives each region the largest of its unmeasured layouts that its share of some time pays for.
+func (s Sweep) mergeTests(served []Result, timed []paced, left time.Duration) (tests []mergeTest) {
+	regions := choose.Regions(served, s.Plan.Reach)
+	for _, region := range regions {
+		test := mergeTest{merged: map[collectives.Safety]choose.Merged{}}
+		for _, safety := range collectives.Levels() {
+			if merged := region.Merge(safety, s.Vet); s.needsVerifying(merged, served, safety) {
+				test.merged[safety] = merged
+			}
+		}
+		layouts := slices.DeleteFunc(region.Unmeasured(), func(l Layout) bool { return !s.Plan.fits(l) })
+		if last := region.Results[len(region.Results)-1].Layout; len(layouts) == 0 && s.Plan.fits(last) {
+			layouts = []Layout{last}
+		}
+		for i, layout := range layouts {
+			if i == 0 || mergeLaunches*s.Plan.unitOf(layout, timed) <= left/time.Duration(len(regions)) {
+				test.layout = layout
+			}
+		}
+		if len(test.merged) > 0 && len(layouts) > 0 {
+			tests = append(tests, test)
 		}
 	}
-	return layout
+	return tests
+}
+
+// verifyMerges verifies the files for the layouts between and beyond the measured ones, side by side
+// on up to some nodes. It records the evidence with the first result, and reports whether time ran out.
+func (s Sweep) verifyMerges(ctx context.Context, r *runner, results []Result, timed []paced, nodes int) (short bool, err error) {
+	if s.Vet == nil || s.Plan.Recheck {
+		return false, nil
+	}
+	waves := inWaves(s.mergeTests(s.served(results), timed, s.Plan.Budget-r.spent), func(t mergeTest) Layout { return t.layout }, nodes)
+	for w, wave := range waves {
+		until := r.spent + (s.Plan.Budget-r.spent)/time.Duration(len(waves)-w)
+		targets, merges := make([]target, len(wave)), make([][]Merge, len(wave))
+		for i, test := range wave {
+			targets[i].layout = test.layout
+		}
+		if err := r.together(ctx, layoutsOf(targets), func(ctx context.Context, i int, lane *runner) (err error) {
+			if targets[i], err = pilot(ctx, lane, s.Plan, s.Library, wave[i].layout); err == nil {
+				*targets[i].notes = nil // they are about a layout that has no result
+				merges[i], err = verifyMerge(ctx, targets[i], s.Vet, wave[i].merged, until)
+			}
+			if err != nil {
+				return fmt.Errorf("%s: %w", wave[i].layout, err)
+			}
+			return nil
+		}); err != nil {
+			return false, err
+		}
+		for i, t := range targets {
+			results[0].Merges, results[0].Notes, short = append(results[0].Merges, merges[i]...), append(results[0].Notes, *t.notes...), short || *t.short
+		}
+	}
+	return short, nil
 }
 
 // verifyMerge runs each level's merged files beside the default, and then the
 // correctness program. Their parts have proven gains, so they only must not lose.
-func verifyMerge(ctx context.Context, t target, merged map[collectives.Safety]choose.Merged) (merges []Merge, err error) {
+func verifyMerge(ctx context.Context, t target, vet choose.Vet, merged map[collectives.Safety]choose.Merged, until time.Duration) (merges []Merge, err error) {
 	base, byDigest := newConfiguration(Choices{}), map[string]*configuration{}
 	configurations, d := []*configuration{base}, draft{rules: ruleSets{}}
 	for _, safety := range collectives.Levels() {
 		if m, name := merged[safety], digest.Of(merged[safety]); byDigest[name] == nil && !m.IsEmpty() {
-			a := newConfiguration(Choices{Protocols: m.Protocols, Rules: rulesOn(m.Blocks, t.layout.Ranks)})
+			a := newConfiguration(m.On(t.layout.Ranks, vet))
 			a.blocks, byDigest[name], configurations = m.Blocks, a, append(configurations, a)
 			d.settings, d.rules[safety] = m.Protocols, a.choices.Rules
 		}
@@ -106,7 +134,7 @@ func verifyMerge(ctx context.Context, t target, merged map[collectives.Safety]ch
 	trials := verifyingTrials(t, d)
 	cost, latest := t.costs.launch(trials)*time.Duration(len(configurations)), portion(t.plan.Budget, 1+overrunShare)
 	for round := range maxMergeRounds {
-		if end := t.spent + cost; end > latest || round >= minVerifyRounds && end+checkingCost(t, d) > t.plan.Budget {
+		if end := t.spent + cost; end > latest || round >= minVerifyRounds && end+checkingCost(t, d) > until {
 			break
 		}
 		if err := t.round(ctx, Verify, round, configurations, trials, latest+cost); err != nil {
@@ -121,26 +149,17 @@ func verifyMerge(ctx context.Context, t target, merged map[collectives.Safety]ch
 		}
 		flaw, found := findDefect(t, a, base)
 		if !a.isMeasured() {
-			flaw.text = fmt.Sprintf("no time was left to verify them; try --budget %s", t.plan.nextBudget())
+			flaw.text, *t.short = "no time was left to verify them", true
 		} else if !found {
 			if flaw.text, err = checkCorrectness(ctx, t, d, a, safety); err != nil {
 				return nil, err
 			}
 		}
 		if flaw.text != "" {
-			t.note("The %s settings for the rank counts between the measured ones did not pass, and are not published: on %s, %s.", safety, t.layout, flaw.text)
+			t.note("The %s settings for layouts that were not measured did not pass, and are not published: on %s, %s.", safety, t.layout, flaw.text)
 			continue
 		}
 		merges = append(merges, Merge{Safety: safety, Digest: name, Layout: t.layout, Gain: gainOrNothing(a.gain(base, isCollective))})
 	}
 	return merges, nil
-}
-
-func rulesOn(blocks []Block, ranks int) (rules collectives.Rules) {
-	for _, block := range blocks {
-		if block.Ranks <= ranks {
-			rules = block.Rules
-		}
-	}
-	return rules
 }

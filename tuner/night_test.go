@@ -31,6 +31,16 @@ func (l library) Vet(op collectives.Op, c collectives.Candidate, ranks int) (col
 	return l.sweep.Vet(op, c, ranks)
 }
 
+func libraryFor(s tuner.Sweep) library {
+	description := mpi.Description{Identity: mpi.Identity{ID: "lib", Family: openmpi.Family, Version: "5.0.0"}}
+	for _, op := range s.Plan.Scope.Collectives {
+		for i, offer := range s.Library.Offers(op, tuner.Layout{}) {
+			description.Algorithms = append(description.Algorithms, mpi.Algorithm{Op: op, Name: offer.Algorithm, ID: i + 1})
+		}
+	}
+	return library{openmpi.New(description), s}
+}
+
 // night runs a sweep, and publishes the tuning in a new home.
 func night(t *testing.T, s tuner.Sweep, storesLaunches bool) site.Home {
 	t.Helper()
@@ -40,24 +50,19 @@ func night(t *testing.T, s tuner.Sweep, storesLaunches bool) site.Home {
 			t.Fatal(err)
 		}
 	}
-	description := mpi.Description{Identity: mpi.Identity{ID: "lib", Family: openmpi.Family, Version: "5.0.0"}}
-	for _, op := range s.Plan.Scope.Collectives {
-		for i, offer := range s.Library.Offers(op, tuner.Layout{}) {
-			description.Algorithms = append(description.Algorithms, mpi.Algorithm{Op: op, Name: offer.Algorithm, ID: i + 1})
-		}
-	}
+	library := libraryFor(s)
 	ctx, home, record := t.Context(), site.Home(t.TempDir()), store.NewSweep("batch", store.Running)
 	history, err := home.Open(ctx)
 	must(err)
 	defer history.Close()
-	must(history.Begin(ctx, record, description, nil, []byte("{}")))
+	must(history.Begin(ctx, record, library.Describe(), nil, []byte("{}")))
 	if storesLaunches {
 		s.Machine = stored{s.Machine, func(launch store.Launch) error { return history.AddLaunch(ctx, record.ID, launch) }}
 	}
 	found := tuning.Tuning{Format: tuning.Format, ID: record.ID, Partition: "batch", Library: "lib", Created: time.Now()}
 	found.Results, err = s.Run(ctx)
 	must(err)
-	_, err = site.Publisher{History: history, Home: home, Published: home.Published()}.Commit(ctx, found, library{openmpi.New(description), s}, "", false)
+	_, err = site.Publisher{History: history, Home: home, Published: home.Published()}.Commit(ctx, found, library, "", false)
 	must(err)
 	return home
 }
@@ -88,8 +93,8 @@ func hasRules(t *testing.T, home site.Home, nodes int) bool {
 	if err != nil {
 		t.Fatal(err)
 	}
-	entry, _ := index.Lookup(full(nodes))
-	groups, err := publish.Serve(home.Published(), index, entry, entry.Level(collectives.Strict).Portion)
+	match := index.Match(full(nodes), collectives.Strict)
+	groups, err := publish.Serve(home.Published(), index, match.Entry, match.Served.Portion)
 	if err != nil {
 		t.Fatal(err)
 	}

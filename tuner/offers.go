@@ -99,8 +99,7 @@ func (o offers) time(ctx context.Context, t target, request Request, until time.
 	for n, i := range order {
 		if n > 0 && t.spent+t.costs.overhead > until || n > mostApart && t.spent > last {
 			if n > mostApart {
-				t.note("This library needs a launch for each candidate, and the budget did not cover all; --budget %s would cover more.",
-					t.plan.nextBudget())
+				t.lacked("This library needs a launch for each candidate, and the budget did not cover all.")
 			}
 			break
 		}

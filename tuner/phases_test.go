@@ -26,10 +26,9 @@ func planned(t *testing.T, share float64) (*simulated, target) {
 	return m, targets[0]
 }
 
-func TestPlanKeepsTheLayoutsThatItCanPayFor(t *testing.T) {
+func TestPlanFindsWhereRanksLand(t *testing.T) {
 	m, plan := newSimulated(1), simulatedPlan(1)
-	plan.Flexible, plan.Layouts = true, []Layout{{Ranks: 8, PPN: 4}, {Ranks: 4, PPN: 4}, pair}
-	plan.Budget = 70 * time.Second
+	plan.Layouts = []Layout{{Ranks: 8, PPN: 4}, {Ranks: 4, PPN: 4}}
 	targets, err := planLayouts(t.Context(), newRunner(m, 1, nil), plan, m)
 	if err != nil || len(targets) != 2 || targets[0].remote != 4 || !slices.Equal(targets[1].local, []int{1, 2, 3}) {
 		t.Fatalf("%+v, %v", targets, err)

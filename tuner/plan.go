@@ -16,46 +16,29 @@ import (
 // pilotShare bounds the pilot. If it needs more, nothing can be verified.
 const pilotShare = 1.0 / fewestLaunches
 
-// planLayouts learns what the layouts cost, and keeps those that can be paid for.
+// planLayouts learns what all of a plan's layouts cost, and fails if they cannot be paid for.
 func planLayouts(ctx context.Context, r *runner, plan Plan, library Library) (targets []target, err error) {
 	if len(plan.Layouts) == 0 {
 		return nil, errors.New("the plan has no layout")
 	}
-	count := time.Duration(len(plan.Layouts))
-	for i, layout := range plan.Layouts {
-		if i > 0 && plan.Flexible && plan.Budget-r.spent < ampleLaunches*(totalUnit(targets)+targets[i-1].unit()) {
-			targets[0].note("The budget covered %d of the %d layouts that fit these hosts; --budget %s would cover all.",
-				i, len(plan.Layouts), roundUp(r.spent+(ampleLaunches+2)*targets[0].unit()*count))
-			break
-		}
+	for _, layout := range plan.Layouts {
 		t, err := pilot(ctx, r, plan, library, layout)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", layout, err)
 		}
+		t.alpha = falseAlarmRate / 2 / float64(len(plan.Layouts))
 		targets = append(targets, t)
-		unit := totalUnit(targets)
-		if !plan.Flexible {
-			unit = unit * count / time.Duration(len(targets))
-		}
-		if t.left() < fewestLaunches*unit {
+		if unit := totalUnit(targets) * time.Duration(len(plan.Layouts)) / time.Duration(len(targets)); t.left() < fewestLaunches*unit {
 			return nil, BudgetError{plan.Budget, roundUp(r.spent + enoughLaunches*unit)}
 		}
-	}
-	shares := len(targets)
-	if mayAddLayout(targets) {
-		shares++
-	}
-	for i := range targets {
-		targets[i].alpha = falseAlarmRate / 2 / float64(shares)
 	}
 	return targets, nil
 }
 
-func mayAddLayout(targets []target) bool { return len(targets) > 1 && targets[0].plan.Flexible }
-
 // pilot times the default once, to learn where ranks land and what trials cost.
 func pilot(ctx context.Context, r *runner, plan Plan, library Library, layout Layout) (target, error) {
-	t := target{runner: r, plan: plan, library: library, layout: layout, scope: plan.ScopeOf(layout), faults: new(faultLog), notes: new([]string)}
+	t := target{runner: r, plan: plan, library: library, layout: layout, scope: plan.ScopeOf(layout), faults: new(faultLog)}
+	t.notes, t.short = new([]string), new(bool)
 	if t.scope.MaxBytes < wholeWords(plan.Scope.MaxBytes) {
 		t.note("Sizes stop at %s, the most that memory allows on this layout.", units.Bytes(t.scope.MaxBytes))
 	}

@@ -13,7 +13,7 @@ import (
 // switchingLayout returns a layout between two measured ones, at the rank count
 // where the most winners are expected to change, so that it can be measured.
 func switchingLayout(results []Result) (Layout, bool) {
-	ppn := results[0].PPN
+	ppn := slices.MaxFunc(results, func(a, b Result) int { return a.PPN - b.PPN }).PPN
 	family := choose.Family(results, ppn)
 	var most []float64
 	for i := 1; i < len(family); i++ {

@@ -51,8 +51,7 @@ func race(ctx context.Context, t target, limits eagerLimits, until time.Duration
 	r := racer{t, raceResult{Result: Result{Layout: t.layout, Failures: t.failures}, unguided: t.plan.Exhaustive}, limits}
 	// One launch each for the reach and the models, two to race, and those that confirm.
 	if until-t.spent < (minConfirmLaunches+2)*t.costs.overhead+2*t.unit() {
-		t.note("The budget left no time to race algorithms; --budget %s would.",
-			roundUp(enoughLaunches*t.unit()*time.Duration(len(t.plan.Layouts))))
+		t.lacked("The budget left no time to race algorithms.")
 		return r.raceResult, nil
 	}
 	if r.offers, err = reachable(ctx, t); err != nil || len(r.offers) == 0 {
@@ -160,6 +159,11 @@ func (r *racer) pass(ops []collectives.Op, sizes map[collectives.Op][]int, c cut
 					if !winner.IsDefault() && winner.MinBytes <= bytes && !slices.Contains(candidates, winner.Candidate) {
 						candidates = append(candidates, winner.Candidate)
 					}
+				}
+			}
+			for _, winner := range r.guidesWinners(op, bytes) {
+				if !slices.Contains(candidates, winner) {
+					candidates = append(candidates, winner)
 				}
 			}
 			trials = append(trials, r.besideDefault(op, bytes, candidates)...)

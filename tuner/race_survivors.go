@@ -37,18 +37,37 @@ func (r raceResult) predictor(op collectives.Op) predict.Predictor {
 func (r *racer) screenable(op collectives.Op, bytes int) []collectives.Candidate {
 	offers := slices.DeleteFunc(r.candidates(op), func(o collectives.Offer) bool { return o.MinBytes > bytes })
 	formulas := r.predictor(op)
+	formula := formulas.Formula
+	// A like layout has shown how far each formula is off.
+	if guide := nearestWhere(r.guides, r.layout, func(g Result) bool { return isLike(g.Layout, r.layout) && len(g.Paths) > 0 }); guide != nil && !r.unguided {
+		calibrated, _ := predict.New(*guide, op, model.LogGPKind) // there are paths
+		formula = calibrated.Micros
+	}
 	isCheap := r.costs.call(op, bytes) < minSlice/2
 	var candidates []collectives.Candidate
 	for _, offer := range offers {
-		own, known := formulas.Formula(offer.Candidate, r.layout.Ranks, bytes)
+		own, known := formula(offer.Candidate, r.layout.Ranks, bytes)
 		if isCheap || !known || !slices.ContainsFunc(offers, func(rival collectives.Offer) bool {
-			theirs, known := formulas.Formula(rival.Candidate, r.layout.Ranks, bytes)
+			theirs, known := formula(rival.Candidate, r.layout.Ranks, bytes)
 			return known && offer.Safety.Allows(rival.Safety) && own > hopeless*theirs
 		}) {
 			candidates = append(candidates, offer.Candidate)
 		}
 	}
 	return candidates
+}
+
+// guidesWinners returns what won a cell on the nearest like layout, and has not been timed there on this one.
+func (r *racer) guidesWinners(op collectives.Op, bytes int) (winners []collectives.Candidate) {
+	guide := nearestLike(r.guides, r.layout)
+	for _, offer := range r.candidates(op) {
+		_, isTimed := r.Curve(op, offer.Candidate).At(bytes)
+		if guide != nil && !isTimed && offer.MinBytes <= bytes &&
+			slices.ContainsFunc(guide.Levels, func(l Level) bool { return l.Rules.Choice(op, bytes) == offer.Candidate }) {
+			winners = append(winners, offer.Candidate)
+		}
+	}
+	return winners
 }
 
 // survivors returns who stays in on a cell, by measured or predicted gain.

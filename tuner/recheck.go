@@ -13,12 +13,13 @@ import (
 const recheckShare = 0.1
 
 // recheck puts the current result to the tests that it passed when it was new, and selects nothing.
-func recheck(ctx context.Context, t target, current *Result, until time.Duration) (Result, error) {
+// Past its fewest rounds it measures up to look.
+func recheck(ctx context.Context, t target, current *Result, look, until time.Duration) (Result, error) {
 	if current == nil {
 		return Result{}, errors.New("nothing is published that could be verified again")
 	}
 	v := newVerifier(t, draft{eagerLimits: eagerLimits{settings: current.Level(collectives.Fast).Protocols}}, current)
-	if err := v.measure(ctx, t.spent+portion(until-t.spent, recheckShare), until); err != nil {
+	if err := v.measure(ctx, look, until); err != nil {
 		return Result{}, err
 	}
 	if slices.ContainsFunc(v.enlist()[1:], func(a *configuration) bool { return !a.isMeasured() }) {
@@ -29,11 +30,11 @@ func recheck(ctx context.Context, t target, current *Result, until time.Duration
 		return Result{}, err
 	} else if reason != "" {
 		t.note("%s", reason)
-		return t.result(nil, Withdraws), nil
+		return t.result(Rechecked, nil, Withdraws), nil
 	}
 	levels := slices.Clone(current.Levels)
 	for i, level := range levels {
 		levels[i].Verified = verdictOn(t, v.measured, level.Choices)
 	}
-	return t.result(levels, Holds), nil
+	return t.result(Rechecked, levels, Holds), nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -28,6 +29,8 @@ type call struct {
 	luck float64
 	// merged says that the launch's files hold rules for other rank counts too.
 	merged bool
+	// firstNode is the first of the launch's nodes.
+	firstNode int
 }
 
 func (c call) isEager() bool { return c.bytes <= c.eagerLimit-simulatedHeader }
@@ -57,16 +60,23 @@ type simulated struct {
 	nearTrip float64
 	hidden   []collectives.Op
 	span     collectives.Span
+	// algorithms, if set, are offered in place of the usual ones. All are strict.
+	algorithms map[collectives.Op][]collectives.Candidate
 	// blockingLimit, if set, is a layer's that chooses its own limits.
 	blockingLimit int
 	requests      []Request
 	spent         time.Duration
 	ranks         map[Layout][]bench.Rank
+	// Lanes have randomness of their own, so that the order of their launches does not matter.
+	seed  uint64
+	lanes map[int]*rand.Rand
+	turn  sync.Mutex
 }
 
 func newSimulated(seed uint64) *simulated {
+	random := rand.New(rand.NewPCG(seed, 1))
 	return &simulated{
-		random: rand.New(rand.NewPCG(seed, 1)), noise: normalNoise, startUp: 400 * time.Millisecond, slowNode: 1, nearTrip: 100,
+		random: random, seed: seed, lanes: map[int]*rand.Rand{0: random}, noise: normalNoise, startUp: 400 * time.Millisecond, slowNode: 1, nearTrip: 100,
 		startFails: func(int, Request) bench.Failure { return "" },
 		slowdown:   func(call) float64 { return 1 },
 		fails:      func(call, bench.Trial) string { return "" },
@@ -101,6 +111,13 @@ func (m *simulated) Vet(op collectives.Op, candidate collectives.Candidate, _ in
 }
 
 func (m *simulated) Offers(op collectives.Op, _ tuning.Layout) []collectives.Offer {
+	if m.algorithms != nil {
+		var offers []collectives.Offer
+		for _, candidate := range m.algorithms[op] {
+			offers = append(offers, collectives.Offer{Candidate: candidate, Safety: collectives.Strict})
+		}
+		return offers
+	}
 	safety := collectives.Reproducible
 	if op.Reduces() {
 		safety = collectives.Strict
@@ -116,7 +133,12 @@ func (m *simulated) Offers(op collectives.Op, _ tuning.Layout) []collectives.Off
 const startLimit = time.Minute
 
 func (m *simulated) Launch(_ context.Context, request Request) (bench.Launch, error) {
-	m.requests = append(m.requests, request)
+	m.turn.Lock()
+	defer m.turn.Unlock()
+	if m.lanes[request.FirstNode] == nil {
+		m.lanes[request.FirstNode] = rand.New(rand.NewPCG(m.seed, uint64(1+request.FirstNode)))
+	}
+	m.random, m.requests = m.lanes[request.FirstNode], append(m.requests, request)
 	launch := bench.Launch{Overhead: m.startUp, Failure: m.startFails(len(m.requests)-1, request)}
 	switch launch.Failure {
 	case "":
@@ -144,7 +166,7 @@ func (m *simulated) ranksOf(layout Layout) []bench.Rank {
 
 func (m *simulated) run(request Request, launch *bench.Launch) {
 	c := call{phase: request.Phase, layout: request.Layout, eagerLimit: simulatedLimit, far: m.random.Float64() < m.farShare}
-	c.merged = request.Blocks != nil
+	c.merged, c.firstNode = request.Blocks != nil, request.FirstNode
 	for _, setting := range request.Choices.Protocols {
 		c.eagerLimit = setting.EagerLimit
 	}

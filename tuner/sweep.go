@@ -23,11 +23,17 @@ const falseAlarmRate = 0.01
 type Plan struct {
 	// Layouts come most important first.
 	Layouts []Layout `json:"layouts"`
-	// Flexible lets the budget decide: later layouts may be left out, and one
-	// may be added where the winners change with the rank count.
+	// Flexible lets the budget decide which layouts are measured, and how deeply: those that
+	// serve the most of the demand, given what is current. It may add some that the hosts hold.
 	Flexible bool `json:"flexible"`
 	// Demand is what jobs run, which a flexible plan serves. Without it, all its layouts count alike.
-	Demand []Demand      `json:"demand,omitempty"`
+	Demand []Demand `json:"demand,omitempty"`
+	// Reach is how many times their nodes the largest layouts may serve. Up to 1 they serve none beyond them.
+	Reach float64 `json:"reach,omitempty"`
+	// Nodes, if set, is how many hosts a flexible plan may share out among layouts that run side by side.
+	Nodes int `json:"nodes,omitempty"`
+	// Extend has a flexible plan spend nothing on verifying again what is current.
+	Extend bool          `json:"extend,omitempty"`
 	Scope  Scope         `json:"scope"`
 	Budget time.Duration `json:"budget_ns"`
 	// NodeMemory caps the sizes. Zero is no cap.
@@ -61,6 +67,8 @@ type Sweep struct {
 	Vet func(op collectives.Op, candidate collectives.Candidate, ranks int) (collectives.Offer, bool)
 	// Current is what is published now, for any layouts.
 	Current []Result
+	// Verified name the merged choices that are published, which need no verifying again.
+	Verified []string
 	// Progress, if set, is told of each launch and of the time spent before it.
 	Progress func(Request, time.Duration)
 }
@@ -73,50 +81,68 @@ func (e BudgetError) Error() string {
 		"use --budget %s or more, or fewer sizes, collectives or layouts", e.Budget, e.Enough)
 }
 
-// Run measures, and returns a verified result for each layout.
-func (s Sweep) Run(ctx context.Context) ([]Result, error) {
-	targets, err := planLayouts(ctx, newRunner(s.Machine, s.Plan.Seed, s.Progress), s.Plan, s.Library)
-	if err != nil {
-		return nil, err
-	}
-	var results []Result
-	end := s.Plan.Budget - s.mergeReserve(targets)
-	for i, t := range targets {
-		until := t.spent + portion(end-t.spent, float64(t.unit())/float64(totalUnit(targets[i:])))
-		result, err := tune(ctx, t, s.current(t.layout), until)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", t.layout, err)
-		}
-		results = append(results, result)
-	}
-	first := targets[0]
-	if layout, ok := switchingLayout(results); ok && mayAddLayout(targets) && end-first.spent > ampleLaunches*first.unit() {
-		t, err := pilot(ctx, first.runner, s.Plan, s.Library, layout)
-		var result Result
-		if t.alpha = first.alpha; err == nil {
-			result, err = tune(ctx, t, s.current(layout), end)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", layout, err)
-		}
-		results = append(results, result)
-	}
-	return results, s.verifyMerges(ctx, first.runner, results)
+// A Summary is what a sweep found and took.
+type Summary struct {
+	Results []Result
+	Spent   time.Duration
+	// Advised, if set, is the budget with which another sweep would do what this one left undone.
+	// The last result's last note says so too.
+	Advised time.Duration
 }
 
-// current returns what is published for a layout, if anything.
-func (s Sweep) current(layout Layout) *Result {
-	if i := slices.IndexFunc(s.Current, func(c Result) bool { return c.Layout == layout }); i >= 0 {
-		return &s.Current[i]
+// Run measures, and returns a verified result for each layout that it took.
+func (s Sweep) Run(ctx context.Context) ([]Result, error) {
+	summary, err := s.Summarise(ctx)
+	return summary.Results, err
+}
+
+// climbs reports whether there is a choice of layouts.
+func (p Plan) climbs() bool { return p.Flexible && !p.Recheck && len(p.Layouts) > 1 }
+
+// Summarise is Run, with more said of the sweep as a whole.
+func (s Sweep) Summarise(ctx context.Context) (Summary, error) {
+	if s.Plan.climbs() {
+		return s.climb(ctx)
 	}
-	return nil
+	r := newRunner(s.Machine, s.Plan.Seed, s.Progress)
+	targets, err := planLayouts(ctx, r, s.Plan, s.Library)
+	if err != nil {
+		return Summary{}, err
+	}
+	var summary Summary
+	var timed []paced
+	end := s.Plan.Budget - s.reserveFor(targets)
+	for i, t := range targets {
+		until := t.spent + portion(end-t.spent, float64(t.unit())/float64(totalUnit(targets[i:])))
+		var result Result
+		if s.Plan.Recheck {
+			result, err = recheck(ctx, t, resultFor(s.Current, t.layout), t.spent+portion(until-t.spent, recheckShare), until)
+		} else {
+			result, err = tune(ctx, t, s.current(t.layout), until)
+		}
+		if err != nil {
+			return Summary{}, fmt.Errorf("%s: %w", t.layout, err)
+		}
+		summary.Results, timed = append(summary.Results, result), append(timed, paced{t.layout, t.scope, t.pace()})
+	}
+	short, err := s.verifyMerges(ctx, r, summary.Results, timed, 0)
+	if summary.Spent = r.spent; short || slices.ContainsFunc(targets, func(t target) bool { return *t.short }) {
+		summary.Advised = max(s.Plan.nextBudget(), roundUp(ampleLaunches*totalUnit(targets)))
+		summary = summary.advising("Some steps ran out of time: sweep again with --budget %s.", summary.Advised)
+	}
+	return summary, err
+}
+
+// current returns what a layout is served, if anything.
+func (s Sweep) current(layout Layout) *Result {
+	if own := resultFor(s.Current, layout); own != nil {
+		return own
+	}
+	return s.servedTo(layout)
 }
 
 // tune takes one layout through the phases of docs/method.md, by the time until.
 func tune(ctx context.Context, t target, current *Result, until time.Duration) (Result, error) {
-	if t.plan.Recheck {
-		return recheck(ctx, t, current, until)
-	}
 	verifyFrom := until - max(portion(until-t.spent, verifyShare), verifyLaunches*t.unit())
 
 	limits, err := tuneProtocols(ctx, t, t.spent+portion(verifyFrom-t.spent, protocolShare), verifyFrom)
@@ -138,14 +164,15 @@ func tune(ctx context.Context, t target, current *Result, until time.Duration) (
 	if err != nil {
 		return Result{}, err
 	}
-	result := t.result(decide(t, verified, current))
+	levels, standing := decide(t, verified, current)
+	result := t.result(Searched, levels, standing)
 	result.Crossings, result.Paths, result.Curves = limits.crossings, raced.Paths, raced.Curves
 	return result, nil
 }
 
-func (t target) result(levels []Level, standing Standing) Result {
+func (t target) result(depth Depth, levels []Level, standing Standing) Result {
 	return Result{
 		Layout: t.layout, Scope: t.scope, Oversubscribed: t.oversubscribed,
-		Levels: levels, Standing: standing, Failures: t.failures, Notes: *t.notes,
+		Levels: levels, Standing: standing, Failures: t.failures, Notes: *t.notes, Depth: depth, Pace: t.pace(),
 	}
 }

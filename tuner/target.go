@@ -30,6 +30,16 @@ type target struct {
 	alpha float64
 	// notes are for people. The phases write them, and none reads them.
 	notes *[]string
+	// short says that some phase ran out of time.
+	short *bool
+	// guides are the results of other layouts that the phases may start from.
+	guides []Result
+}
+
+// lacked notes what there was no time for. The advice on the budget is the sweep's.
+func (t target) lacked(text string) {
+	*t.short = true
+	t.note("%s", text)
 }
 
 func (t target) note(format string, args ...any) {

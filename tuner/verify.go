@@ -206,11 +206,11 @@ func (v *verifier) checkLevels(ctx context.Context) (map[collectives.Safety]Choi
 	return passed, nil
 }
 
-// noteUnverified advises a larger budget only where that would buy more launches.
+// noteUnverified blames the budget only where a larger one would buy more launches.
 func (v *verifier) noteUnverified() {
 	if v.rounds >= maxVerifyRounds {
 		v.note("Some of what was selected was still in doubt after %d launches a side, and was left out.", v.rounds)
 		return
 	}
-	v.note("Some of what was selected could not be verified in the time left, and was left out; try --budget %s.", v.plan.nextBudget())
+	v.lacked("Some of what was selected could not be verified in the time left, and was left out.")
 }

@@ -1,7 +1,6 @@
 package mpi
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -27,16 +26,15 @@ type Index struct {
 	Faulted bool `json:"faulted,omitempty"`
 }
 
-// An Entry serves one measured layout, or a range of rank counts that fill
-// nodes alike, with files merged from those of the measured ones.
+// An Entry serves one measured layout, or others with files that are merged from those of the measured ones.
 type Entry struct {
-	Tuning         string            `json:"tuning"`
-	MinRanks       int               `json:"min_ranks"`
-	MaxRanks       int               `json:"max_ranks"`
-	PPN            int               `json:"ppn"`
+	Tuning string `json:"tuning"`
+	tuning.Extent
 	Oversubscribed bool              `json:"oversubscribed"`
 	Inherited      []tuning.Variable `json:"inherited"`
 	Levels         []Served          `json:"levels"`
+	// Source names all that a merged entry's files were made from.
+	Source string `json:"source,omitempty"`
 }
 
 // Served is an entry's settings at one safety level.
@@ -45,8 +43,22 @@ type Served struct {
 	Portion
 	// Digest names the choices of a merged entry.
 	Digest string `json:"digest,omitempty"`
+	// StandsIn says that the level's own merged choices were not verified, so it has a safer level's.
+	StandsIn bool `json:"stands_in,omitempty"`
+	// Unruled are the ranges of rank counts, ends included, for which merged files have no rule.
+	Unruled [][2]int `json:"unruled,omitempty"`
+	// Extends are the measured rank counts whose own choices the files have, with rules for smaller communicators.
+	Extends []int `json:"extends,omitempty"`
+	// BySize has the files for jobs whose smaller communicators must not get all of the rules.
+	BySize []Sized `json:"by_size,omitempty"`
 	// ByCollective has each collective's rules alone, to narrow a fault down.
 	ByCollective map[collectives.Op]Portion `json:"by_collective,omitempty"`
+}
+
+// A Sized is the settings for jobs of up to some ranks, and over half as many.
+type Sized struct {
+	UpTo int `json:"up_to"`
+	Portion
 }
 
 // A Portion is some settings, ready to be served.
@@ -57,12 +69,6 @@ type Portion struct {
 	// Algorithms are those that its rules name.
 	Algorithms []collectives.Algorithm `json:"algorithms,omitempty"`
 }
-
-// IsMerged reports whether the entry serves a range of rank counts.
-func (e Entry) IsMerged() bool { return e.MinRanks < e.MaxRanks }
-
-// Layout returns the entry's largest layout.
-func (e Entry) Layout() tuning.Layout { return tuning.Packed(e.MaxRanks, e.PPN) }
 
 // Level returns the entry's settings at a safety level.
 func (e Entry) Level(safety collectives.Safety) Served {
@@ -91,48 +97,19 @@ func (index Index) Tunings() []string {
 // merged from them.
 func (index Index) Without(layouts ...tuning.Layout) Index {
 	index.Entries = slices.DeleteFunc(slices.Clone(index.Entries), func(e Entry) bool {
-		return slices.ContainsFunc(layouts, func(l tuning.Layout) bool {
-			return e.MinRanks <= l.Ranks && l.Ranks <= e.MaxRanks && l == tuning.Packed(l.Ranks, e.PPN)
-		})
+		return slices.ContainsFunc(layouts, e.RestsOn)
 	})
 	return index
 }
 
-// Lookup returns the entry for a layout. What the layout leaves unknown is
-// taken to be the fullest nodes, and any rank count.
-func (index Index) Lookup(layout tuning.Layout) (Entry, bool) {
-	fitting := slices.DeleteFunc(slices.Clone(index.Entries), func(e Entry) bool {
-		if layout.Ranks == 0 {
-			return layout.PPN != 0 && layout.PPN != e.PPN
+// Digests returns the names of the merged choices that are served, and so were verified.
+func (index Index) Digests() (digests []string) {
+	for _, entry := range index.Entries {
+		for _, level := range entry.Levels {
+			if level.Digest != "" {
+				digests = append(digests, level.Digest)
+			}
 		}
-		return layout.Ranks < e.MinRanks || layout.Ranks > e.MaxRanks ||
-			layout.PPN != 0 && tuning.Packed(layout.Ranks, layout.PPN) != tuning.Packed(layout.Ranks, e.PPN)
-	})
-	if len(fitting) == 0 {
-		return Entry{}, false
 	}
-	return slices.MaxFunc(fitting, func(a, b Entry) int {
-		span := cmp.Compare(a.MaxRanks-a.MinRanks, b.MaxRanks-b.MinRanks)
-		if layout.Ranks == 0 {
-			return cmp.Or(cmp.Compare(a.PPN, b.PPN), span)
-		}
-		// A measured layout's own files are the ones that were verified.
-		return cmp.Or(cmp.Compare(min(a.PPN, layout.Ranks), min(b.PPN, layout.Ranks)), -span)
-	}), true
-}
-
-// Answer says what a job of a layout gets at a safety level.
-func (index Index) Answer(layout tuning.Layout, safety collectives.Safety) tuning.Answer {
-	entry, found := index.Lookup(layout)
-	if !found {
-		return tuning.Unanswered
-	}
-	answer := tuning.Answer{State: tuning.DefaultBest, Basis: tuning.Measured}
-	if len(entry.Level(safety).Groups) > 0 {
-		answer.State = tuning.Tuned
-	}
-	if entry.IsMerged() {
-		answer.Basis = tuning.Interpolated
-	}
-	return answer
+	return digests
 }

@@ -140,8 +140,8 @@ func (g *gatherer) add(t tuning.Tuning, index mpi.Index, results []tuning.Result
 	own, _ := publish.IndexOf(g.Published, index, t.ID) // one that was never served has no files
 	for _, result := range results {
 		l := Layout{Result: result, Tuning: t.ID, Current: serves(index, t.ID, result.Layout), Variables: []tuning.Variable{}}
-		if entry, found := own.Lookup(result.Layout); found {
-			groups, err := publish.Serve(g.Published, own, entry, entry.Level(g.Safety).Portion)
+		if match := own.Match(result.Layout, g.Safety); match.IsServed() {
+			groups, err := publish.Serve(g.Published, own, match.Entry, match.Served.Portion)
 			if l.Variables = append(l.Variables, tuning.Deployment{Groups: groups}.Variables()...); err != nil {
 				g.Warnings = append(g.Warnings, err.Error())
 			}

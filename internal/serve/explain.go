@@ -28,8 +28,12 @@ func (r Request) Explain(op collectives.Op, sizes []int) ([]choose.Explanation, 
 		return nil, err
 	}
 	layout := r.LayoutUnder(library)
-	entry, fits := nearest(index, layout)
+	match, fits := nearest(index, layout, r.Safety)
+	entry := match.Entry
 	family := choose.Family(results, entry.PPN)
+	if entry.MinPPN > 0 {
+		family = choose.Nearest(results, layout)
+	}
 	if len(family) == 0 {
 		return nil, fmt.Errorf("nothing is published for partition %q: run 'switchpoint sweep'", r.Partition)
 	}
@@ -41,15 +45,24 @@ func (r Request) Explain(op collectives.Op, sizes []int) ([]choose.Explanation, 
 		fits = !slices.ContainsFunc(settings.Dropped, func(c jobenv.Conflict) bool { return c.Group == tuning.RulesGroup })
 	}
 
-	if fits && entry.IsMerged() {
-		family = choose.Harmonised(family)
-	}
 	explainer := choose.Explainer{Family: family, Op: op, Safety: r.Safety, Vet: library.Vet, Deployed: true}
+	if fits && match.Basis != tuning.Measured {
+		made, err := publish.Tuning(r.Published, index.Partition, index.Library.ID, entry.Tuning)
+		if err != nil {
+			return nil, err
+		}
+		explainer.Family, explainer.ServedBasis = choose.Harmonised(family), match.Basis
+		for _, region := range choose.Regions(results, made.Reach) {
+			if region.Extent == entry.Extent && layout.Ranks > 0 {
+				explainer.Served = new(region.Merge(r.Safety, library.Vet).On(layout.Ranks, library.Vet).Rules)
+			}
+		}
+	}
 	explanations := explainer.Explain(layout, sizes, entry.Tuning)
 	for i, e := range explanations {
 		// Merged rules that failed verification are not served.
 		algorithm := collectives.Algorithm{Op: op, Name: e.Algorithm}
-		isServed := !entry.IsMerged() || e.Algorithm == tuning.Default || slices.Contains(entry.Level(r.Safety).Algorithms, algorithm)
+		isServed := !entry.IsMerged() || e.Algorithm == tuning.Default || slices.Contains(match.Served.Algorithms, algorithm)
 		explanations[i].Applied = e.Applied && fits && isServed
 	}
 	return explanations, nil
@@ -63,12 +76,12 @@ func (r Request) onlyIndex() (mpi.Index, error) {
 	return r.Index()
 }
 
-// nearest returns the entry that serves a layout, or else one to take advice from.
-func nearest(index mpi.Index, layout tuning.Layout) (entry mpi.Entry, fits bool) {
+// nearest returns what serves a layout, or else something to take advice from.
+func nearest(index mpi.Index, layout tuning.Layout, safety collectives.Safety) (match mpi.Match, fits bool) {
 	for _, query := range []tuning.Layout{layout, {PPN: layout.PPN}, {}} {
-		if entry, found := index.Lookup(query); found {
-			return entry, query == layout
+		if match = index.Match(query, safety); match.IsServed() {
+			return match, query == layout
 		}
 	}
-	return mpi.Entry{}, false
+	return match, false
 }

@@ -71,6 +71,7 @@ type Settings struct {
 	Library        string            `json:"library"`
 	Oversubscribed bool              `json:"oversubscribed"`
 	Dropped        []jobenv.Conflict `json:"dropped"`
+	tuning.Answer
 	// Reason says why there is no tuning.
 	Reason string `json:"reason,omitempty"`
 	jobenv.Change
@@ -82,7 +83,7 @@ type Settings struct {
 // Untuned returns the settings that only clear an earlier tuning.
 func (r Request) Untuned(reason error) Settings {
 	clean := jobenv.Clean(r.Env)
-	settings := Settings{Dropped: []jobenv.Conflict{}, Change: jobenv.Diff(r.Env, clean), Env: clean}
+	settings := Settings{Answer: tuning.Unanswered, Dropped: []jobenv.Conflict{}, Change: jobenv.Diff(r.Env, clean), Env: clean}
 	if reason != nil {
 		settings.Reason = reason.Error()
 	}
@@ -144,7 +145,7 @@ func (r Request) SettingsFrom(index mpi.Index) (Settings, error) {
 		return !slices.ContainsFunc(variables, func(v tuning.Variable) bool { return tuning.FileOf(v.Value) == file.Path })
 	})
 	return Settings{
-		Tuning: selected.Tuning, Library: index.Library.ID, Oversubscribed: selected.Oversubscribed,
+		Tuning: selected.Tuning, Library: index.Library.ID, Oversubscribed: selected.Oversubscribed, Answer: selected.Answer,
 		Dropped: append(selected.Denied, dropped...), Change: change, Variables: variables, Env: env,
 	}, nil
 }

@@ -16,6 +16,7 @@ import (
 type Selection struct {
 	mpi.Entry
 	publish.Delivery
+	Answer tuning.Answer
 	// Needed are the eager limits that the sweep inherited and left as they were.
 	// The rules were measured under them, so a job must have them too.
 	Needed  []tuning.Variable
@@ -28,13 +29,15 @@ func (r Request) Select(index mpi.Index) (s Selection, err error) {
 	if s.Library, err = libraries.Open(index.Library); err == nil && r.Tuning != "" {
 		index, err = publish.IndexOf(r.Published, index, r.Tuning)
 	}
+	var match mpi.Match
 	if err == nil {
-		s.Entry, err = publish.EntryFor(index, r.LayoutUnder(s.Library))
+		match, err = publish.MatchFor(index, r.LayoutUnder(s.Library), r.Safety)
 	}
 	if err != nil {
 		return s, err
 	}
-	served := s.Level(r.Safety)
+	served := match.Served
+	s.Entry, s.Answer = match.Entry, match.Answer
 	rules, limits := served.Portion, served.Portion
 	// One collective's rules come alone, since whoever asks for them is narrowing a fault down.
 	if r.Only == onlyProtocols {

@@ -89,7 +89,8 @@ func servedOn(t *testing.T, home Home, ranks int) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	entry, fits := index.Lookup(tuning.Layout{Ranks: ranks})
+	match := index.Match(tuning.Layout{Ranks: ranks}, collectives.Strict)
+	entry, fits := match.Entry, match.IsServed()
 	if !fits {
 		return ""
 	}

@@ -58,7 +58,7 @@ func (m *Machine) nameBroken(ctx context.Context, err error) error {
 	if !ok {
 		return err
 	}
-	hosts := namesOf(cluster.Assign(m.Hosts, stuck.Layout))
+	hosts := namesOf(cluster.Assign(m.Hosts[stuck.FirstNode:], stuck.Layout))
 	if len(hosts) == 1 {
 		return fmt.Errorf("on %s, %w", hosts[0], err)
 	}

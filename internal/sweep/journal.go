@@ -3,6 +3,7 @@ package sweep
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"switchpoint/bench"
@@ -18,8 +19,11 @@ type journal struct {
 	keep    func(store.Launch) error
 	// recorded launches have not yet been asked for again.
 	recorded []store.Launch
-	// mark is how far the time has been charged to launches.
-	mark time.Time
+	// mark is how far the time has been charged to launches, and running how many are under way.
+	mark    time.Time
+	running int
+	// turn guards those, and keep.
+	turn sync.Mutex
 }
 
 // NewJournal returns a machine that replays recorded launches and keeps new ones.
@@ -29,7 +33,7 @@ func NewJournal(machine tuner.Machine, recorded []store.Launch, keep func(store.
 	for len(recorded) > 0 && recorded[len(recorded)-1].Failure != "" {
 		recorded = recorded[:len(recorded)-1]
 	}
-	return &journal{machine, keep, recorded, began}
+	return &journal{machine: machine, keep: keep, recorded: recorded, mark: began}
 }
 
 func (j *journal) Launch(ctx context.Context, request tuner.Request) (bench.Launch, error) {
@@ -39,6 +43,8 @@ func (j *journal) Launch(ctx context.Context, request tuner.Request) (bench.Laun
 		question.Trials[i].Slice, question.Trials[i].Limit, question.Trials[i].NearLimit = 0, 0, 0
 	}
 	key := digest.Of(question)
+	j.turn.Lock()
+	defer j.turn.Unlock()
 	if i := slices.IndexFunc(j.recorded, func(l store.Launch) bool { return l.Request == key }); i >= 0 {
 		replayed := j.recorded[i].Launch
 		j.recorded = slices.Delete(j.recorded, i, i+1)
@@ -48,13 +54,19 @@ func (j *journal) Launch(ctx context.Context, request tuner.Request) (bench.Laun
 		return replayed, nil
 	}
 
+	// The budget covers everything, so a launch also pays for any idle time before it.
+	from := time.Now()
+	if j.running++; j.running == 1 {
+		from = j.mark
+	}
+	j.turn.Unlock()
 	result, err := j.machine.Launch(ctx, request)
-	if err != nil {
+	j.turn.Lock()
+	if j.running--; err != nil {
 		return bench.Launch{}, err
 	}
-	// The budget covers everything, so a launch also pays for the time before it.
-	now := time.Now()
-	result.Duration, j.mark = now.Sub(j.mark), now
+	j.mark = time.Now()
+	result.Duration = j.mark.Sub(from)
 	record := store.Launch{Launch: result, Phase: string(request.Phase), Layout: request.Layout, Choices: request.Choices}
 	// A launch that never started is tried afresh when its cause has been mended.
 	if len(result.Ranks) > 0 || !request.Choices.IsEmpty() {

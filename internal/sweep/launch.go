@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -26,7 +27,11 @@ func (m *Machine) Launch(ctx context.Context, request tuner.Request) (bench.Laun
 		deployment.Groups = append(deployment.Groups, tuning.Group{Variables: m.Library.Racing()})
 	}
 	// A folder of its own for each content, since NFS clients cache old files.
-	folder := filepath.Join(m.Scratch, digest.Of(deployment))
+	lane := m.Scratch
+	if request.FirstNode > 0 {
+		lane = filepath.Join(lane, fmt.Sprint("from", request.FirstNode))
+	}
+	folder := filepath.Join(lane, digest.Of(deployment))
 	if err := os.MkdirAll(folder, 0o755); err != nil {
 		return bench.Launch{}, err
 	}
@@ -35,22 +40,22 @@ func (m *Machine) Launch(ctx context.Context, request tuner.Request) (bench.Laun
 			return bench.Launch{}, err
 		}
 	}
-	job := bench.Job{Trials: request.Trials, StopAfter: request.StopAfter}
+	job := bench.Job{Folder: lane, Trials: request.Trials, StopAfter: request.StopAfter}
 	for _, variable := range deployment.In(folder).Variables() {
 		job.Env = append(job.Env, variable.String())
 	}
-	return m.run(ctx, cluster.Placement{Hosts: cluster.Assign(m.Hosts, request.Layout), Oversubscribed: request.Layout.PPN > m.cores}, job)
+	hosts := cluster.Assign(m.Hosts[request.FirstNode:], request.Layout)
+	return m.run(ctx, cluster.Placement{Hosts: hosts, Oversubscribed: request.Layout.PPN > m.cores}, job)
 }
 
-// A meter adds up what a machine's launches cost.
-type meter struct {
-	machine tuner.Machine
-	cost    *tuning.Cost
-}
-
-func (m meter) Launch(ctx context.Context, request tuner.Request) (bench.Launch, error) {
-	result, err := m.machine.Launch(ctx, request)
-	m.cost.Launches++
-	m.cost.Seconds += result.Duration.Seconds()
-	return result, err
+// separateNodes returns how many hosts layouts may share out among them: none, if any two share a machine.
+func (m *Machine) separateNodes() int {
+	kernels := map[string]bool{}
+	for _, host := range m.Hosts {
+		kernels[m.health.Ranks[host.Name].Kernel] = true
+	}
+	if len(kernels) < len(m.Hosts) {
+		return 0
+	}
+	return len(m.Hosts)
 }

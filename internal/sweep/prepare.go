@@ -90,10 +90,11 @@ func (j Job) Prepare(ctx context.Context, scratch string) (Prepared, error) {
 	p.Mpirun = p.Machine.Library.Describe().Launcher
 	p.Inherited = p.Machine.Library.UserSettings(p.Machine.Env, nil)
 	p.Plan = tuner.Plan{
-		Layouts: layouts, Flexible: len(c.Ranks) == 0 && len(c.PPN) <= 1,
+		Layouts: layouts, Flexible: len(c.Ranks) == 0,
 		Scope:  tuning.Scope{Collectives: c.Collectives, MinBytes: c.Sizes.Min, MaxBytes: c.Sizes.Max},
 		Budget: time.Duration(c.Budget), NodeMemory: p.Nodes[0].MemoryBytes,
 		MaxLoss: float64(c.MaxLoss), MaxEager: int(c.MaxEager), AllowLowerEager: c.AllowLowerEager, AssumeFarCores: c.AssumeFarCores,
+		Reach: float64(c.Reach), Nodes: p.Machine.separateNodes(), Extend: j.Extend,
 		Exhaustive: j.Exhaustive, Shortlist: j.Shortlist, Deny: collectives.Denials(c.Deny), Seed: rand.Uint64(),
 	}
 	if j.Focus != nil {

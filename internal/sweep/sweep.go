@@ -40,6 +40,8 @@ type Job struct {
 	App      string
 	Focus    []tuner.Focus
 	Riskiest collectives.Safety
+	// Extend is as in tuner.Plan.
+	Extend bool
 	// Progress is told of each launch.
 	Progress func(Step)
 }
@@ -106,12 +108,13 @@ func (j Job) here(ctx context.Context, start func(*store.Store, string) (string,
 }
 
 func (j Job) measureInto(ctx context.Context, publisher site.Publisher, id string, p Prepared, began time.Time) (tuning.Tuning, error) {
-	_, current, err := publisher.Current(ctx, j.partition(), p.Machine.Library.Describe().ID)
+	publication, results, err := publisher.Current(ctx, j.partition(), p.Machine.Library.Describe().ID)
 	if err != nil {
 		return tuning.Tuning{}, err
 	}
+	current := Current{results, publication.Digests()}
 	if j.App != "" {
-		current = nil // it was for another profile
+		current = Current{} // it was for another profile
 	}
 	recorded, err := publisher.History.Launches(ctx, id)
 	if err != nil {
@@ -162,18 +165,41 @@ func (j Job) Exclusively(ctx context.Context, work func(publisher site.Publisher
 	return work(publisher, active)
 }
 
+// Current is what jobs get for a library: the measured layouts' results, and the names of the merged choices.
+type Current struct {
+	Results []tuning.Result
+	Merged  []string
+}
+
+// Served reads what is current from the published directory.
+func Served(published publish.Dir, partition, library string) (Current, error) {
+	for index, err := range published.Indexes(partition) {
+		if err != nil {
+			return Current{}, err
+		} else if index.Library.ID == library {
+			results, err := publish.Current(published, index)
+			return Current{results, index.Digests()}, err
+		}
+	}
+	return Current{}, nil
+}
+
 // Measure runs the tuner against what is current.
-func (j Job) Measure(ctx context.Context, id string, p Prepared, current []tuning.Result, machine tuner.Machine) (t tuning.Tuning, err error) {
+func (j Job) Measure(ctx context.Context, id string, p Prepared, current Current, machine tuner.Machine) (t tuning.Tuning, err error) {
 	t = tuning.Tuning{Format: tuning.Format, ID: id, Partition: j.partition(), Library: p.Machine.Library.Describe().ID, Inherited: p.Inherited}
 	j.Log.Infof("sweep %s: %s on %s, for up to %s", id, t.Library, t.Partition, p.Plan.Budget)
 	t.Cost = tuning.Cost{Nodes: len(p.Nodes), Processor: p.Nodes[0].Processor}
-	sweep := tuner.Sweep{
-		Plan: p.Plan, Library: p.Machine.Library, Vet: p.Machine.Library.Vet, Current: current, Machine: meter{machine, &t.Cost},
-		Progress: func(r tuner.Request, spent time.Duration) { j.Progress(Step{r.Layout, r.Phase, spent, p.Plan.Budget}) },
-	}
-	if t.Results, err = sweep.Run(ctx); err != nil {
+	summary, err := tuner.Sweep{
+		Plan: p.Plan, Library: p.Machine.Library, Vet: p.Machine.Library.Vet, Current: current.Results, Verified: current.Merged, Machine: machine,
+		Progress: func(r tuner.Request, spent time.Duration) {
+			t.Cost.Launches++
+			j.Progress(Step{r.Layout, r.Phase, spent, p.Plan.Budget})
+		},
+	}.Summarise(ctx)
+	if err != nil {
 		return t, p.Machine.nameBroken(ctx, err)
 	}
+	t.Results, t.Reach, t.Cost.Seconds, t.AdvisedSeconds = summary.Results, p.Plan.Reach, summary.Spent.Seconds(), summary.Advised.Seconds()
 	j.note(&p.Notes, p.Machine.closingNotes(ctx)...)
 	t.Results[0].Notes = append(t.Results[0].Notes, p.Notes...)
 	t.Created = time.Now().UTC().Truncate(time.Second)

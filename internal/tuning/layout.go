@@ -84,3 +84,13 @@ func (s Scope) Covers(other Scope) bool {
 		return !s.Holds(op, other.MinBytes) || !s.Holds(op, other.MaxBytesOf(op))
 	})
 }
+
+// IsNarrower reports whether s was asked for less than other, and for nothing more. Where
+// memory has capped its sizes, what it was asked for is not known.
+func (s Scope) IsNarrower(other Scope) bool {
+	if len(s.Caps) > 0 {
+		s.MaxBytes = other.MaxBytes
+	}
+	s.Caps, other.Caps = nil, nil
+	return other.Covers(s) && !s.Covers(other)
+}

@@ -30,6 +30,10 @@ type Tuning struct {
 	// Held says why results that would have become current were staged instead.
 	Held Hold `json:"held,omitempty"`
 	Cost Cost `json:"cost"`
+	// Reach is how many times their nodes the largest layouts may serve.
+	Reach float64 `json:"reach,omitempty"`
+	// AdvisedSeconds, if set, is the budget with which another sweep would do what this one left undone.
+	AdvisedSeconds float64 `json:"advised_budget_seconds,omitempty"`
 }
 
 // A Cost is what a sweep took, and of what.
@@ -77,6 +81,36 @@ type Result struct {
 	Notes    []string  `json:"notes"`
 	// Merges are the files for a range of rank counts that were verified with this result.
 	Merges []Merge `json:"merges,omitempty"`
+	Depth  Depth   `json:"depth,omitempty"`
+	Pace   Pace    `json:"pace,omitzero"`
+}
+
+// A Depth says how much of a layout's result was looked for on that layout.
+type Depth string
+
+// The depths. Release 1.0.0 named none, and searched.
+const (
+	Searched  Depth = "searched"  // all algorithms were in the running
+	Carried   Depth = "carried"   // only what held on a like layout was tried
+	Rechecked Depth = "rechecked" // only the current result was verified again
+)
+
+// A Pace is what a launch takes on a layout. Later sweeps plan by it.
+type Pace struct {
+	// StartSeconds pass before the first trial, and Seconds until the default has been timed on every held-out cell.
+	StartSeconds float64 `json:"start_seconds"`
+	Seconds      float64 `json:"seconds"`
+}
+
+// State says what the result amounts to at a safety level.
+func (r Result) State(safety collectives.Safety) State {
+	switch {
+	case !r.Level(safety).IsEmpty():
+		return Tuned
+	case r.Standing == Inconclusive:
+		return NotMeasured
+	}
+	return DefaultBest
 }
 
 // A Merge is the evidence for one level of files that are merged from several layouts.
@@ -123,10 +157,14 @@ const (
 	NotBetter Standing = "not_better"   // the current tuning stays
 	Narrower  Standing = "less_covered" // publishing it would lose coverage
 	Holds     Standing = "holds"        // it is the current tuning, verified again
+	// Inconclusive results are empty because the time ran out, and not because the default is best.
+	Inconclusive Standing = "inconclusive"
 )
 
 // Publishes reports whether a result of this standing becomes current.
-func (s Standing) Publishes() bool { return s != NotBetter && s != Narrower && s != Holds }
+func (s Standing) Publishes() bool {
+	return s != NotBetter && s != Narrower && s != Holds && s != Inconclusive
+}
 
 // Choices are everything that a tuning changes for one layout.
 type Choices struct {

@@ -59,8 +59,7 @@ func (b bed) mergedRules(ctx context.Context) error {
 		results, start := madeup.Verified(family.results, library.Vet), time.Now()
 		index, files := publish.Build(library, tuning.Tuning{ID: "scale", Results: results}, mpi.Index{}, nil)
 		took := time.Since(start)
-		merged, _ := index.Lookup(tuning.Layout{})
-		variables, bytes, err := b.place(merged.Level(collectives.Fast).Portion, files)
+		variables, bytes, err := b.place(index.Match(tuning.Layout{}, collectives.Fast).Served.Portion, files)
 		if err != nil {
 			return err
 		}

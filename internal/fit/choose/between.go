@@ -53,7 +53,7 @@ func Blocks(family []tuning.Result, safety collectives.Safety, vet Vet) []tuning
 	var blocks []tuning.Block
 	for i, result := range family {
 		for i > 0 && blocks[len(blocks)-1].Last()+1 < result.Ranks {
-			blocks = append(blocks, newInterpolation(family[i-1], result, blocks[len(blocks)-1].Last()+1, safety, vet).block())
+			blocks = append(blocks, newInterpolation(family[i-1], result, blocks[len(blocks)-1].Last()+1, safety, vet).block(result.PPN))
 		}
 		rules := slices.DeleteFunc(slices.Clone(result.Level(safety).Rules), func(rule collectives.Rule) bool {
 			offer, _ := vet(rule.Op, rule.Candidate, result.Ranks)
@@ -65,136 +65,16 @@ func Blocks(family []tuning.Result, safety collectives.Safety, vet Vet) []tuning
 }
 
 // Between returns what Blocks gives a rank count between two measured ones.
-func Between(below, above tuning.Result, ranks int, safety collectives.Safety, vet Vet) (rules collectives.Rules) {
-	block := newInterpolation(below, above, ranks, safety, vet).block()
-	for _, rule := range block.Rules {
-		if offer, _ := vet(rule.Op, rule.Candidate, ranks); offer.ByTotal {
-			rule = block.Rescale(rule, ranks)
-		}
-		if rule.FromBytes <= rule.ToBytes {
-			rules = append(rules, rule)
-		}
-	}
-	return rules
+func Between(below, above tuning.Result, ranks int, safety collectives.Safety, vet Vet) collectives.Rules {
+	return Merged{Blocks: []tuning.Block{newInterpolation(below, above, ranks, safety, vet).block(above.PPN)}}.On(ranks, vet).Rules
 }
 
-// An interpolation chooses for a band between two results. A candidate needs a
-// verified rule on one side and a gain on both, and must suit all of the band.
-type interpolation struct {
-	band
-	below, above tuning.Result
-	safety       collectives.Safety
-	vet          Vet
-}
-
+// newInterpolation prefers the choice of the side of the switching point that the band is on.
 func newInterpolation(below, above tuning.Result, ranks int, safety collectives.Safety, vet Vet) interpolation {
-	return interpolation{bandOf(ranks, below.Ranks, above.Ranks), below, above, safety, vet}
-}
-
-func (in interpolation) block() tuning.Block {
-	block := tuning.Block{Ranks: in.low, Further: in.high - in.low, PPN: in.above.PPN}
-	for _, op := range collectives.All() {
-		block.Rules = append(block.Rules, in.confined(in.rules(op))...)
+	in := interpolation{band: bandOf(ranks, below.Ranks, above.Ranks), witnesses: []tuning.Result{below, above}, safety: safety, vet: vet}
+	in.prefersLast = func(op collectives.Op, bytes int) bool {
+		switchAt, _ := SwitchingRanks(below, above, safety, op, bytes)
+		return math.Sqrt(float64(in.low*in.high)) >= switchAt
 	}
-	return block
-}
-
-func (in interpolation) rules(op collectives.Op) (rules collectives.Rules) {
-	edges := edgesOf(op, in.below.Level(in.safety).Rules, in.above.Level(in.safety).Rules)
-	for i := 1; i < len(edges); i++ {
-		rule := collectives.Rule{Op: op, FromBytes: edges[i-1], ToBytes: edges[i] - 1}
-		rule.Candidate = in.choice(rule)
-		switch last := len(rules) - 1; {
-		case rule.IsDefault():
-		case last >= 0 && rules[last].Covers(op, rule.FromBytes-1) && rules[last].Candidate == rule.Candidate:
-			rules[last].ToBytes = rule.ToBytes
-		default:
-			rules = append(rules, rule)
-		}
-	}
-	return rules
-}
-
-// confined keeps rules that go by the total over all ranks from sizes that they
-// are not fit for. On the band's last count such a rule starts at a smaller size a
-// rank than on its first. It may take those sizes from the rule before it if it
-// gains there too, and otherwise starts later.
-func (in interpolation) confined(rules collectives.Rules) (kept collectives.Rules) {
-	for _, rule := range rules {
-		if offer, _ := in.vet(rule.Op, rule.Candidate, in.high); offer.ByTotal && in.high > in.low {
-			taken := rule
-			taken.FromBytes, taken.ToBytes = rule.FromBytes*in.low/in.high, rule.FromBytes-1
-			isRuled := func(bytes int) bool { return !rules.Choice(rule.Op, bytes).IsDefault() }
-			isGapless := isRuled(taken.FromBytes) && !slices.ContainsFunc(rules, func(r collectives.Rule) bool {
-				return taken.Covers(r.Op, r.ToBytes+1) && !isRuled(r.ToBytes+1)
-			})
-			if !isGapless || !in.allows(taken) {
-				rule.FromBytes = (rule.FromBytes*in.high + in.low - 1) / in.low
-			}
-		}
-		if rule.FromBytes <= rule.ToBytes {
-			kept = append(kept, rule)
-		}
-	}
-	return kept
-}
-
-// edgesOf returns the sizes at which either side's choice changes.
-func edgesOf(op collectives.Op, below, above collectives.Rules) []int {
-	var edges []int
-	for _, rule := range slices.Concat(below, above) {
-		if rule.Op == op {
-			edges = append(edges, rule.FromBytes, rule.ToBytes+1)
-		}
-	}
-	slices.Sort(edges)
-	return slices.Compact(edges)
-}
-
-// choice picks for a range of sizes in which neither side's choice changes.
-func (in interpolation) choice(span collectives.Rule) collectives.Candidate {
-	sides := []tuning.Result{in.below, in.above}
-	middle := (span.FromBytes + span.ToBytes) / 2
-	switchAt, _ := SwitchingRanks(in.below, in.above, in.safety, span.Op, middle)
-	if math.Sqrt(float64(in.low*in.high)) >= switchAt {
-		slices.Reverse(sides)
-	}
-	for _, side := range sides {
-		if span.Candidate = side.Level(in.safety).Rules.Choice(span.Op, middle); !span.IsDefault() && in.allows(span) {
-			return span.Candidate
-		}
-	}
-	return collectives.Candidate{}
-}
-
-// allows reports whether a rule runs as itself on all of the band, and both sides support it.
-func (in interpolation) allows(rule collectives.Rule) bool {
-	counts := in.hardest()
-	for _, ranks := range counts {
-		if offer, runs := in.vet(rule.Op, rule.Candidate, ranks); !runs || offer.Span != collectives.Confined || offer.MinBytes > rule.FromBytes {
-			return false
-		}
-	}
-	uneven := unevenness(rule.Op, rule.Candidate, rule.ToBytes, counts...)
-	return in.supports(in.below, rule, uneven) && in.supports(in.above, rule, uneven)
-}
-
-// supports reports whether a result shows a gain over a rule's sizes that is
-// large enough to survive the candidate's unevenness on the band.
-func (in interpolation) supports(result tuning.Result, span collectives.Rule, uneven float64) bool {
-	candidate := span.Candidate
-	cost := max(1, uneven/unevenness(span.Op, candidate, span.ToBytes, result.Ranks))
-	isVerified := slices.ContainsFunc(result.Level(in.safety).Rules, func(r collectives.Rule) bool {
-		return r.Candidate == candidate && r.Covers(span.Op, span.FromBytes) && r.Covers(span.Op, span.ToBytes)
-	})
-	if cost < MinGain && isVerified {
-		return true
-	}
-	sizes := []int{span.FromBytes, span.ToBytes}
-	for _, point := range result.Curve(span.Op, candidate).Points {
-		if span.Covers(span.Op, point.Bytes) {
-			sizes = append(sizes, point.Bytes)
-		}
-	}
-	return !slices.ContainsFunc(sizes, func(bytes int) bool { return gain(result, span.Op, bytes, candidate) < MinGain*cost })
+	return in
 }

@@ -37,7 +37,7 @@ func Differences(a, b tuning.Tuning, safety collectives.Safety) []Difference {
 			})
 		}
 		for _, op := range collectives.All() {
-			edges := edgesOf(op, ours.Rules, theirs.Rules)
+			edges := edgesOf(op, slices.Concat(ours.Rules, theirs.Rules))
 			for i := 1; i < len(edges); i++ {
 				from := edges[i-1]
 				differences = append(differences, Difference{

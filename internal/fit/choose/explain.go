@@ -19,6 +19,9 @@ type Explainer struct {
 	Vet    Vet
 	// Deployed says that the results' rules decide wherever they reach.
 	Deployed bool
+	// Served, if set, are the rules that a layout which was not measured gets, on the grounds of ServedBasis.
+	Served      *collectives.Rules
+	ServedBasis Basis
 
 	ranks        int
 	below, above tuning.Result
@@ -59,7 +62,9 @@ func (x Explainer) Explain(layout tuning.Layout, sizes []int, id string) []Expla
 		if e.Choice, e.Basis = times(choice, size), x.basis(choice, size); asked != own {
 			e.Basis, e.Measured = Extrapolated, 0
 		}
-		e.Applied = x.Deployed && e.Basis != Extrapolated
+		if e.Applied = x.Deployed && e.Basis != Extrapolated; x.isServed(size) {
+			e.Basis, e.Applied = x.ServedBasis, true
+		}
 		if ranked := slices.DeleteFunc(x.ranked(size), func(c collectives.Candidate) bool { return c == choice }); len(ranked) > 0 {
 			e.RunnerUp = new(times(ranked[0], size))
 		}
@@ -88,7 +93,9 @@ func (x Explainer) Advice(ranks int, sizes []int) (rules collectives.Rules) {
 func (x *Explainer) prepare() {
 	i, measured := slices.BinarySearchFunc(x.Family, x.ranks, func(r tuning.Result, ranks int) int { return r.Ranks - ranks })
 	x.below, x.above = x.Family[max(i-1, 0)], x.Family[min(i, len(x.Family)-1)]
-	if measured {
+	if x.Served != nil {
+		x.rules = *x.Served
+	} else if measured {
 		x.below, x.rules = x.above, x.above.Level(x.Safety).Rules
 	} else if x.below.Ranks < x.ranks && x.ranks < x.above.Ranks {
 		x.rules = Between(x.below, x.above, x.ranks, x.Safety, x.Vet)
@@ -106,6 +113,10 @@ func (x Explainer) isWithin(bytes int) bool {
 	return x.below.Ranks <= x.ranks && x.ranks <= x.above.Ranks && x.below.Scope.Holds(x.Op, bytes) && x.above.Scope.Holds(x.Op, bytes)
 }
 
+func (x Explainer) isServed(bytes int) bool {
+	return x.Served != nil && x.above.Scope.Holds(x.Op, bytes)
+}
+
 func (x Explainer) basis(choice collectives.Candidate, bytes int) Basis {
 	switch _, found := x.above.Curve(x.Op, choice).Find(bytes); {
 	case !x.isWithin(bytes):
@@ -117,7 +128,7 @@ func (x Explainer) basis(choice collectives.Candidate, bytes int) Basis {
 }
 
 func (x Explainer) choice(bytes int) collectives.Candidate {
-	if x.Deployed && x.isWithin(bytes) {
+	if x.Deployed && x.isWithin(bytes) || x.isServed(bytes) {
 		return x.rules.Choice(x.Op, bytes)
 	}
 	if ranked := x.ranked(bytes); len(ranked) > 0 {

@@ -6,13 +6,13 @@ import (
 )
 
 // A Basis says what a choice rests on.
-type Basis string
+type Basis = tuning.Basis
 
 // The bases.
 const (
-	Measured     Basis = "measured"
-	Interpolated Basis = "interpolated"
-	Extrapolated Basis = "extrapolated"
+	Measured     = tuning.Measured
+	Interpolated = tuning.Interpolated
+	Extrapolated = tuning.Extrapolated
 )
 
 // A Choice is a candidate with its times on one cell. Unknown times are 0.
@@ -50,7 +50,7 @@ type Explanation struct {
 	Bytes int `json:"bytes"`
 	Choice
 	Basis Basis `json:"basis"`
-	// Applied says that env deploys the choice. An extrapolated one is advice.
+	// Applied says that env deploys the choice. Otherwise it is advice.
 	Applied     bool    `json:"applied"`
 	RunnerUp    *Choice `json:"runner_up,omitempty"`
 	SwitchBelow *Switch `json:"switch_below,omitempty"`

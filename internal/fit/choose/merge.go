@@ -25,13 +25,28 @@ func (m Merged) IsEmpty() bool {
 	return len(m.Protocols) == 0 && !slices.ContainsFunc(m.Blocks, func(b tuning.Block) bool { return len(b.Rules) > 0 })
 }
 
-// PPNs returns the ranks per node of the families among some results.
-func PPNs(results []tuning.Result) (ppns []int) {
-	for _, result := range results {
-		ppns = append(ppns, result.PPN)
+// On returns the choices as a communicator of some ranks meets them.
+func (m Merged) On(ranks int, vet Vet) tuning.Choices {
+	choices := tuning.Choices{Protocols: m.Protocols}
+	for _, block := range m.Blocks {
+		for _, rule := range block.Rules {
+			if offer, _ := vet(rule.Op, rule.Candidate, ranks); offer.ByTotal {
+				rule = block.Rescale(rule, ranks)
+			}
+			if block.Ranks <= ranks && ranks <= block.Last() && rule.FromBytes <= rule.ToBytes {
+				choices.Rules = append(choices.Rules, rule)
+			}
+		}
 	}
-	slices.Sort(ppns)
-	return slices.Compact(ppns)
+	return choices
+}
+
+// NeedsVerifying reports whether the choices make other files than the default, or than one of some results has.
+func (m Merged) NeedsVerifying(results []tuning.Result, safety collectives.Safety) bool {
+	isLimitsAlone := Merged{Blocks: m.Blocks}.IsEmpty()
+	return !m.IsEmpty() && (!isLimitsAlone || !slices.ContainsFunc(results, func(r tuning.Result) bool {
+		return r.Level(safety).Equal(tuning.Choices{Protocols: m.Protocols})
+	}))
 }
 
 // Harmonised returns a family under the eager limits that all of it can share. A rule
@@ -46,17 +61,23 @@ func Harmonised(family []tuning.Result) []tuning.Result {
 		for _, safety := range collectives.Levels() {
 			level, common := result.Level(safety), commonSettings(family, safety)
 			for _, neighbour := range family[max(i-1, 0):min(i+2, len(family))] {
-				for _, step := range protocols.Differences(neighbour.Level(safety).Protocols, common) {
-					if neighbour.Uses(step.Transport) {
-						level.Rules = unmoved(level.Rules, step, neighbour.Ranks)
-					}
-				}
+				level.Rules = measuredUnder(level.Rules, neighbour, safety, common)
 			}
 			level.Protocols = common
 			shared[i].Levels = append(shared[i].Levels, level)
 		}
 	}
 	return shared
+}
+
+// measuredUnder cuts out of some rules the sizes that a result did not measure under some eager limits.
+func measuredUnder(rules collectives.Rules, result tuning.Result, safety collectives.Safety, limits []protocols.Setting) collectives.Rules {
+	for _, step := range protocols.Differences(result.Level(safety).Protocols, limits) {
+		if result.Uses(step.Transport) {
+			rules = unmoved(rules, step, result.Ranks)
+		}
+	}
+	return rules
 }
 
 // unmoved cuts out of some rules the sizes whose messages a setting may move.

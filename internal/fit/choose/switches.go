@@ -14,7 +14,7 @@ func (x Explainer) switches(bytes int, choice collectives.Candidate) (below, abo
 		return nil, nil
 	}
 	low, high := min(x.below.Scope.MinBytes, x.above.Scope.MinBytes), max(x.below.Scope.MaxBytesOf(x.Op), x.above.Scope.MaxBytesOf(x.Op))
-	probes := append(edgesOf(x.Op, x.rules, nil), low, high)
+	probes := append(edgesOf(x.Op, x.rules), low, high)
 	for size := float64(max(low, 1)); size < float64(high); size *= math.Sqrt2 {
 		probes = append(probes, int(size))
 	}

@@ -16,13 +16,14 @@ import (
 const mostLosses = 10
 
 var standings = map[tuning.Standing]string{
-	tuning.First:     "published",
-	tuning.Wider:     "published, as it covers more than the last tuning",
-	tuning.Better:    "published, as it is clearly better than the last tuning",
-	tuning.Withdraws: "published, as the last tuning no longer holds up",
-	tuning.NotBetter: "not published, as it is not clearly better than the current tuning",
-	tuning.Narrower:  "not published, as the current tuning covers collectives or sizes that it lacks",
-	tuning.Holds:     "the current tuning still holds",
+	tuning.First:        "published",
+	tuning.Wider:        "published, as it covers more than the last tuning",
+	tuning.Better:       "published, as it is clearly better than the last tuning",
+	tuning.Withdraws:    "published, as the last tuning no longer holds up",
+	tuning.NotBetter:    "not published, as it is not clearly better than the current tuning",
+	tuning.Narrower:     "not published, as the current tuning covers collectives or sizes that it lacks",
+	tuning.Inconclusive: "not measured to the end, as the time ran out; nothing is published",
+	tuning.Holds:        "the current tuning still holds",
 }
 
 // Standing says what became of a result.
@@ -63,11 +64,21 @@ func (p *page) levels(result tuning.Result) {
 	p.line("\n  SAFETY\tRULES\tSPEED-UP, ALL CELLS (95%%)\tBY CORE DISTANCE")
 	for _, level := range result.Levels {
 		if level.Verified == nil {
-			p.line("  %s\t0\tthe default stays\t-", level.Safety)
+			p.line("  %s\t0\t%s\t-", level.Safety, whyDefault(result))
 			continue
 		}
 		p.line("  %s\t%d\t%s\t%s", level.Safety, len(level.Rules), interval(level.Verified.Gain), ByDistance(*level.Verified))
 	}
+}
+
+func whyDefault(result tuning.Result) string {
+	switch {
+	case result.Standing == tuning.Inconclusive:
+		return "not measured"
+	case result.Depth == tuning.Carried:
+		return "the default stays: nothing that held on a like layout was verified here"
+	}
+	return "the default stays: measured, and nothing beat it"
 }
 
 // ByDistance lists the gains at the core distances that were met.

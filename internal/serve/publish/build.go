@@ -10,7 +10,6 @@ import (
 	"switchpoint/internal/fit/choose"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/serve/jobenv"
-	"switchpoint/internal/sys/digest"
 	"switchpoint/internal/tuning"
 	"switchpoint/protocols"
 )
@@ -26,44 +25,30 @@ type Library interface {
 // standings. Old is the index so far, and current are its results. Among the
 // files is an index that serves this tuning alone.
 func Build(library Library, t tuning.Tuning, old mpi.Index, current []tuning.Result) (mpi.Index, []tuning.File) {
-	b := builder{library: library, tuning: t}
+	b := builder{library: library, tuning: t, verified: old.Digests()}
 	own := mpi.Index{Format: mpi.IndexFormat, Partition: t.Partition, Library: library.Describe()}
-	index := own
+	index, changed := own, false
 	index.Entries = old.Entries
-	fresh := slices.DeleteFunc(slices.Clone(t.Results), func(r tuning.Result) bool { return r.Standing == tuning.Holds })
-	var changed []tuning.Layout
+	fresh := slices.DeleteFunc(slices.Clone(t.Results), func(r tuning.Result) bool {
+		return r.Standing == tuning.Holds || r.Standing == tuning.Inconclusive
+	})
 	for _, result := range fresh {
-		entry := b.entry([]tuning.Result{result}, "")
-		own.Entries = append(own.Entries, entry)
-		if result.Standing.Publishes() {
-			changed = append(changed, result.Layout)
-			index = index.Without(result.Layout)
-			index.Entries = append(index.Entries, entry)
-			current = append(slices.DeleteFunc(slices.Clone(current), func(r tuning.Result) bool { return r.Layout == result.Layout }), result)
-		}
-	}
-	isChanged := func(r tuning.Result) bool { return slices.Contains(changed, r.Layout) }
-	for _, ppn := range choose.PPNs(current) {
-		var merged mpi.Entry
-		if family := choose.Family(fresh, ppn); len(family) > 1 {
-			merged = b.entry(family, "")
-			own.Entries = append(own.Entries, merged)
-		}
-		family := choose.Family(current, ppn)
-		isMerged := func(e mpi.Entry) bool { return e.IsMerged() && e.PPN == ppn }
-		var served mpi.Entry
-		if i := slices.IndexFunc(old.Entries, isMerged); i >= 0 {
-			served = old.Entries[i]
-		}
-		if len(family) < 2 || !slices.ContainsFunc(family, isChanged) && !b.verifiedMore(family, served) {
+		entry := b.measured(result)
+		if own.Entries = append(own.Entries, entry); !result.Standing.Publishes() {
 			continue
 		}
-		if slices.ContainsFunc(family, func(r tuning.Result) bool { return !isChanged(r) }) {
-			merged = b.entry(family, "-mixed")
+		if changed = true; result.Standing == tuning.Withdraws {
+			index = index.Without(result.Layout)
 		}
-		index.Entries = append(slices.DeleteFunc(slices.Clone(index.Entries), isMerged), merged)
+		index.Entries = append(slices.DeleteFunc(slices.Clone(index.Entries), func(e mpi.Entry) bool { return e.Extent == entry.Extent }), entry)
+		current = append(slices.DeleteFunc(slices.Clone(current), func(r tuning.Result) bool { return r.Layout == result.Layout }), result)
 	}
-	if len(fresh) == 0 {
+	own.Entries = b.withMerged(own.Entries, fresh, "")
+	// What one night could not verify, a later one makes up.
+	if changed || slices.ContainsFunc(t.Results, func(r tuning.Result) bool { return len(r.Merges) > 0 }) {
+		index.Entries = b.withMerged(index.Entries, current, "-mixed")
+	}
+	if len(b.files) == 0 {
 		return index, nil
 	}
 	document, _ := json.Marshal(own) // it holds nothing that can fail
@@ -81,55 +66,38 @@ func OwnIndex(files []tuning.File) (index mpi.Index, err error) {
 type builder struct {
 	library Library
 	tuning  tuning.Tuning
-	files   []tuning.File
+	// verified name the merged choices that earlier sweeps verified.
+	verified []string
+	files    []tuning.File
+	// made are the merged entries whose files are among those.
+	made []mpi.Entry
 }
 
-// verifiedMore reports whether the sweep verified a level of an unchanged family that is
-// not served yet, and all that are. So what one night left out, a later one makes up.
-func (b *builder) verifiedMore(family []tuning.Result, served mpi.Entry) (more bool) {
+// measured generates the files for one layout.
+func (b *builder) measured(result tuning.Result) mpi.Entry {
+	entry := b.entry(tuning.ExtentOf(result.Layout), result)
 	for _, safety := range collectives.Levels() {
-		name := digest.Of(choose.Merge(family, safety, b.library.Vet))
-		isVerified, isServed := b.tuning.HasVerified(name), served.Level(safety).Digest == name
-		if isServed && !isVerified {
-			return false
-		}
-		more = more || isVerified && !isServed
-	}
-	return more
-}
-
-// entry generates the files for one layout, or for a family of them. Merged choices
-// that the sweep did not verify give way to a safer level's, or to the default.
-func (b *builder) entry(family []tuning.Result, suffix string) mpi.Entry {
-	first, last := family[0], family[len(family)-1]
-	entry := mpi.Entry{
-		Tuning: b.tuning.ID, MinRanks: first.Ranks, MaxRanks: last.Ranks, PPN: last.PPN, Inherited: b.tuning.Inherited,
-		Oversubscribed: slices.ContainsFunc(family, func(r tuning.Result) bool { return r.Oversubscribed }),
-	}
-	name := fmt.Sprintf("ranks%d-ppn%d", last.Ranks, last.PPN)
-	if entry.IsMerged() {
-		name = fmt.Sprintf("ranks%dto%d-ppn%d", first.Ranks, last.Ranks, last.PPN)
-	}
-	var safer choose.Merged
-	for _, safety := range collectives.Levels() {
-		choices := choose.Merge(family, safety, b.library.Vet)
-		if entry.IsMerged() && !b.tuning.HasVerified(digest.Of(choices)) {
-			choices = safer
-		}
-		safer = choices
-		blocks, folder := choices.Blocks, path.Join(name+suffix, string(safety))
-		served := mpi.Served{Safety: safety, Portion: b.portion(folder, choices.Protocols, blocks), ByCollective: map[collectives.Op]mpi.Portion{}}
-		if entry.IsMerged() {
-			served.Digest = digest.Of(choices)
-		}
-		for _, algorithm := range served.Algorithms {
-			if _, done := served.ByCollective[algorithm.Op]; !done {
-				served.ByCollective[algorithm.Op] = b.portion(path.Join(folder, string(algorithm.Op)), nil, only(algorithm.Op, blocks))
-			}
-		}
-		entry.Levels = append(entry.Levels, served)
+		folder := path.Join(fmt.Sprintf("ranks%d-ppn%d", result.Ranks, result.PPN), string(safety))
+		entry.Levels = append(entry.Levels, b.level(folder, safety, choose.Merge([]tuning.Result{result}, safety, b.library.Vet)))
 	}
 	return entry
+}
+
+func (b *builder) entry(extent tuning.Extent, results ...tuning.Result) mpi.Entry {
+	return mpi.Entry{
+		Tuning: b.tuning.ID, Extent: extent, Inherited: b.tuning.Inherited,
+		Oversubscribed: slices.ContainsFunc(results, func(r tuning.Result) bool { return r.Oversubscribed }),
+	}
+}
+
+func (b *builder) level(folder string, safety collectives.Safety, choices choose.Merged) mpi.Served {
+	served := mpi.Served{Safety: safety, Portion: b.portion(folder, choices.Protocols, choices.Blocks), ByCollective: map[collectives.Op]mpi.Portion{}}
+	for _, algorithm := range served.Algorithms {
+		if _, done := served.ByCollective[algorithm.Op]; !done {
+			served.ByCollective[algorithm.Op] = b.portion(path.Join(folder, string(algorithm.Op)), nil, only(algorithm.Op, choices.Blocks))
+		}
+	}
+	return served
 }
 
 func (b *builder) portion(folder string, settings []protocols.Setting, blocks []tuning.Block) mpi.Portion {

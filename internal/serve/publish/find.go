@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"switchpoint/collectives"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/tuning"
 )
@@ -105,18 +106,24 @@ func IndexOf(source Source, index mpi.Index, id string) (mpi.Index, error) {
 	return ReadIndex(path)
 }
 
-// EntryFor returns the entry that serves a layout.
-func EntryFor(index mpi.Index, layout tuning.Layout) (mpi.Entry, error) {
-	entry, fits := index.Lookup(layout)
-	if fits {
-		return entry, nil
+// mostListed measured layouts are named in an error.
+const mostListed = 6
+
+// MatchFor returns what serves a layout.
+func MatchFor(index mpi.Index, layout tuning.Layout, safety collectives.Safety) (mpi.Match, error) {
+	match := index.Match(layout, safety)
+	if match.IsServed() {
+		return match, nil
 	}
 	var measured []string
 	for _, e := range index.Measured() {
 		measured = append(measured, e.Layout().String())
 	}
 	if len(measured) == 0 {
-		return entry, fmt.Errorf("no tuning of %s is current on %q: see 'switchpoint status'", index.Library.ID, index.Partition)
+		return match, fmt.Errorf("no tuning of %s is current on %q: see 'switchpoint status'", index.Library.ID, index.Partition)
+	} else if len(measured) > mostListed {
+		measured = append(measured[:mostListed], "and more")
 	}
-	return entry, fmt.Errorf("no tuning covers %s (measured: %s): sweep with those --ranks and --ppn", layout, strings.Join(measured, "; "))
+	return match, fmt.Errorf("no tuning covers %s, which was not measured (measured: %s): sweep again, or with those --ranks and --ppn",
+		layout, strings.Join(measured, "; "))
 }

@@ -27,6 +27,13 @@ func result(ranks, ppn, limit int, standing tuning.Standing) tuning.Result {
 	return tuning.Result{Layout: tuning.Layout{Ranks: ranks, PPN: ppn}, Standing: standing, Levels: []tuning.Level{{Safety: collectives.Strict, Choices: choices}}}
 }
 
+// ruled is result with a rule, so that files merged from it are like no measured layout's.
+func ruled(ranks, ppn, limit int, standing tuning.Standing) tuning.Result {
+	r := result(ranks, ppn, limit, standing)
+	r.Levels[0].Rules = collectives.Rules{{Op: collectives.Bcast, ToBytes: 8, Candidate: collectives.Candidate{Algorithm: "chain"}}}
+	return r
+}
+
 func tuningOf(id string, results ...tuning.Result) tuning.Tuning {
 	return tuning.Tuning{Format: tuning.Format, ID: id, Partition: "../a b", Library: "lib", Results: results}
 }
@@ -43,7 +50,7 @@ func TestWhatEachLayoutIsServed(t *testing.T) {
 		{8, 4}: "second 9000", {8, 0}: "second 9000", {0, 0}: "second 9000",
 		{64, 4}: "", {8, 2}: "", {2, 2}: "", {0, 2}: "",
 	} {
-		entry, _ := EntryFor(index, tuning.Layout{Ranks: layout[0], PPN: layout[1]})
+		entry := index.Match(tuning.Layout{Ranks: layout[0], PPN: layout[1]}, collectives.Strict).Entry
 		got := entry.Tuning
 		for _, group := range entry.Level(collectives.Strict).Groups {
 			got += " " + group.Variables[0].Value
@@ -55,9 +62,9 @@ func TestWhatEachLayoutIsServed(t *testing.T) {
 }
 
 func TestMergedFilesAreServedOnlyIfVerified(t *testing.T) {
-	index, _ := Build(library, tuningOf("first", result(4, 4, 9000, tuning.First), result(16, 4, 17000, tuning.First)), mpi.Index{}, nil)
-	for ranks, want := range map[int]int{4: 1, 8: 0, 16: 1} {
-		entry, _ := EntryFor(index, tuning.Layout{Ranks: ranks, PPN: 4})
+	index, _ := Build(library, tuningOf("first", ruled(4, 4, 9000, tuning.First), ruled(16, 4, 17000, tuning.First)), mpi.Index{}, nil)
+	for ranks, want := range map[int]int{4: 2, 8: 0, 16: 2} {
+		entry := index.Match(tuning.Layout{Ranks: ranks, PPN: 4}, collectives.Strict).Entry
 		if got := entry.Level(collectives.Strict).Groups; len(got) != want {
 			t.Errorf("%d ranks get %v", ranks, got)
 		}
@@ -65,14 +72,14 @@ func TestMergedFilesAreServedOnlyIfVerified(t *testing.T) {
 }
 
 func TestALaterNightMakesUpForAMergeThatWasLeftOut(t *testing.T) {
-	first := tuningOf("first", result(4, 4, 9000, tuning.First), result(16, 4, 17000, tuning.First))
+	first := tuningOf("first", ruled(4, 4, 9000, tuning.First), ruled(16, 4, 17000, tuning.First))
 	index, _ := Build(library, first, mpi.Index{}, nil)
 	verified := result(16, 4, 33000, tuning.NotBetter)
 	verified.Merges = madeup.Merges(first.Results, library.Vet)
 	for _, night := range []tuning.Tuning{tuningOf("second", verified), tuningOf("third", verified), tuningOf("fourth", result(16, 4, 0, tuning.NotBetter))} {
 		index, _ = Build(library, night, index, first.Results)
-		entry, _ := EntryFor(index, tuning.Layout{Ranks: 8, PPN: 4})
-		if groups := entry.Level(collectives.Strict).Groups; entry.Tuning != "second" || len(groups) != 1 {
+		entry := index.Match(tuning.Layout{Ranks: 8, PPN: 4}, collectives.Strict).Entry
+		if groups := entry.Level(collectives.Strict).Groups; entry.Tuning != "second" || len(groups) != 2 {
 			t.Errorf("after the %s night: %s serves %v", night.ID, entry.Tuning, groups)
 		}
 	}
@@ -111,9 +118,7 @@ func TestFilesAreForEverybodyAndStayInside(t *testing.T) {
 }
 
 func TestAMissingRulesFileIsNotServed(t *testing.T) {
-	ruled := result(2, 2, 0, tuning.First)
-	ruled.Levels[0].Rules = collectives.Rules{{Op: collectives.Bcast, ToBytes: 8, Candidate: collectives.Candidate{Algorithm: "chain"}}}
-	index, _ := Build(library, tuningOf("id", ruled), mpi.Index{}, nil)
+	index, _ := Build(library, tuningOf("id", ruled(2, 2, 0, tuning.First)), mpi.Index{}, nil)
 	if _, err := Serve(Dir(t.TempDir()), index, index.Entries[0], index.Entries[0].Level(collectives.Strict).Portion); err == nil {
 		t.Error("it was served")
 	}

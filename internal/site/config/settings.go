@@ -35,6 +35,7 @@ type Settings struct {
 	MaxEager        Size        `toml:"max_eager"`
 	AllowLowerEager bool        `toml:"allow_lower_eager"`
 	AssumeFarCores  bool        `toml:"assume_far_cores"`
+	Reach           Reach       `toml:"reach"`
 	Deny            Denials     `toml:"deny"`
 	Staging         bool        `toml:"staging"`
 
@@ -60,6 +61,7 @@ func defaultSettings() Settings {
 		MaxLoss:        0.2,
 		MaxEager:       1 << 20,
 		AssumeFarCores: true,
+		Reach:          2,
 		MaxNodes:       8,
 		Schedule:       "0 2 * * *",
 		FullSweepDays:  7,

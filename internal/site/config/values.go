@@ -223,6 +223,18 @@ func (a *Amount) UnmarshalTOML(value any) error {
 	return nil
 }
 
+// A Reach is how many times their nodes the largest measured layouts may serve.
+type Reach float64
+
+func (r *Reach) UnmarshalTOML(value any) error {
+	const most = 16
+	parsed, err := strconv.ParseFloat(flagText(value), 64)
+	if *r = Reach(parsed); err != nil || !(parsed >= 1 && parsed <= most) {
+		return fmt.Errorf("bad reach %q: it must be a number from 1 to %d", flagText(value), most)
+	}
+	return nil
+}
+
 // A LogFormat is how the daemon logs.
 type LogFormat string
 

@@ -32,6 +32,7 @@ func (d Dispatcher) spool(library string) spool { return spool(d.Home.Spool(d.pa
 // Sweep sweeps one of the partition's libraries, and publishes the result.
 func (d Dispatcher) Sweep(ctx context.Context, library string) (t tuning.Tuning, err error) {
 	o := order{Format: spoolFormat, Partition: d.Config.Partition, Home: d.Home, Published: d.Published, Exhaustive: d.Exhaustive, Shortlist: d.Shortlist}
+	o.Extend = d.Extend
 	if o.Settings, o.Library, err = d.Config.WithLibrary(library); err != nil {
 		return t, usage.Mark(err)
 	}

@@ -46,6 +46,7 @@ type order struct {
 	Home       site.Home
 	Published  publish.Dir
 	Exhaustive bool
+	Extend     bool `json:",omitempty"`
 	Shortlist  collectives.Rules
 	// Baseline, if the job finds it unchanged, lets it recheck instead of sweeping.
 	Baseline baseline

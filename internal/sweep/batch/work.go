@@ -10,13 +10,13 @@ import (
 
 	"github.com/sirupsen/logrus"
 
-	"switchpoint/internal/serve/publish"
 	"switchpoint/internal/site/config"
 	"switchpoint/internal/sweep"
 	"switchpoint/internal/sys/jsonfile"
 	"switchpoint/internal/sys/usage"
 	"switchpoint/internal/tuning"
 	"switchpoint/store"
+	"switchpoint/tuner"
 )
 
 // Work is the job's side: it carries out the order in a spool. Stopped at any
@@ -29,7 +29,7 @@ func Work(ctx context.Context, folder string, env []string, log logrus.FieldLogg
 	}
 	job := sweep.Job{
 		Config: config.Config{Partition: o.Partition, Settings: o.Settings}, Home: o.Home, Published: o.Published, Env: env, Log: log,
-		Exhaustive: o.Exhaustive, Shortlist: o.Shortlist,
+		Exhaustive: o.Exhaustive, Shortlist: o.Shortlist, Extend: o.Extend,
 		Progress: func(step sweep.Step) { _ = jsonfile.Write(s.path(stepFile), step) }, // no reason to stop a sweep
 	}
 	var result outcome
@@ -52,7 +52,13 @@ func (s spool) measure(ctx context.Context, job sweep.Job, o order) (tuning.Tuni
 		return tuning.Tuning{}, err
 	}
 	found := findings{p.Setup, p.Machine.Library.Describe(), p.Nodes}
-	if layouts := recheckable(p, current); found.baseline() == o.Baseline && len(layouts) > 0 {
+	forecast, err := tuner.Sweep{Plan: p.Plan, Current: current.Results}.Forecast(ctx)
+	if err != nil {
+		return tuning.Tuning{}, err
+	}
+	// A night only rechecks once no further job can be served.
+	isComplete := !p.Plan.Flexible || forecast.After == forecast.Before
+	if layouts := recheckable(p, current.Results); found.baseline() == o.Baseline && len(layouts) > 0 && isComplete {
 		plan := &found.Setup.Plan
 		plan.Recheck, plan.Flexible, plan.Layouts = true, false, layouts
 	}
@@ -70,18 +76,11 @@ func (s spool) measure(ctx context.Context, job sweep.Job, o order) (tuning.Tuni
 }
 
 // served returns the results that jobs get for a library now.
-func served(o order, library string) ([]tuning.Result, error) {
+func served(o order, library string) (sweep.Current, error) {
 	if _, err := os.Stat(string(o.Published)); err != nil {
-		return nil, fmt.Errorf("the compute nodes cannot see the published directory (%w): put publish_dir on a shared file system", err)
+		return sweep.Current{}, fmt.Errorf("the compute nodes cannot see the published directory (%w): put publish_dir on a shared file system", err)
 	}
-	for index, err := range o.Published.Indexes(string(o.Partition)) {
-		if err != nil {
-			return nil, err
-		} else if index.Library.ID == library {
-			return publish.Current(o.Published, index)
-		}
-	}
-	return nil, nil
+	return sweep.Served(o.Published, string(o.Partition), library)
 }
 
 // recheckable returns the layouts with a current result that the hosts can hold.

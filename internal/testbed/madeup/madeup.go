@@ -10,12 +10,14 @@ import (
 	"switchpoint/internal/tuning"
 )
 
+// Reach is the one that a tuning may have for the evidence to hold, besides none.
+const Reach = 2
+
 // Merges returns the evidence without which files merged from some results are not published.
 func Merges(results []tuning.Result, vet choose.Vet) (merges []tuning.Merge) {
-	for _, ppn := range choose.PPNs(results) {
+	for _, region := range slices.Concat(choose.Regions(results, 0), choose.Regions(results, Reach)) {
 		for _, safety := range collectives.Levels() {
-			merged := choose.Merge(choose.Family(results, ppn), safety, vet)
-			merges = append(merges, tuning.Merge{Safety: safety, Digest: digest.Of(merged)})
+			merges = append(merges, tuning.Merge{Safety: safety, Digest: digest.Of(region.Merge(safety, vet))})
 		}
 	}
 	return merges

@@ -1,0 +1,177 @@
+package choose
+
+import (
+	"slices"
+
+	"switchpoint/collectives"
+	"switchpoint/internal/tuning"
+	"switchpoint/protocols"
+)
+
+// eagerMemory is the most that a node may need, beyond the measured layouts, if each
+// of its ranks holds an eager message from every other rank.
+const eagerMemory = 16 << 30
+
+// A Region is layouts between or beyond the measured ones that share their files.
+type Region struct {
+	tuning.Extent
+	// Results are those that the files are made from. Across ranks per node they are two families.
+	Results []tuning.Result
+}
+
+// Regions returns all that some results can serve, up to reach times the nodes of the largest.
+func Regions(results []tuning.Result, reach float64) (regions []Region) {
+	var thinner []tuning.Result
+	for _, ppn := range PPNs(results) {
+		family := wide(Family(results, ppn))
+		regions = append(regions, along(family, ppn, reach)...)
+		if fuller := onSeveralNodes(family); len(fuller) > 0 {
+			if region, found := across(thinner, fuller); found {
+				regions = append(regions, region)
+			}
+			thinner = fuller
+		}
+	}
+	return regions
+}
+
+// PPNs returns the ranks per node of the families among some results. Layouts of
+// one node belong to any family with fuller nodes, and start none of their own.
+func PPNs(results []tuning.Result) (ppns []int) {
+	for _, result := range results {
+		if result.Nodes() > 1 || !slices.ContainsFunc(results, func(r tuning.Result) bool { return r.PPN > result.PPN }) {
+			ppns = append(ppns, result.PPN)
+		}
+	}
+	slices.Sort(ppns)
+	return slices.Compact(ppns)
+}
+
+// wide leaves out the results of narrow sweeps, which would take from the layouts
+// around them what two wider ones support. Memory's caps make no result narrow.
+func wide(family []tuning.Result) []tuning.Result {
+	return slices.DeleteFunc(slices.Clone(family), func(result tuning.Result) bool {
+		return len(slices.DeleteFunc(slices.Clone(family), func(other tuning.Result) bool { return !result.Scope.IsNarrower(other.Scope) })) >= 2
+	})
+}
+
+func onSeveralNodes(family []tuning.Result) []tuning.Result {
+	return slices.DeleteFunc(slices.Clone(family), func(r tuning.Result) bool { return r.Nodes() == 1 })
+}
+
+// along returns a family's regions. One file has one eager limit, so a new region
+// starts where a limit begins or ceases to hold.
+func along(family []tuning.Result, ppn int, reach float64) (regions []Region) {
+	for first := 0; first < len(family)-1; {
+		last := first + 1
+		for last+1 < len(family) && sharesLimits(family[first:last+2]) {
+			last++
+		}
+		extent := tuning.Extent{MinRanks: family[first].Ranks, MaxRanks: family[last].Ranks, PPN: ppn}
+		regions, first = append(regions, Region{extent, family[first : last+1]}), last
+	}
+	if len(onSeveralNodes(family)) < 2 {
+		return regions
+	}
+	top := &regions[len(regions)-1]
+	largest := family[len(family)-1]
+	beyond := tuning.Extent{MinRanks: largest.Ranks + 1, MaxRanks: int(reach*float64(largest.Nodes())) * ppn, PPN: ppn, MeasuredRanks: largest.Ranks}
+	switch {
+	case reach <= 1 || beyond.MaxRanks < beyond.MinRanks:
+	case slices.ContainsFunc(commonSettings(top.Results, collectives.Fast), func(s protocols.Setting) bool {
+		return s.Transport == protocols.Network && s.EagerLimit*beyond.MaxRanks*ppn > eagerMemory
+	}):
+		regions = append(regions, Region{beyond, family[len(family)-2:]})
+	default:
+		top.MaxRanks, top.MeasuredRanks = beyond.MaxRanks, beyond.MeasuredRanks
+	}
+	return regions
+}
+
+// sharesLimits reports whether some results together keep every limit that two neighbours among them share.
+func sharesLimits(family []tuning.Result) bool {
+	common := commonSettings(family, collectives.Fast)
+	for i := 1; i < len(family); i++ {
+		for _, own := range commonSettings(family[i-1:i+1], collectives.Fast) {
+			if !slices.ContainsFunc(common, func(s protocols.Setting) bool { return s.Transport == own.Transport }) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// across returns the region between two families, on the node counts that both span.
+func across(thinner, fuller []tuning.Result) (Region, bool) {
+	if len(thinner) == 0 {
+		return Region{}, false
+	}
+	e := tuning.Extent{
+		MinPPN: thinner[0].PPN + 1, PPN: fuller[0].PPN - 1,
+		MinNodes: max(thinner[0].Nodes(), fuller[0].Nodes()), MaxNodes: min(thinner[len(thinner)-1].Nodes(), fuller[len(fuller)-1].Nodes()),
+	}
+	e.MinRanks, e.MaxRanks = (e.MinNodes-1)*e.MinPPN+1, e.MaxNodes*e.PPN
+	results := slices.Concat(around(thinner, tuning.Layout.Nodes, e.MinNodes, e.MaxNodes), around(fuller, tuning.Layout.Nodes, e.MinNodes, e.MaxNodes))
+	return Region{e, results}, e.MinPPN <= e.PPN && e.MinNodes <= e.MaxNodes
+}
+
+// around returns the fewest of a family's results that span a range of some measure, as far as any do.
+func around(family []tuning.Result, measure func(tuning.Layout) int, low, high int) []tuning.Result {
+	first, last := 0, len(family)-1
+	for first < last && measure(family[first+1].Layout) <= low {
+		first++
+	}
+	for last > first && measure(family[last-1].Layout) >= high {
+		last--
+	}
+	return family[first : last+1]
+}
+
+// Merge returns the region's choices at one level.
+func (r Region) Merge(safety collectives.Safety, vet Vet) (merged Merged) {
+	switch {
+	case r.MinPPN > 0:
+		return r.mergeAcross(safety, vet)
+	case r.MinRanks <= r.Results[0].Ranks:
+		merged = Merge(r.Results, safety, vet)
+	}
+	for ranks := r.MeasuredRanks + 1; r.MeasuredRanks > 0 && ranks <= r.MaxRanks; {
+		in := newExtrapolation(r.Results, bandOf(ranks, r.MeasuredRanks, r.MaxRanks+1), safety, vet)
+		merged.Blocks, ranks = append(merged.Blocks, in.blockUnder(merged.Protocols, r.PPN)), in.high+1
+	}
+	return merged
+}
+
+// mergeAcross asks, for each band, every result on which a job of that many ranks may lie.
+func (r Region) mergeAcross(safety collectives.Safety, vet Vet) Merged {
+	merged := Merged{Protocols: commonSettings(r.Results, safety)}
+	for ranks := r.MinRanks; ranks <= r.MaxRanks; {
+		in := interpolation{band: bandOf(ranks, r.MinRanks-1, r.MaxRanks+1), safety: safety, vet: vet}
+		fewest, most := tuning.Packed(in.low, r.PPN).Nodes(), tuning.Packed(in.high, r.MinPPN).Nodes()
+		for _, ppn := range []int{r.PPN + 1, r.MinPPN - 1} {
+			in.witnesses = append(in.witnesses, around(Family(r.Results, ppn), tuning.Layout.Nodes, fewest, most)...)
+		}
+		merged.Blocks, ranks = append(merged.Blocks, in.blockUnder(merged.Protocols, r.MinPPN)), in.high+1
+	}
+	return merged
+}
+
+// Unmeasured returns a layout of the region in each gap between its results, and the first beyond them.
+func (r Region) Unmeasured() (layouts []tuning.Layout) {
+	if r.MinPPN > 0 {
+		ppn := int(tuning.Blend(float64(r.MinPPN), float64(r.PPN), 0.5))
+		for nodes := r.MinNodes; nodes <= r.MaxNodes; nodes *= 2 {
+			layouts = append(layouts, tuning.Packed(nodes*ppn, ppn))
+		}
+		return layouts
+	}
+	for i := 1; i < len(r.Results); i++ {
+		if low, high := r.Results[i-1].Ranks, r.Results[i].Ranks; high-low > 1 && low >= r.MinRanks {
+			layouts = append(layouts, tuning.Packed(max(int(tuning.Blend(float64(low), float64(high), 0.5)), low+1), r.PPN))
+		}
+	}
+	if r.MeasuredRanks > 0 {
+		layouts = append(layouts, tuning.Packed(min(r.MeasuredRanks+r.PPN, r.MaxRanks), r.PPN))
+	}
+	return layouts
+}

@@ -1,0 +1,116 @@
+package tuner
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"switchpoint/internal/fit/choose"
+)
+
+// adviceRoom allows for pilots, rechecks and merged files, and for layouts that are slower than foreseen.
+const adviceRoom = 1.8
+
+// A Forecast is what a sweep's budget is expected to buy.
+type Forecast struct {
+	Visits []Visit `json:"visits"`
+	// Before and After are the shares of the node-hours that are served, and Most what any budget could reach on these hosts.
+	Before float64 `json:"share_before"`
+	After  float64 `json:"share_after"`
+	Most   float64 `json:"share_at_most"`
+	// Enough, if set, is the budget that the sweep would need instead.
+	Enough time.Duration `json:"enough_ns,omitempty"`
+	// Assumed says that no launch on the partition has been timed.
+	Assumed bool `json:"assumed"`
+}
+
+// Forecast plans as Run would. With a Machine it times the default once on the first layout
+// that earlier sweeps tell nothing about. Without one it launches nothing.
+func (s Sweep) Forecast(ctx context.Context) (f Forecast, err error) {
+	p := newPlanner(s)
+	if s.Machine != nil && len(p.timed) == 0 {
+		widest := slices.MaxFunc(s.Plan.Layouts, func(a, b Layout) int { return a.Nodes() - b.Nodes() })
+		smallest := slices.MinFunc(slices.DeleteFunc(slices.Clone(s.Plan.Layouts), func(l Layout) bool {
+			return l.Nodes() < min(anchorNodes, widest.Nodes())
+		}), Layout.Compare)
+		t, err := pilot(ctx, newRunner(s.Machine, s.Plan.Seed, s.Progress), s.Plan, s.Library, smallest)
+		if err != nil {
+			return f, fmt.Errorf("%s: %w", smallest, err)
+		}
+		p.timed = []paced{{t.layout, t.scope, t.pace()}}
+	}
+	before := p.coverage()
+	after, most, enough := before, before, time.Duration(0)
+	if s.Plan.climbs() {
+		left := s.Plan.Budget - p.mergeReserve(true)
+		if !s.Plan.Extend && len(s.Current) > 0 {
+			left = portion(left, 1-recheckedShare)
+		}
+		f.Visits, after = p.schedule(left, false)
+		_, most = p.schedule(math.MaxInt64/2, true)
+		enough = p.enough()
+	} else {
+		for _, layout := range s.Plan.Layouts {
+			visit := Visit{Layout: layout, Depth: Searched, Needs: enoughLaunches * s.Plan.unitOf(layout, p.timed)}
+			f.Visits, most, enough = append(f.Visits, visit), most.with(layout, Searched), enough+visit.Needs
+		}
+		after, enough = most, roundUp(enough)
+	}
+	f.Before, _ = before.sums()
+	f.After, _ = after.sums()
+	f.Most, _ = most.sums()
+	if f.Assumed = len(p.timed) == 0; enough > s.Plan.Budget && (f.After < f.Most || !s.Plan.climbs()) {
+		f.Enough = enough
+	}
+	return f, nil
+}
+
+// enough returns the budget of a sweep that would serve all that the hosts allow, or 0 if that is served.
+func (p planner) enough() time.Duration {
+	p.done = nil
+	visits, _ := p.schedule(math.MaxInt64/2, true)
+	return roundUp(portion(p.duration(visits), adviceRoom))
+}
+
+// mergeReserve returns the time to set aside for verifying the files that a flexible plan's results are merged into.
+func (p planner) mergeReserve(merges bool) (reserve time.Duration) {
+	var all []Result
+	for _, layout := range p.plan.Layouts {
+		all = append(all, Result{Layout: layout})
+	}
+	for _, region := range choose.Regions(all, p.plan.Reach) {
+		if merges {
+			reserve += mergeLaunches * p.plan.unitOf(region.Results[len(region.Results)/2].Layout, p.timed)
+		}
+	}
+	return min(reserve, portion(p.plan.Budget, mergeShare))
+}
+
+// summary gives the one piece of advice on the budget.
+func (c *climb) summary(short bool) Summary {
+	summary := Summary{Results: c.results, Spent: c.spent}
+	c.done = nil
+	share, _ := c.coverage().sums()
+	_, all := c.schedule(math.MaxInt64/2, true)
+	if most, _ := all.sums(); most > share {
+		summary.Advised = c.enough()
+		// What was cut short on this budget would be again.
+		if slices.ContainsFunc(c.results, func(r Result) bool { return r.Standing == Inconclusive && r.Depth == Searched }) {
+			summary.Advised = max(summary.Advised, c.plan.nextBudget())
+		}
+		return summary.advising("The measured layouts speak for %.0f%% of the node-hours. Another sweep goes on from here, and with --budget %s would reach %.0f%%.",
+			100*share, summary.Advised, 100*most)
+	} else if short {
+		summary.Advised = c.plan.Budget
+		return summary.advising("Some steps ran out of time. Another sweep with --budget %s goes on from here.", summary.Advised)
+	}
+	return summary
+}
+
+func (s Summary) advising(format string, args ...any) Summary {
+	last := &s.Results[len(s.Results)-1]
+	last.Notes = append(last.Notes, fmt.Sprintf(format, args...))
+	return s
+}
