@@ -25,7 +25,7 @@ func TestRulesComeOnlyWithTheirEagerLimit(t *testing.T) {
 			{own: limit + "8192", want: "8192"},
 			{own: limit + "8192", only: "bcast", want: "8192 rules"},
 			{own: "OMPI_MCA_btl_vader_single_copy_mechanism=none", want: ""},
-			{own: "OMPI_MCA_coll_tuned_priority=40", want: "16512"},
+			{own: "OMPI_MCA_coll_tuned_priority=5", want: "16512"},
 		}},
 		"the library's limit": {jobs: []job{
 			{want: "rules"},

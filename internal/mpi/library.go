@@ -87,6 +87,7 @@ type Vetter interface {
 
 // A SettingsReader reads what a user has told a library and its launcher.
 type SettingsReader interface {
+	Weigher
 	// UserSettings returns the settings in an environment and a launcher's
 	// arguments, as the variables they amount to.
 	UserSettings(env, args []string) []tuning.Variable

@@ -42,7 +42,7 @@ func (r Request) Explain(op collectives.Op, sizes []int) ([]choose.Explanation, 
 		if err != nil {
 			return nil, err
 		}
-		fits = !slices.ContainsFunc(settings.Dropped, func(c jobenv.Conflict) bool { return c.Group == tuning.RulesGroup })
+		fits = !slices.ContainsFunc(settings.Dropped, func(c jobenv.Conflict) bool { return c.Covers(op) })
 	}
 
 	explainer := choose.Explainer{Family: family, Op: op, Safety: r.Safety, Vet: library.Vet, Deployed: true}

@@ -22,6 +22,11 @@ type Selection struct {
 	Needed  []tuning.Variable
 	Denied  []jobenv.Conflict
 	Library mpi.SettingsReader
+
+	// served is the level that rules are from, and deliver checks other portions of it.
+	served  mpi.Served
+	rules   mpi.Portion
+	deliver func(...mpi.Portion) (publish.Delivery, error)
 }
 
 // Select picks from an index.
@@ -53,12 +58,16 @@ func (r Request) Select(index mpi.Index) (s Selection, err error) {
 	}
 	rules.Groups = slices.DeleteFunc(slices.Clone(rules.Groups), func(g tuning.Group) bool { return !isRules(g) })
 	limits.Groups = slices.DeleteFunc(slices.Clone(limits.Groups), isRules)
+	s.served, s.rules = served, rules
+	s.deliver = func(portions ...mpi.Portion) (publish.Delivery, error) {
+		return publish.Deliver(r.Published, index, s.Entry, portions...)
+	}
 	if r.Only == "" {
 		for i := range rules.Groups {
 			s.tie(&rules.Groups[i], limits.Groups)
 		}
 	}
-	s.Delivery, err = publish.Deliver(r.Published, index, s.Entry, rules, limits)
+	s.Delivery, err = s.deliver(rules, limits)
 	return s, err
 }
 
@@ -73,20 +82,11 @@ func (s *Selection) tie(rules *tuning.Group, limits []tuning.Group) {
 		rules.Premises = append(rules.Premises, limit.Premises...)
 	}
 	for _, inherited := range s.Inherited {
-		if jobenv.Matches(eager, inherited.Name) && !sets(tuning.Deployment{Groups: limits}.Variables(), inherited.Name) {
+		isReplaced := sets(tuning.Deployment{Groups: limits}.Variables(), inherited.Name)
+		if jobenv.Matches(eager, inherited.Name) && !isReplaced && s.Library.Weigh(tuning.Variable{Name: inherited.Name}, s.situation(nil)).All {
 			s.Needed = append(s.Needed, inherited)
 		}
 	}
-}
-
-// reconcile returns the variables that a user's settings leave standing.
-func (s Selection) reconcile(user []tuning.Variable) ([]tuning.Variable, []jobenv.Conflict) {
-	i := slices.IndexFunc(s.Needed, func(needed tuning.Variable) bool { return !sets(user, needed.Name) })
-	if i < 0 {
-		return jobenv.Reconcile(s.Groups, user, s.Inherited)
-	}
-	kept, dropped := jobenv.Reconcile(slices.DeleteFunc(slices.Clone(s.Groups), isRules), user, s.Inherited)
-	return kept, append(dropped, jobenv.Conflict{Group: tuning.RulesGroup, Lacking: s.Needed[i]})
 }
 
 func sets(variables []tuning.Variable, name string) bool {

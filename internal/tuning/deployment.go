@@ -2,6 +2,7 @@ package tuning
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -24,9 +25,33 @@ func (v Variable) String() string { return v.Name + "=" + v.Value }
 type Group struct {
 	Name      string     `json:"name"`
 	Variables []Variable `json:"variables"`
-	// Premises are patterns of the variables that the group was measured
-	// under. A user who changes one of them does not get the group.
+	// Premises are patterns of the variables that the group may depend on. The
+	// library says what a user's change to one of them spoils.
 	Premises []string `json:"premises"`
+	// Omissions are sets of collectives. For each, the group's files have copies
+	// that lack their rules, named by FileWithout.
+	Omissions [][]collectives.Op `json:"omissions,omitempty"`
+}
+
+// FileWithout names the copy of a file that lacks some collectives' rules.
+func FileWithout(name string, omission []collectives.Op) string {
+	extension := path.Ext(name)
+	name = strings.TrimSuffix(name, extension) + "-without"
+	for _, op := range omission {
+		name += "-" + string(op)
+	}
+	return name + extension
+}
+
+// Without returns the group with its variables naming the files of one of its omissions.
+func (g Group) Without(omission []collectives.Op) Group {
+	g.Variables, g.Omissions = slices.Clone(g.Variables), nil
+	for i, v := range g.Variables {
+		if strings.HasPrefix(v.Value, Folder) {
+			g.Variables[i].Value = FileWithout(v.Value, omission)
+		}
+	}
+	return g
 }
 
 // RulesGroup names the group that delivers algorithm rules.

@@ -26,7 +26,7 @@ func (l Library) Command(placement cluster.Placement, folder string) ([]string, 
 
 func (Library) UserSettings(env, args []string) []tuning.Variable {
 	own := mpi.Assignments(mpi.ReadSettings(filepath.Join(environ.Get(env, "HOME"), userFile))...)
-	return hydra.UserSettings(slices.Concat(own, ucx.UserAssignments(env), env), args, prefix, "MPIR_PARAM_", "MPICH_", "MVP_", "UCX_", "FI_")
+	return hydra.UserSettings(slices.Concat(own, ucx.UserAssignments(env), env), args, append([]string{"UCX_", "FI_"}, prefixes...)...)
 }
 
 func variable(name string, value int) tuning.Variable {

@@ -33,7 +33,7 @@ func (l Library) btl(transport protocols.Transport) string {
 	switch {
 	case transport == protocols.Network:
 		return "btl_tcp_"
-	case strings.HasPrefix(l.description.Version, "4."):
+	case l.isVersion4():
 		return "btl_vader_"
 	}
 	return "btl_sm_"
@@ -49,6 +49,7 @@ func (l Library) Limits(transport protocols.Transport) []protocols.Limit {
 
 func (l Library) Deploy(settings []protocols.Setting, blocks []tuning.Block) tuning.Deployment {
 	deployment := l.deployRules(blocks, l.description.AlgorithmID)
+	l.addOmissions(&deployment, blocks)
 	for _, setting := range settings {
 		if setting.Layer != ucx.Layer {
 			deployment.Groups = append(deployment.Groups, l.protocolGroup(setting))
@@ -71,7 +72,6 @@ func (l Library) Deploy(settings []protocols.Setting, blocks []tuning.Block) tun
 func (l Library) deployRules(blocks []tuning.Block, algorithmID func(collectives.Op, string) int) (deployment tuning.Deployment) {
 	group := tuning.Group{
 		Name: tuning.RulesGroup, Variables: l.globals(blocks),
-		// In 4.1 a rule would beat a user's forced algorithm.
 		Premises: []string{envPrefix + "coll", envPrefix + "coll_tuned_*", envPrefix + "coll_*_priority",
 			envPrefix + "coll_*_enable", envPrefix + "coll_han_*", envPrefix + "coll_ucc_*", envPrefix + "pml"},
 	}
@@ -99,7 +99,7 @@ func (l Library) addUCX(deployment *tuning.Deployment, settings []protocols.Sett
 	threshold := group.Variables[0]
 	name, value, separator := "mca_base_env_list", threshold.Name, cmp.Or(l.description.Parameter("mca_base_env_list_delimiter"), ";")
 	// A site that has such a list in 4.1 has ruled -x out already.
-	if strings.HasPrefix(l.description.Version, "4.") && l.description.Parameter(name) == "" {
+	if l.isVersion4() && l.description.Parameter(name) == "" {
 		name, value, separator = "mca_base_envar_file_prefix", tuning.Folder+"/"+forwardName, ","
 		deployment.Files = append(deployment.Files, tuning.File{Name: forwardName, Content: "-x " + threshold.String() + "\n"})
 	}

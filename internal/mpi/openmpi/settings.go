@@ -1,6 +1,7 @@
 package openmpi
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -10,6 +11,24 @@ import (
 	"switchpoint/internal/mpi/ucx"
 	"switchpoint/internal/tuning"
 )
+
+// The site's parameter files.
+const siteName, overrideName = "openmpi-mca-params.conf", "openmpi-mca-params-override.conf"
+
+// siteSettings returns what the site's files set. They are part of the fingerprint, so
+// they are still what the sweep had. A host without the library cannot tell.
+func (l Library) siteSettings() (settings []tuning.Variable, isKnown bool) {
+	var paths []string
+	for _, part := range l.description.Parts {
+		if name := filepath.Base(part.Path); part.Hash != "" && (name == siteName || name == overrideName) {
+			if _, err := os.Stat(part.Path); err != nil {
+				return nil, false
+			}
+			paths = append(paths, part.Path)
+		}
+	}
+	return mpi.Assigned(fileAssignments(paths)), true
+}
 
 // Parameter files count as well as
 // variables, because the variables of a tuning would beat them.

@@ -46,6 +46,8 @@ type Manifest struct {
 	Groups          []tuning.Group     `json:"groups"`
 	// Needed are the sweep's own eager limits, without which the rules are not applied.
 	Needed []tuning.Variable `json:"needed,omitempty"`
+	// Harmless are settings that match a premise and leave the whole tuning standing.
+	Harmless []tuning.Variable `json:"harmless,omitempty"`
 	// Files are within the bundle.
 	Files []jobenv.File `json:"files,omitempty"`
 }
@@ -71,7 +73,10 @@ func Write(r serve.Request, folder string) (Manifest, error) {
 	library := index.Library
 	m := Manifest{
 		format, s.Tuning, index.Partition, library.ID, library.Family, library.Version, cmp.Or(library.LauncherVersion, library.Version),
-		r.Safety, s.MinRanks, s.MaxRanks, s.PPN, s.Inherited, s.Groups, s.Needed, s.Files,
+		r.Safety, s.MinRanks, s.MaxRanks, s.PPN, s.Inherited, s.Groups, s.Needed, s.Harmless(), s.Files,
+	}
+	for i := range m.Groups {
+		m.Groups[i].Omissions = nil // their files stay behind
 	}
 	if err := os.MkdirAll(folder, 0o755); err != nil {
 		return m, err

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"switchpoint/collectives"
 	"switchpoint/internal/sys/environ"
 	"switchpoint/internal/tuning"
 )
@@ -82,6 +83,15 @@ type Conflict struct {
 	Setting tuning.Variable `json:"setting,omitzero"`
 	Lacking tuning.Variable `json:"lacking,omitzero"`
 	Denied  string          `json:"denied,omitempty"`
+	// Collectives are set if only their rules were dropped.
+	Collectives []collectives.Op `json:"collectives,omitempty"`
+	// Why says what the setting does, where that is not plain.
+	Why string `json:"why,omitempty"`
+}
+
+// Covers reports whether a collective's rules are among what was dropped.
+func (c Conflict) Covers(op collectives.Op) bool {
+	return c.Group == tuning.RulesGroup || slices.Contains(c.Collectives, op)
 }
 
 func (c Conflict) String() string {
@@ -91,7 +101,11 @@ func (c Conflict) String() string {
 	if c.Lacking.Name != "" {
 		return fmt.Sprintf("the tuning's %s will not be applied, because the sweep had %s and you do not", c.Group, c.Lacking)
 	}
-	return fmt.Sprintf("the tuning's %s will not be applied, because you set %s=%q", c.Group, c.Setting.Name, c.Setting.Value)
+	text := fmt.Sprintf("the tuning's %s will not be applied, because you set %s=%q", c.Group, c.Setting.Name, c.Setting.Value)
+	if c.Why != "" {
+		text += ", which " + c.Why
+	}
+	return text
 }
 
 // Reconcile returns the variables of the groups that the user's settings leave
