@@ -44,6 +44,9 @@ func newExplainCommand(a *cli) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if f, err := request.OwnForecast(); err == nil && f.Doubt != nil {
+			a.log.Warnf("this job gets none of it: %v", f.Doubt)
+		}
 		explanations, err := a.explain(cmd.Context(), request, importID, op, sizes)
 		if err != nil {
 			return err

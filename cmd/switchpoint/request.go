@@ -48,7 +48,7 @@ func (a *cli) request(cmd *cobra.Command) (r serve.Request, err error) {
 	job := a.allocation()
 	r = serve.Request{
 		Published: a.published, Partition: string(a.config.Partition), Launcher: a.site.Mpirun, Safety: a.safety(),
-		JobLayout: job.Layout, InJob: job.InJob, Env: a.env,
+		JobLayout: job.Layout, InJob: job.InJob, Doubt: job.Doubt, Env: a.env,
 		App: string(a.appFlag), Apps: a.home.Published(), Tuning: a.tuningFlag, Only: a.onlyFlag, Deny: collectives.Denials(a.config.Deny),
 	}
 	for _, selector := range []struct {

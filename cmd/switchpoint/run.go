@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -18,13 +19,14 @@ import (
 )
 
 func newRunCommand(a *cli) *cobra.Command {
-	var require, mapped bool
+	var require, mapped, verbose bool
 	var p placing
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- mpirun ARGS...",
 		Short: "Apply the tuning that fits a command, and become that command",
 		Long: `Take the library and the layout from an mpirun or srun command, apply the tuning
-that fits them, and become the command. If none fits, it runs with the default.`,
+that fits them, and become the command. If none fits, or the layout cannot be
+worked out, it runs with the default.`,
 		Example: "  switchpoint run -- mpirun -n 8 ./solver input.dat",
 		Args:    cobra.MinimumNArgs(1),
 	}
@@ -47,6 +49,9 @@ that fits them, and become the command. If none fits, it runs with the default.`
 		if err != nil {
 			return err
 		}
+		if verbose {
+			a.tellLayout(request, settings)
+		}
 		if mapped && !jobenv.IsDisabled(a.env) {
 			placed, err := a.place(cmd, p.source, request, command)
 			if err == nil {
@@ -62,9 +67,17 @@ that fits them, and become the command. If none fits, it runs with the default.`
 	cmd.Flags().BoolVar(&a.containerFlag, "container", false, "apply the tuning even though the command runs a container")
 	cmd.Flags().BoolVar(&require, "require", false, "fail without running the command if no tuning fits")
 	cmd.Flags().BoolVar(&mapped, "place", false, "map the ranks by the traffic in --app's profile")
+	cmd.Flags().BoolVar(&verbose, "verbose", false, "say which layout the command has, and which tuning it gets")
 	p.topologyFlags(a, cmd)
 	cmd.Flags().SetInterspersed(false)
 	return cmd
+}
+
+// tellLayout has nothing to add to the line that says why a library or a layout is unknown.
+func (a *cli) tellLayout(request serve.Request, settings serve.Settings) {
+	if f, err := request.OwnForecast(); err == nil && f.Doubt == nil {
+		a.log.Infof("layout: %s; tuning: %s", f, cmp.Or(settings.Tuning, "none"))
+	}
 }
 
 func (a *cli) place(cmd *cobra.Command, source place.Source, request serve.Request, command []string) (placed place.Placed, err error) {

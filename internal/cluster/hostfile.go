@@ -4,6 +4,7 @@ package cluster
 
 import (
 	"fmt"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -30,6 +31,7 @@ func Local() []Host { return []Host{{Name: "localhost"}} }
 var (
 	hostName   = regexp.MustCompile(`^([A-Za-z0-9_.-]+@)?[A-Za-z0-9_][A-Za-z0-9_.-]*$`)
 	spacedSign = regexp.MustCompile(`\s*=\s*`)
+	loginKey   = regexp.MustCompile(`[ \t](user|username|user[-_]name|port|ifhn|binding)[ \t]*=[ \t]*[^\s#]+`)
 )
 
 // ReadHostfile reads lines of "host", "host slots=N" or "host:N". A host that
@@ -39,7 +41,41 @@ func ReadHostfile(path string) ([]Host, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the hostfile: %w", err)
 	}
-	var listed []Host
+	listed, err := parseHostfile(path, text)
+	if err == nil && len(listed) == 0 {
+		err = fmt.Errorf("%s names no host: write one to a line, like \"node1 slots=32\"", path)
+	}
+	return Merge(listed), err
+}
+
+// ListedHosts returns the lines of a hostfile that is meant for a launcher, less what does not place ranks.
+func ListedHosts(path string) ([]Host, error) {
+	text, err := Peek(path)
+	if err != nil {
+		return nil, err
+	}
+	return parseHostfile(path, loginKey.ReplaceAllString(text, ""))
+}
+
+// Peek returns the text of a file that a launcher has yet to read. It leaves a pipe alone, which can be read only once.
+func Peek(path string) (string, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return "", fmt.Errorf("%s is not a plain file", path)
+	}
+	return textfile.Read(path, maxHostfileBytes)
+}
+
+// PeekPrograms returns the arguments in a file that has a program's on each line.
+func PeekPrograms(path string) (programs [][]string, err error) {
+	text, err := Peek(path)
+	for line := range strings.Lines(text) {
+		line, _, _ = strings.Cut(line, "#")
+		programs = append(programs, Programs(strings.Fields(line))...)
+	}
+	return programs, err
+}
+
+func parseHostfile(path, text string) (listed []Host, err error) {
 	for i, line := range strings.Split(text, "\n") {
 		line, _, _ = strings.Cut(line, "#")
 		if strings.TrimSpace(line) == "" {
@@ -51,10 +87,7 @@ func ReadHostfile(path string) ([]Host, error) {
 		}
 		listed = append(listed, host)
 	}
-	if len(listed) == 0 {
-		return nil, fmt.Errorf("%s names no host: write one to a line, like \"node1 slots=32\"", path)
-	}
-	return Merge(listed), nil
+	return listed, nil
 }
 
 // Merge adds up the slots of hosts that are listed more than once.
@@ -101,11 +134,13 @@ func parseHost(line string) (Host, error) {
 }
 
 // ParseHosts reads a launcher's "a,b:2", where a host without a count has one slot.
-func ParseHosts(list string) (hosts []Host) {
+func ParseHosts(list string) (hosts []Host, err error) {
 	for _, item := range strings.Fields(strings.ReplaceAll(list, ",", " ")) {
-		if host, err := parseHost(item); err == nil {
-			hosts = append(hosts, Host{Name: host.Name, Slots: max(host.Slots, 1)})
+		host, err := parseHost(item)
+		if err != nil {
+			return nil, Unfollowed(item)
 		}
+		hosts = append(hosts, Host{Name: host.Name, Slots: max(host.Slots, 1)})
 	}
-	return hosts
+	return hosts, nil
 }

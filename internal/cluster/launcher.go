@@ -50,8 +50,8 @@ type StepLauncher interface {
 	CommandLine
 	// Name is that of its program.
 	Name() string
-	// StepLayout returns the layout that its arguments ask for within a job's.
-	StepLayout(args []string, job tuning.Layout) tuning.Layout
+	// Forecast says where its arguments would put the ranks, in the job that an environment tells of or in a new one.
+	Forecast(args, env []string) Forecast
 	// Command returns the command, up to the program. An empty MPI plugin is the site's default.
 	Command(placement Placement, plugin string) []string
 	// OnEach runs a command once on each host, and returns what each printed, in any order.

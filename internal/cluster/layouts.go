@@ -118,15 +118,14 @@ func Assign(hosts []Host, layout tuning.Layout) []Host {
 	return assigned
 }
 
-// Complete fills in what a launcher would make of a partly known layout on some
-// hosts. It fills their slots one by one, unless it deals ranks out to them in turn.
-func Complete(layout tuning.Layout, hosts []Host, deals bool) tuning.Layout {
+// Complete fills in a partly known layout for ranks that fill the slots of some hosts one by one.
+func Complete(layout tuning.Layout, hosts []Host) tuning.Layout {
 	switch {
 	case len(hosts) == 0:
 	case layout.Ranks == 0:
 		layout.Ranks = layout.PPN * len(hosts)
-	case layout.PPN == 0 && (deals || len(hosts) == 1):
-		layout.PPN = (layout.Ranks + len(hosts) - 1) / len(hosts)
+	case layout.PPN == 0 && len(hosts) == 1:
+		layout.PPN = layout.Ranks
 	case layout.PPN == 0 && hosts[0].Slots > 0:
 		layout.PPN = max(hosts[0].Slots, (layout.Ranks+len(hosts)-1)/len(hosts))
 	}

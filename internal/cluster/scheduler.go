@@ -23,6 +23,8 @@ type CurrentJob interface {
 	Task() Task
 	// Hosts returns the job's nodes, with as many slots as they have tasks.
 	Hosts(context.Context) ([]Host, error)
+	// Granted is Hosts as a library's launcher reads them from the environment. It is nil if they cannot be.
+	Granted() []Host
 	Launcher() StepLauncher
 }
 
@@ -55,11 +57,15 @@ type Allocation struct {
 	InJob     bool
 	Partition string
 	Layout    tuning.Layout
+	// Doubt says why the job's tasks have no layout, if they are known not to.
+	Doubt error
 }
 
 // A Task is one of the processes that a job's step starts. A batch script is one too.
 type Task struct {
 	Layout tuning.Layout
+	// Doubt is as an Allocation's.
+	Doubt error
 	// Step tells its step from all others, and Shared says that the step has other tasks.
 	Step   []string
 	Shared bool

@@ -95,7 +95,6 @@ type SettingsReader interface {
 	EagerVariables() []string
 	// Hosts returns those that the arguments name, or nil.
 	Hosts(args []string) []cluster.Host
-	// Layout returns what the arguments say of the layout. Hosts are those of
-	// the job, used when the arguments name none; nil if unknown.
-	Layout(args []string, hosts []cluster.Host) tuning.Layout
+	// Forecast says where the launcher would put the ranks. It starts no program.
+	Forecast(args, env []string, job cluster.CurrentJob) cluster.Forecast
 }

@@ -99,10 +99,10 @@ func (l Launch) read(ctx context.Context) (launcher cluster.CommandLine, hosts [
 		if named := library.Hosts(r.Args); named != nil {
 			hosts = named
 		}
-		own := library.Layout(r.Args, hosts)
+		own := library.Forecast(r.Args, r.Env, scheduler).Layout
 		launcher, layout = library, tuning.Layout{Ranks: cmp.Or(own.Ranks, layout.Ranks), PPN: own.PPN}
 	}
-	if layout = cluster.Complete(layout, hosts, false); layout.Ranks < 1 || layout.PPN < 1 || layout.Nodes() > len(hosts) {
+	if layout = cluster.Complete(layout, hosts); layout.Ranks < 1 || layout.PPN < 1 || layout.Nodes() > len(hosts) {
 		return nil, nil, layout, errors.New("the command's layout is not clear: give the launcher its rank count, and its hosts with their slots")
 	}
 	return launcher, hosts, layout, nil

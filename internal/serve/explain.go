@@ -37,7 +37,7 @@ func (r Request) Explain(op collectives.Op, sizes []int) ([]choose.Explanation, 
 	if len(family) == 0 {
 		return nil, fmt.Errorf("nothing is published for partition %q: run 'switchpoint sweep'", r.Partition)
 	}
-	if fits {
+	if fits = fits && r.Forecast(library).Doubt == nil; fits {
 		settings, err := r.SettingsFrom(index)
 		if err != nil {
 			return nil, err

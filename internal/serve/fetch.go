@@ -6,17 +6,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os/exec"
 	"slices"
 
 	"switchpoint/collectives"
-	"switchpoint/internal/cluster"
-	"switchpoint/internal/cluster/schedulers"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/libraries"
 	"switchpoint/internal/serve/jobenv"
 	"switchpoint/internal/serve/publish"
-	"switchpoint/internal/sys/usage"
 	"switchpoint/internal/tuning"
 )
 
@@ -30,6 +26,9 @@ type Request struct {
 	// Layout is what the user stated. It beats the command's, which beats the job's.
 	Layout, JobLayout tuning.Layout
 	InJob             bool
+	// Doubt says why JobLayout is not to be relied on.
+	Doubt  error
+	launch launch
 	// Args are the launcher's arguments, if the command is known.
 	Args []string
 	Env  []string
@@ -168,35 +167,4 @@ func (r Request) LayoutFor(index mpi.Index) (tuning.Layout, error) {
 		return tuning.Layout{}, err
 	}
 	return r.LayoutUnder(library), nil
-}
-
-// ReadCommand takes the library and the layout from a launcher's command. Any
-// command must exist.
-func (r *Request) ReadCommand(command []string) error {
-	path, err := exec.LookPath(command[0])
-	if err != nil {
-		return usage.Mark(fmt.Errorf("cannot run the command: %w", err))
-	}
-	if libraries.IsMpirun(path) {
-		r.Launcher, r.Args = path, command[1:]
-	} else if launcher := schedulers.Launcher(path); launcher != nil {
-		r.JobLayout = launcher.StepLayout(command[1:], r.JobLayout)
-	}
-	return nil
-}
-
-// LayoutUnder is LayoutFor a library that may have no tuning.
-func (r Request) LayoutUnder(library mpi.SettingsReader) tuning.Layout {
-	var hosts []cluster.Host
-	if !r.InJob {
-		hosts = cluster.Local()
-	}
-	var command tuning.Layout
-	if len(r.Args) > 0 {
-		command = library.Layout(r.Args, hosts)
-	}
-	return tuning.Layout{
-		Ranks: cmp.Or(r.Layout.Ranks, command.Ranks, r.JobLayout.Ranks),
-		PPN:   cmp.Or(r.Layout.PPN, command.PPN, r.JobLayout.PPN),
-	}
 }

@@ -34,6 +34,9 @@ func (r Request) Select(index mpi.Index) (s Selection, err error) {
 	if s.Library, err = libraries.Open(index.Library); err == nil && r.Tuning != "" {
 		index, err = publish.IndexOf(r.Published, index, r.Tuning)
 	}
+	if err == nil {
+		err = r.Forecast(s.Library).Doubt
+	}
 	var match mpi.Match
 	if err == nil {
 		match, err = publish.MatchFor(index, r.LayoutUnder(s.Library), r.Safety)

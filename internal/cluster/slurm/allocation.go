@@ -3,25 +3,54 @@ package slurm
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"switchpoint/internal/cluster"
 	"switchpoint/internal/sys/environ"
+	"switchpoint/internal/tuning"
 )
+
+var errHeterogeneous = errors.New("the job is heterogeneous")
 
 func (s Scheduler) get(variable string) string { return environ.Get(s.env, variable) }
 
 func (s Scheduler) Allocation() cluster.Allocation {
 	a := cluster.Allocation{InJob: s.get("SLURM_JOB_ID") != "", Partition: s.get("SLURM_JOB_PARTITION")}
-	// A variable that is not set leaves its number unknown. A list such as
-	// "32(x3),30" starts with the fullest node.
-	_, _ = fmt.Sscanf(s.get("SLURM_NTASKS"), "%d", &a.Layout.Ranks)
-	if a.Layout.Ranks > 0 {
-		_, _ = fmt.Sscanf(cmp.Or(s.get("SLURM_NTASKS_PER_NODE"), s.get("SLURM_TASKS_PER_NODE")), "%d", &a.Layout.PPN)
+	counts := perNode(cmp.Or(s.get("SLURM_TASKS_PER_NODE"), s.get("SLURM_NTASKS_PER_NODE")))
+	tasks, _ := strconv.Atoi(s.get("SLURM_NTASKS")) // a job need not say
+	switch {
+	case s.get("SLURM_HET_SIZE") != "":
+		a.Doubt = errHeterogeneous
+	case len(counts) == 0:
+		a.Layout.Ranks = tasks
+	case s.get("SLURM_TASKS_PER_NODE") == "":
+		a.Layout = tuning.Layout{Ranks: tasks, PPN: counts[0]}
+	case tasks == 0 && s.get("SLURM_NTASKS_PER_NODE") == "" && slices.Max(counts) > 1:
+		// Of whole nodes, mpirun takes every core and srun one.
+	default:
+		if a.Layout, a.Doubt = cluster.LayoutOf(counts); tasks > 0 && tasks != a.Layout.Ranks {
+			a.Doubt = fmt.Errorf("the job has %d tasks, but slots for %d", tasks, a.Layout.Ranks)
+			a.Layout.Ranks = tasks
+		}
 	}
 	return a
+}
+
+// perNode reads a list like "32(x3),30". It is empty if it cannot.
+func perNode(list string) (counts []int) {
+	for item := range strings.SplitSeq(list, ",") {
+		count, repeats := 0, 1
+		_, _ = fmt.Sscanf(item, "%d(x%d)", &count, &repeats) // the repeats may be missing
+		if count < 1 || count > cluster.MaxRanks || repeats < 1 || repeats > cluster.MaxNodes-len(counts) {
+			return nil
+		}
+		counts = append(counts, slices.Repeat([]int{count}, repeats)...)
+	}
+	return counts
 }
 
 func (s Scheduler) Task() cluster.Task {
@@ -31,8 +60,11 @@ func (s Scheduler) Task() cluster.Task {
 		// One to a node, and unbound: nothing else marks Open MPI 4.1's daemons.
 		StartsRanks: s.get("SLURM_CPU_BIND_TYPE") == "none" && tasks == s.get("SLURM_STEP_NUM_NODES") && s.get("SLURM_STEP_ID") != "",
 	}
-	if _, err := fmt.Sscanf(tasks+" "+s.get("SLURM_STEP_TASKS_PER_NODE"), "%d %d", &task.Layout.Ranks, &task.Layout.PPN); err != nil {
-		task.Layout = s.Allocation().Layout
+	if counts := perNode(s.get("SLURM_STEP_TASKS_PER_NODE")); tasks != "" && counts != nil {
+		task.Layout, task.Doubt = cluster.LayoutOf(counts)
+	} else {
+		job := s.Allocation()
+		task.Layout, task.Doubt = job.Layout, job.Doubt
 	}
 	task.Node, task.First = s.get("SLURM_NODEID"), s.get("SLURM_PROCID") == "0"
 	task.Nodes, _ = strconv.Atoi(s.get("SLURM_STEP_NUM_NODES")) // a batch script has none
@@ -50,18 +82,23 @@ func (s Scheduler) Hosts(ctx context.Context) ([]cluster.Host, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot list the job's nodes: %w", err)
 	}
-	hosts := make([]cluster.Host, len(names))
-	for i, name := range names {
-		hosts[i].Name = name
+	return s.withTasks(names), nil
+}
+
+func (s Scheduler) Granted() []cluster.Host {
+	names, err := cluster.Expand(cmp.Or(s.get("SLURM_NODELIST"), s.get("SLURM_JOB_NODELIST")))
+	if err != nil || len(names) == 0 || len(names) != len(perNode(s.get("SLURM_TASKS_PER_NODE"))) || s.get("SLURM_HET_SIZE") != "" {
+		return nil
 	}
-	// The list reads like "32(x3),30".
-	rest := hosts
-	for item := range strings.SplitSeq(s.get("SLURM_TASKS_PER_NODE"), ",") {
-		tasks, repeats := 0, 1
-		_, _ = fmt.Sscanf(item, "%d(x%d)", &tasks, &repeats)
-		for ; repeats > 0 && len(rest) > 0; repeats, rest = repeats-1, rest[1:] {
-			rest[0].Slots = tasks
+	return s.withTasks(names)
+}
+
+func (s Scheduler) withTasks(names []string) []cluster.Host {
+	hosts, counts := make([]cluster.Host, len(names)), perNode(s.get("SLURM_TASKS_PER_NODE"))
+	for i, name := range names {
+		if hosts[i].Name = name; i < len(counts) {
+			hosts[i].Slots = counts[i]
 		}
 	}
-	return hosts, nil
+	return hosts
 }

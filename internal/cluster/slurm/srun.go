@@ -1,12 +1,10 @@
 package slurm
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"switchpoint/internal/cluster"
@@ -32,7 +30,7 @@ var bareOptions = strings.Fields(`bcast compress contiguous disable-status exact
 // parse splits srun's arguments as getopt does.
 func parse(args []string) (options []cluster.Option, program []string) {
 	for len(args) > 0 && strings.HasPrefix(args[0], "-") && args[0] != "--" {
-		word, option, needsValue := args[0], cluster.Option{}, false
+		word, from, option, needsValue := args[0], args, cluster.Option{}, false
 		args = args[1:]
 		if long, isLong := strings.CutPrefix(word, "--"); isLong {
 			var joined bool
@@ -45,6 +43,7 @@ func parse(args []string) (options []cluster.Option, program []string) {
 		if needsValue && len(args) > 0 {
 			option.Value, args = args[0], args[1:]
 		}
+		option.Words = from[:len(from)-len(args)]
 		options = append(options, option)
 	}
 	return options, args
@@ -54,30 +53,6 @@ func parse(args []string) (options []cluster.Option, program []string) {
 func (Srun) Program(args []string) []string {
 	_, program := parse(args)
 	return program
-}
-
-func (Srun) StepLayout(args []string, job tuning.Layout) tuning.Layout {
-	var ranks, nodes, ppn int
-	options, _ := parse(args)
-	for _, o := range options {
-		count, _ := strconv.Atoi(o.Value) // a range of nodes is not known, and srun reports a bad count
-		switch o.Name {
-		case "n", "ntasks":
-			ranks = count
-		case "N", "nodes":
-			nodes = count
-		case "ntasks-per-node", "tasks-per-node":
-			ppn = count
-		}
-	}
-	if ranks+nodes+ppn == 0 {
-		return job
-	}
-	step := tuning.Layout{Ranks: cmp.Or(ranks, nodes*ppn), PPN: ppn}
-	if step.PPN == 0 && nodes > 0 {
-		step.PPN = (step.Ranks + nodes - 1) / nodes
-	}
-	return step
 }
 
 // Options has none for variables, since srun hands on its environment.

@@ -50,7 +50,10 @@ func options(args []string) []cluster.Option {
 }
 
 // A Launcher gives the libraries their methods that read and write its arguments.
-type Launcher struct{}
+type Launcher struct {
+	// Path is that of its program, within its installation.
+	Path string
+}
 
 func (Launcher) Options(layout tuning.Layout, variables []tuning.Variable) (args []string) {
 	if layout.Ranks > 0 {
@@ -68,23 +71,6 @@ func (Launcher) Options(layout tuning.Layout, variables []tuning.Variable) (args
 func (Launcher) Program(args []string) []string {
 	_, program := cluster.Parse(args, wantsMore)
 	return program
-}
-
-func (l Launcher) Layout(args []string, hosts []cluster.Host) (layout tuning.Layout) {
-	for _, o := range options(args) {
-		count, _ := strconv.Atoi(o.Value) // the launcher reports a bad one
-		switch o.Name {
-		case "n", "np":
-			layout.Ranks += count
-		case "ppn", "perhost", "grr":
-			layout.PPN = count
-		}
-	}
-	if named := l.Hosts(args); named != nil {
-		hosts = named
-	}
-	// Without slots, ranks are dealt out to the hosts in turn.
-	return cluster.Complete(layout, hosts, len(hosts) > 0 && hosts[0].Slots <= 1)
 }
 
 // UserSettings returns the variables with some prefixes that an environment, or

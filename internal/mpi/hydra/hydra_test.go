@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"switchpoint/internal/cluster"
+	"switchpoint/internal/cluster/schedulers"
 	"switchpoint/internal/tuning"
 )
 
@@ -17,7 +17,7 @@ func TestReadingACommand(t *testing.T) {
 		"-hosts a,b,c -n 6 ./app":               {Ranks: 6, PPN: 2},
 		"-genv A=1 -hosts a:4,b:4 -n 6 -l prog": {Ranks: 6, PPN: 4},
 	} {
-		if got := (Launcher{}).Layout(strings.Fields(args), cluster.Local()); got != want {
+		if got := (Launcher{}).Forecast(strings.Fields(args), nil, schedulers.For(nil)); got.Layout != want || got.Doubt != nil {
 			t.Errorf("%s: %v", args, got)
 		}
 	}

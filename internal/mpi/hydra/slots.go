@@ -16,13 +16,19 @@ var (
 
 func (Launcher) Hosts(args []string) (hosts []cluster.Host) {
 	for _, o := range options(args) {
-		if slices.Contains(hostFileOptions, o.Name) {
-			hosts, _ = cluster.ReadHostfile(o.Value) // the launcher reports a bad one
-		} else if slices.Contains(hostListOptions, o.Name) {
-			hosts = cluster.Merge(cluster.ParseHosts(o.Value))
+		if slices.Contains(hostFileOptions, o.Name) || slices.Contains(hostListOptions, o.Name) {
+			listed, _ := listedBy(o) // the launcher reports a bad one
+			hosts = cluster.Merge(listed)
 		}
 	}
 	return hosts
+}
+
+func listedBy(o cluster.Option) ([]cluster.Host, error) {
+	if slices.Contains(hostListOptions, o.Name) {
+		return cluster.ParseHosts(o.Value)
+	}
+	return cluster.ListedHosts(o.Value)
 }
 
 // Machinefile has a line for each run of ranks on one host.

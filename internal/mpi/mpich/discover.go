@@ -53,7 +53,8 @@ type Library struct {
 
 // New returns the library that Discover described.
 func New(description mpi.Description) Library {
-	return Library{description: description, trees: sync.OnceValue(func() map[string]tree {
+	launcher := hydra.Launcher{Path: description.Program}
+	return Library{Launcher: launcher, description: description, trees: sync.OnceValue(func() map[string]tree {
 		trees := map[string]tree{}
 		for _, layer := range layers {
 			trees[layer.file] = parseTree(description.Parameter(layer.file))

@@ -50,40 +50,16 @@ func options(args []string) []cluster.Option {
 	return found
 }
 
-func (l Library) Layout(args []string, hosts []cluster.Host) tuning.Layout {
-	var layout tuning.Layout
-	byNode := false
-	for _, o := range options(args) {
-		count, _ := strconv.Atoi(o.Value) // the launcher reports a bad one
-		switch o.Name {
-		case "n", "np", "c":
-			layout.Ranks += count
-		case "N", "npernode":
-			layout.PPN = count
-		case "pernode":
-			layout.PPN = 1
-		case "map-by":
-			fields := strings.Split(strings.ToLower(o.Value), ":")
-			byNode = fields[0] == "node"
-			if len(fields) > 2 && fields[0] == "ppr" && fields[2] == "node" {
-				layout.PPN, _ = strconv.Atoi(fields[1])
-			}
-		}
-	}
-	if named := l.Hosts(args); named != nil {
-		hosts = named
-	}
-	return cluster.Complete(layout, hosts, byNode)
-}
-
 func (Library) Hosts(args []string) (hosts []cluster.Host) {
 	var listed []cluster.Host
 	for _, o := range options(args) {
 		switch o.Name {
 		case "hostfile", "machinefile":
-			hosts, _ = cluster.ReadHostfile(o.Value) // the launcher reports a bad one
+			lines, _ := cluster.ListedHosts(o.Value) // the launcher reports a bad one
+			hosts = cluster.Merge(lines)
 		case "H", "host":
-			listed = append(listed, cluster.ParseHosts(o.Value)...)
+			more, _ := cluster.ParseHosts(o.Value)
+			listed = append(listed, more...)
 			hosts = cluster.Merge(listed)
 		}
 	}

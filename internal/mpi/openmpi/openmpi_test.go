@@ -13,7 +13,6 @@ import (
 	"pgregory.net/rapid"
 
 	"switchpoint/collectives"
-	"switchpoint/internal/cluster"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/testbed"
 	"switchpoint/internal/tuning"
@@ -116,24 +115,6 @@ func write(t *testing.T, text string) string {
 		t.Fatal(err)
 	}
 	return path
-}
-
-func TestLayoutOfACommand(t *testing.T) {
-	hostfile := write(t, "a slots=4\nb slots=4\n")
-	for args, want := range map[string][2]int{
-		"-n 4 ./app -n 9": {4, 4},
-		"./app":           {0, 0},
-		"--mca a b -x A -np 2 ./app : -n 3 ./other":        {5, 5},
-		"--hostfile " + hostfile + " -n 6 ./app":           {6, 4},
-		"--hostfile " + hostfile + " --map-by node -n 4 x": {4, 2},
-		"--hostfile=" + hostfile + " -N 3 ./app":           {6, 3},
-		"-H a,b,c --map-by ppr:2:node -n 6 ./app":          {6, 2},
-		"--host a:2,b:2 -n 4 ./app":                        {4, 2},
-	} {
-		if got := (Library{}).Layout(strings.Fields(args), cluster.Local()); [2]int{got.Ranks, got.PPN} != want {
-			t.Errorf("%s: got %v", args, got)
-		}
-	}
 }
 
 func TestUserSettingsComeFromEverywhere(t *testing.T) {

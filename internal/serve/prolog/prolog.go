@@ -62,7 +62,7 @@ func Change(ctx context.Context, r serve.Request, folder string) jobenv.Change {
 	case task.Heterogeneous:
 		return answer{Replace: task.Nodes == 0}.from(r.Env)
 	}
-	r.JobLayout = task.Layout
+	r.JobLayout, r.Doubt = task.Layout, task.Doubt
 	decide := func() answer {
 		settings, err := r.Settings()
 		if errors.Is(err, publish.ErrDamaged) {

@@ -82,13 +82,19 @@ func FuzzLaunchers(f *testing.F) {
 	all := everyLibrary(f)
 	f.Fuzz(func(t *testing.T, text string) {
 		args := strings.Fields(strings.ReplaceAll(text, "/", ""))
-		slurm.Srun{}.StepLayout(args, tuning.Layout{})
+		job := strings.Fields("SLURM_JOB_ID=1 SLURM_NODELIST=a,b SLURM_TASKS_PER_NODE=2,1 SLURM_JOB_CPUS_PER_NODE=4(x2) SLURM_JOB_NUM_NODES=2")
+		forecasts := []cluster.Forecast{slurm.Srun{}.Forecast(args, nil), slurm.Srun{}.Forecast(args, job)}
 		for _, library := range all {
 			library.UserSettings(nil, args)
-			library.Layout(args, cluster.Local())
+			forecasts = append(forecasts, library.Forecast(args, nil, slurm.New(nil)), library.Forecast(args, job, slurm.New(job)))
 			library.Resize(args, tuning.Layout{Ranks: 2, PPN: 1}, 2)
 			if program := library.Program(args); !slices.Equal(program, args[len(args)-len(program):]) {
 				t.Errorf("the program is %q", program)
+			}
+		}
+		for _, forecast := range forecasts {
+			if l := forecast.Layout; forecast.Doubt == nil && (l.PPN < 1 || l.PPN > l.Ranks) {
+				t.Errorf("got %+v", forecast)
 			}
 		}
 	})
@@ -100,7 +106,8 @@ func FuzzHosts(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		hosts, _ := cluster.ReadHostfile(file(t, "hosts", text))
 		names, _ := cluster.Expand(text)
-		for _, host := range slices.Concat(hosts, cluster.ParseHosts(text), topology.Named(names)) {
+		listed, _ := cluster.ParseHosts(text)
+		for _, host := range slices.Concat(hosts, listed, topology.Named(names)) {
 			if host.Slots < 0 || host.Name == "" || host.Name[0] == '-' || strings.ContainsAny(host.Name, " \n;$'`") {
 				t.Errorf("got %+v", host)
 			}
