@@ -27,7 +27,11 @@ budget = "15s"
 
 // newClusterUser returns a user on the login node of a cluster whose tasks run the shipped prolog.
 func newClusterUser(t *testing.T, library testbed.Library) (*user, testbed.Cluster) {
-	u, cluster := newUser(t, library), testbed.NewCluster(t)
+	return userOf(t, library, testbed.NewCluster(t))
+}
+
+func userOf(t *testing.T, library testbed.Library, cluster testbed.Cluster) (*user, testbed.Cluster) {
+	u := newUser(t, library)
 	u.prefix, u.partition = cluster.Prefix, "batch"
 	u.env = slices.Concat(u.env, cluster.Env, []string{"OMPI_MCA_btl=self,vader,tcp"})
 	if err := os.WriteFile(cluster.TaskProlog, []byte(u.shipped("configs/task-prolog")), 0o755); err != nil {

@@ -49,6 +49,7 @@ settings are never overridden.`,
 		case unset:
 		case format.Name == jobenv.Prolog.Name:
 			settings.Change = prolog.Change(cmd.Context(), request, filepath.Join(config.Cache(a.getenv), "steps"))
+			request.NoteTask()
 		default:
 			settings, _, err = a.settings(&request, nil, require)
 		}
@@ -83,6 +84,7 @@ func (a *cli) settings(request *serve.Request, command []string, required bool) 
 		}
 	}
 	settings, err := request.Settings()
+	request.Note(settings)
 	switch {
 	case threads != nil && errors.Is(err, publish.ErrDamaged) && !required:
 		a.log.Warnf("only the threads are applied: %v", err)

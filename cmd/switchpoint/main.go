@@ -70,7 +70,7 @@ func newRootCommand(a *cli) *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Tuning:", []*cobra.Command{newSweepCommand(a), newEnvCommand(a), newRunCommand(a), newBundleCommand(a)}},
-		{"Evidence:", []*cobra.Command{newCompareCommand(a), newReportCommand(a), newExplainCommand(a), newHistoryCommand(a), newDiffCommand(a)}},
+		{"Evidence:", []*cobra.Command{newCompareCommand(a), newReportCommand(a), newCoverageCommand(a), newExplainCommand(a), newHistoryCommand(a), newDiffCommand(a)}},
 		{"Applications and nodes:", []*cobra.Command{newAppCommand(a), newPlaceCommand(a), newMemoryCommand(a)}},
 		{"Running a site:", append(newPinCommands(a), newDaemonCommand(a), newStatusCommand(a), newDoctorCommand(a), newPruneCommand(a), newBackupCommand(a))},
 		{"Other people's files:", []*cobra.Command{newImportCommand(a), newExportCommand(a), newFitCommand(a), newRulesCommand(a)}},

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"switchpoint/internal/tuning"
@@ -15,6 +16,7 @@ type Scheduler interface {
 	CurrentJob
 	Inventory
 	Queue
+	Accounting
 }
 
 // CurrentJob tells of the job that a process runs in. Only Hosts starts a program.
@@ -52,11 +54,34 @@ type Queue interface {
 	InteractiveCommand(request Request, ranks int) []string
 }
 
+// Accounting knows which jobs have run.
+type Accounting interface {
+	// Usage returns what a partition ran within a window before now, less Switchpoint's own
+	// jobs and those of one rank. It is empty where the scheduler keeps no records.
+	Usage(ctx context.Context, partition string, window time.Duration) ([]Usage, error)
+}
+
+// A Usage is what one user's like jobs, or steps of jobs, came to.
+type Usage struct {
+	User, Nodes int
+	// Ranks is 0 where the scheduler did not start them. CPUs are then those that the
+	// jobs asked for, and Parallel says that an mpirun is known to have run.
+	Ranks, CPUs int
+	Parallel    bool
+	NodeHours   float64
+}
+
+// OwnPrefix starts the names of Switchpoint's jobs, and that of its benchmark.
+const OwnPrefix = "switchpoint-"
+
+// IsOwn reports whether a job or step of some name is Switchpoint's, and so no demand.
+func IsOwn(name string) bool { return strings.HasPrefix(name, OwnPrefix) }
+
 // An Allocation is what a job was given, as far as its environment says.
 type Allocation struct {
-	InJob     bool
-	Partition string
-	Layout    tuning.Layout
+	InJob           bool
+	Name, Partition string
+	Layout          tuning.Layout
 	// Doubt says why the job's tasks have no layout, if they are known not to.
 	Doubt error
 }

@@ -12,6 +12,7 @@ import (
 	"switchpoint/internal/serve/publish"
 	"switchpoint/internal/site"
 	"switchpoint/internal/site/config"
+	"switchpoint/internal/site/demand"
 	"switchpoint/internal/sys/usage"
 	"switchpoint/internal/tuning"
 	"switchpoint/internal/tuning/profile"
@@ -70,6 +71,9 @@ func (g *gatherer) find(ctx context.Context, q Query) error {
 	if q.ID == "" {
 		index, err := q.Index()
 		if err == nil && len(index.Entries) > 0 {
+			c := q.Config.For(config.Name(index.Partition))
+			c.Safety = config.Safety(q.Safety)
+			g.Coverage = new(demand.Load(g.Published, index.Partition).Coverage(index, c))
 			return g.addCurrent(ctx, index)
 		} else if usage.Is(err) {
 			return err

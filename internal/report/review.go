@@ -7,6 +7,7 @@ import (
 
 	"switchpoint/collectives"
 	"switchpoint/internal/fit/model"
+	"switchpoint/internal/site/demand"
 	"switchpoint/internal/tuning"
 	"switchpoint/internal/tuning/node"
 	"switchpoint/internal/tuning/profile"
@@ -36,6 +37,8 @@ type Report struct {
 	Evidence Evidence `json:"evidence"`
 	Sweeps   []Sweep  `json:"sweeps"`
 	Layouts  []Layout `json:"layouts"`
+	// Coverage is that of what is current, so a report on one sweep has none.
+	Coverage *demand.Coverage `json:"coverage,omitempty"`
 	// Warnings say what has got worse.
 	Warnings    []string            `json:"warnings"`
 	Messages    []Messages          `json:"imported_messages,omitempty"`

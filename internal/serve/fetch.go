@@ -77,6 +77,8 @@ type Settings struct {
 	// Variables are the tuning's, and Env the whole environment to run with.
 	Variables []tuning.Variable `json:"-"`
 	Env       []string          `json:"-"`
+	// asked is the layout as the library reads it, served or not.
+	asked tuning.Layout
 }
 
 // Untuned returns the settings that only clear an earlier tuning.
@@ -101,6 +103,7 @@ func (r Request) Settings() (Settings, error) {
 		return r.Untuned(err), err
 	}
 	settings, err := r.SettingsFrom(index)
+	settings.asked, _ = r.LayoutFor(index) // a library that cannot be opened leaves it unknown
 	if !isGeneral {
 		settings.App = r.App
 	}

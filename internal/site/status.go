@@ -12,6 +12,7 @@ import (
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/serve/publish"
 	"switchpoint/internal/site/config"
+	"switchpoint/internal/site/demand"
 	"switchpoint/internal/tuning"
 	"switchpoint/store"
 )
@@ -65,6 +66,8 @@ type Status struct {
 	Serving
 	State  State  `json:"state"`
 	Reason string `json:"reason,omitempty"`
+	// Coverage is at the configured safety level, of the demand that was last learned.
+	Coverage demand.Shares `json:"coverage"`
 	// LastSweep is known only to those who can open the history.
 	LastSweep *store.Sweep `json:"last_sweep,omitempty"`
 }
@@ -112,8 +115,9 @@ func (pub Publisher) statusesOf(ctx context.Context, c config.Config) ([]Status,
 		}
 	}
 	var statuses []Status
+	known := demand.Load(pub.Published, string(c.Partition))
 	for _, index := range latest {
-		status := Status{Serving: servingOf(store.Publication{Index: index})}
+		status := Status{Serving: servingOf(store.Publication{Index: index}), Coverage: known.Coverage(index, c).Shares}
 		status.State, status.Reason = stateOf(index, c.Settings)
 		if pub.History != nil {
 			if err := pub.addHistory(ctx, &status); err != nil {

@@ -160,7 +160,7 @@ func (j Job) hosts(ctx context.Context) (hosts []cluster.Host, err error) {
 
 // DryRun plans a sweep. It starts one rank on each host, and stores nothing.
 func (j Job) DryRun(ctx context.Context) (prepared Prepared, err error) {
-	err = j.Visit(ctx, func(p Prepared) error { prepared = p; return nil })
+	err = j.Visit(ctx, func(p Prepared) error { j.Aim(&p, j.Learn(ctx, &p)); prepared = p; return nil })
 	return prepared, err
 }
 

@@ -68,6 +68,9 @@ func (j Job) Run(ctx context.Context) (tuning.Tuning, error) {
 		if err != nil {
 			return "", p, err
 		}
+		if j.App == "" {
+			j.Aim(&p, j.Keep(ctx, j.Learn(ctx, &p)))
+		}
 		sweep := store.NewSweep(j.partition(), store.Running)
 		setup, err := json.Marshal(p.Setup)
 		if err != nil {

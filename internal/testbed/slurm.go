@@ -34,6 +34,19 @@ exec sleep infinity`
 // NewCluster starts a cluster in a network of its own, for the length of a test.
 func NewCluster(t testing.TB) Cluster {
 	t.Helper()
+	return newCluster(t, nil)
+}
+
+// NewAccountingCluster is NewCluster with slurmdbd, which takes some seconds more.
+func NewAccountingCluster(t testing.TB) Cluster {
+	t.Helper()
+	Need(t, "/usr/sbin/slurmdbd")
+	Need(t, "/usr/sbin/mariadbd")
+	return newCluster(t, append(os.Environ(), "SLURM_BED_ACCOUNTING=1"))
+}
+
+func newCluster(t testing.TB, env []string) Cluster {
+	t.Helper()
 	NeedRoot(t)
 	Need(t, "sbatch")
 	folder, err := os.MkdirTemp("", "slurm")
@@ -42,7 +55,7 @@ func NewCluster(t testing.TB) Cluster {
 	}
 	script := filepath.Join(Root(), "scripts", "slurm-bed")
 	ctx, stop := context.WithTimeout(context.Background(), 15*time.Minute)
-	holder := proc.Command(ctx, nil, "unshare", "--net", "--uts", "sh", "-ec", loginNode, script, folder)
+	holder := proc.Command(ctx, env, "unshare", "--net", "--uts", "sh", "-ec", loginNode, script, folder)
 	holder.Stderr = os.Stderr
 	output, err := holder.StdoutPipe()
 	if err != nil || holder.Start() != nil {

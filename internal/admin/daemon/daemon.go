@@ -46,6 +46,7 @@ type Daemon struct {
 	metrics  *metrics
 	indexes  indexCache
 	answers  answerCache
+	notes    notebook
 	drawings *drawingQueue
 
 	// busy holds the partitions that are being swept.

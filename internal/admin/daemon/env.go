@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -63,6 +65,7 @@ func (d *Daemon) env(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	d.notes.add(note{s.Published.Requests(request.Partition), request.Layout})
 	a, err := d.answers.get(question{r.URL.RawQuery, s, s.Published.Changed(request.Partition)}, func() (answer, error) { return settingsFor(request, query) })
 	if err == nil {
 		w.Header().Set("Content-Type", a.mediaType)
@@ -117,6 +120,10 @@ func (d *Daemon) listIndexes(w http.ResponseWriter, r *http.Request) error {
 
 func (d *Daemon) file(w http.ResponseWriter, r *http.Request) error {
 	name := r.PathValue("name")
+	// Users write there, and to open a pipe of theirs would never end.
+	if slices.Contains(strings.Split(name, "/"), publish.DemandName) {
+		return refuse(http.StatusNotFound, "no file %q is published", name)
+	}
 	if file, err := os.OpenInRoot(string(d.setup.Load().Published), name); err == nil {
 		defer file.Close()
 		// Whatever else somebody keeps in that folder stays as private as it is.

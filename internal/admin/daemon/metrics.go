@@ -8,6 +8,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"switchpoint/internal/site"
+	"switchpoint/internal/site/demand"
+	"switchpoint/internal/tuning"
 	"switchpoint/store"
 )
 
@@ -70,6 +72,13 @@ func (c statusCollector) Collect(out chan<- prometheus.Metric) {
 		}
 		for _, state := range []site.State{site.Current, site.Stale, site.Untuned} {
 			gauge("tuning_state", "1 for the state that the tuning is in.", oneIf(s.State == state), "state", string(state))
+		}
+		gauge("coverage_ratio", "The share of node-hours that measurements speak for.", s.Coverage.Share)
+		for _, state := range []tuning.State{tuning.Tuned, tuning.DefaultBest, tuning.NotMeasured} {
+			gauge("coverage_state_ratio", "The share of node-hours in each state.", s.Coverage.Of(state), "state", string(state))
+		}
+		for _, source := range []demand.Source{demand.Accounting, demand.Requests, demand.Ladder} {
+			gauge("demand_source", "1 for where the node-hours are from.", oneIf(s.Coverage.Demand.Source == source), "source", string(source))
 		}
 		gauge("tuning_pinned", "Whether sweeps are kept from replacing the tuning.", oneIf(s.Pinned))
 		gauge("tuning_staged", "Whether a tuning waits to be promoted.", oneIf(s.Staged != ""))

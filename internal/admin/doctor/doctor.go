@@ -13,6 +13,8 @@ import (
 	"switchpoint/internal/serve"
 	"switchpoint/internal/serve/publish"
 	"switchpoint/internal/site"
+	"switchpoint/internal/site/config"
+	"switchpoint/internal/site/demand"
 	"switchpoint/internal/sweep"
 	"switchpoint/internal/sweep/batch"
 	"switchpoint/internal/sys/disk"
@@ -66,7 +68,8 @@ func sweeping(ctx context.Context, job sweep.Job) (findings []Finding) {
 		if err != nil {
 			return []Finding{{scheduler, Failed, err.Error()}}
 		}
-		return []Finding{{scheduler, OK, fmt.Sprintf("a sweep of %s would take %d node(s), for about %s node-hours", e.Partition, e.Nodes, units.Number(e.NodeHours, 3))}}
+		cost := fmt.Sprintf("a sweep of %s would take %d node(s), for about %s node-hours", e.Partition, e.Nodes, units.Number(e.NodeHours, 3))
+		return append([]Finding{{scheduler, OK, cost}}, demanded(e.Demand, job.Config.Settings)...)
 	}
 	for _, name := range libraries {
 		p, err := d.Look(ctx, name)
@@ -76,6 +79,21 @@ func sweeping(ctx context.Context, job sweep.Job) (findings []Finding) {
 		}
 		findings = append(findings, Finding{"mpi", OK,
 			fmt.Sprintf("%s (%s) builds the benchmark and starts it on %d host(s)", p.Machine.Library.Describe().ID, p.Mpirun, len(p.Nodes))})
+	}
+	return append(findings, demanded(demand.Load(job.Published, string(job.Config.Partition)), job.Config.Settings)...)
+}
+
+// demanded warns of demand that cannot be read, or that no sweep can serve.
+func demanded(r demand.Record, settings config.Settings) (findings []Finding) {
+	for _, fault := range r.Faults {
+		findings = append(findings, Finding{"demand", Warning, fault})
+	}
+	switch shortfall := r.Shortfall(settings, 0); {
+	case shortfall == nil:
+	case shortfall.NodeHours == 0 && r.Source != demand.Ladder:
+		findings = append(findings, Finding{"reach", OK, shortfall.Text})
+	default:
+		findings = append(findings, Finding{"reach", Warning, shortfall.Text})
 	}
 	return findings
 }

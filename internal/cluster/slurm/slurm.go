@@ -30,7 +30,7 @@ func (Scheduler) Name() string { return "Slurm" }
 func (s Scheduler) run(ctx context.Context, command ...string) (string, error) {
 	env := slices.DeleteFunc(slices.Clone(s.env), func(entry string) bool {
 		prefix, rest, _ := strings.Cut(entry, "_")
-		return slices.Contains([]string{"SLURM", "SQUEUE", "SINFO", "SCANCEL"}, prefix) && !strings.HasPrefix(rest, "CONF")
+		return slices.Contains([]string{"SLURM", "SQUEUE", "SINFO", "SCANCEL", "SACCT"}, prefix) && !strings.HasPrefix(rest, "CONF")
 	})
 	return proc.Output(ctx, env, command[0], command[1:]...)
 }

@@ -28,7 +28,7 @@ func ReportLink(query url.Values) string { return "report?" + query.Encode() }
 // Overview lays out all partitions and imports.
 func Overview(standings []Standing, imported []store.Sweep) Document {
 	now, trends, imports := section("Partitions"), section("Over the nights", report.Verified), section("Imported measurements")
-	table := Table{Head: []string{"Partition", "Library", "State", "Last speed-up at strict", "On", "Verified", "Last sweep"}}
+	table := Table{Head: []string{"Partition", "Library", "State", "Last speed-up at strict", "On", "Verified", "Last sweep", "Node-hours"}}
 	var figures []Figure
 	for _, s := range standings {
 		name := strings.TrimSuffix(s.Partition+", "+s.Label(), ", ")
@@ -58,7 +58,8 @@ func Overview(standings []Standing, imported []store.Sweep) Document {
 }
 
 func (s Standing) addTo(table *Table) {
-	row := table.add(s.Partition, cmp.Or(s.Label(), "-"), string(s.State), "-", "-", "-", "-")
+	row := table.add(s.Partition, cmp.Or(s.Label(), "-"), string(s.State), "-", "-", "-", "-", s.Coverage.String())
+	row[7].Hover = s.Coverage.Demand.String()
 	if s.Library != "" {
 		row[0].Link = ReportLink(url.Values{"partition": {s.Partition}, "library": {s.Library}})
 	}

@@ -26,7 +26,9 @@ func Of(report report.Report) Document {
 		Title:    "Tuned against default on " + r.Partition,
 		Subtitle: fmt.Sprintf("%s, at the %s safety level", r.Library, r.Safety),
 	}
-	sections := []Section{r.verdict(), r.heatMap(), r.algorithms(), r.winners(), r.protocols(), r.models(), r.fast(), r.comparisons()}
+	sections := []Section{
+		r.verdict(), r.coverage(), r.heatMap(), r.algorithms(), r.winners(), r.protocols(), r.models(), r.fast(), r.comparisons(),
+	}
 	for _, p := range r.Profiles {
 		sections = append(sections, profileSection(p))
 	}

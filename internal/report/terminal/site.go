@@ -10,8 +10,10 @@ import (
 
 	"switchpoint/internal/fit/choose"
 	"switchpoint/internal/site"
+	"switchpoint/internal/site/demand"
 	"switchpoint/internal/sweep/batch"
 	"switchpoint/internal/sys/units"
+	"switchpoint/internal/tuning"
 )
 
 // Statuses returns a table of partitions and libraries.
@@ -28,6 +30,16 @@ func Statuses(statuses []site.Status) string {
 		}
 		p.line("%s\t%s\t%s\t%s\t%s\t%s\t%s", s.Partition, cmp.Or(s.Label(), "-"), s.State, cmp.Or(strings.Join(s.Tunings, " "), "-"),
 			verified, last, cmp.Or(strings.Join(remarks(s), "; "), "-"))
+	}
+	p.line("\nShare of node-hours:\nPARTITION\tLIBRARY\tTUNED\tMEASURED; THE DEFAULT IS BEST\tNOT MEASURED\tDEMAND FROM")
+	for _, s := range statuses {
+		share := func(state tuning.State) string { return demand.Percent(s.Coverage.Of(state)) }
+		source := string(s.Coverage.Demand.Source)
+		if s.Coverage.Demand.Source == demand.Ladder {
+			source = "none known; the ladder"
+		}
+		p.line("%s\t%s\t%s\t%s\t%s\t%s", s.Partition, cmp.Or(s.Label(), "-"),
+			share(tuning.Tuned), share(tuning.DefaultBest), share(tuning.NotMeasured), source)
 	}
 	return p.String()
 }

@@ -106,7 +106,7 @@ func (d Dir) Partitions() ([]string, error) {
 	}
 	var names []string
 	for _, folder := range folders {
-		if name, err := url.PathUnescape(folder.Name()); err == nil && folder.IsDir() {
+		if name, err := url.PathUnescape(folder.Name()); err == nil && folder.IsDir() && folder.Name() != DemandName {
 			names = append(names, name)
 		}
 	}

@@ -20,6 +20,7 @@ import (
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/serve/publish"
 	"switchpoint/internal/sys/digest"
+	"switchpoint/internal/tuning"
 )
 
 const (
@@ -101,6 +102,15 @@ func (s *Server) Indexes(partition string) iter.Seq2[mpi.Index, error] {
 			}
 		}
 	}
+}
+
+// Note has the daemon note that a job asks for a layout.
+func (s *Server) Note(partition string, layout tuning.Layout) {
+	query := url.Values{"partition": {partition}, "ranks": {fmt.Sprint(layout.Ranks)}}
+	if layout.PPN > 0 {
+		query.Set("ppn", fmt.Sprint(layout.PPN))
+	}
+	_, _ = s.get("/v1/env", query) // asking is all that it takes
 }
 
 // Read implements publish.Source. It keeps no copy.

@@ -78,6 +78,9 @@ func (d Dispatcher) run(ctx context.Context, publisher site.Publisher, sweep sto
 			return tuning.Tuning{}, refusal
 		} else if refusal == nil {
 			o.Settings.Budget, e.request.Name = config.Duration(e.budget), jobName(sweep.ID)
+			if o.Demand.Format == 0 {
+				o.Demand = d.Keep(ctx, d.Learner().LearnScheduled(ctx, e.partition))
+			}
 		}
 	}
 	// An earlier job's outcome must be gone before the sweep counts as queued.
@@ -90,7 +93,7 @@ func (d Dispatcher) run(ctx context.Context, publisher site.Publisher, sweep sto
 	if !sweep.Job.Slurm {
 		return d.runHere(ctx, publisher, sweep, o)
 	}
-	for _, note := range e.Notes {
+	for _, note := range append(e.Notes, o.Demand.Notes(o.Settings, 0)...) {
 		d.Log.Warn(note)
 	}
 	if refusal == nil {

@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,6 +8,7 @@ import (
 
 	"switchpoint/internal/cluster"
 	"switchpoint/internal/site/config"
+	"switchpoint/internal/site/demand"
 	"switchpoint/internal/sweep"
 	"switchpoint/internal/sys/retry"
 	"switchpoint/internal/sys/usage"
@@ -49,14 +49,22 @@ type Estimate struct {
 	NodeHours         float64  `json:"node_hours"`
 	ReservedNodeHours float64  `json:"reserved_node_hours"`
 	Notes             []string `json:"notes"`
+	// Demand is what the partition runs.
+	Demand demand.Record `json:"demand"`
 
-	request cluster.Request
-	budget  time.Duration
+	partition cluster.Shape
+	request   cluster.Request
+	budget    time.Duration
 }
 
 // Estimate sizes the jobs for some libraries. It submits nothing.
 func (d Dispatcher) Estimate(ctx context.Context, libraries []string) (Estimate, error) {
-	return d.estimate(ctx, d.Config.Settings, libraries)
+	e, err := d.estimate(ctx, d.Config.Settings, libraries)
+	if err == nil {
+		e.Demand = d.Learner().LearnScheduled(ctx, e.partition)
+		e.Notes = append(e.Notes, e.Demand.Notes(d.Config.Settings, 0)...)
+	}
+	return e, err
 }
 
 func (d Dispatcher) estimate(ctx context.Context, s config.Settings, libraries []string) (e Estimate, err error) {
@@ -71,13 +79,11 @@ func (d Dispatcher) estimate(ctx context.Context, s config.Settings, libraries [
 		return e, err
 	}
 	shape := partition.Shape
-	if shape.Nodes = min(shape.Nodes, cmp.Or(int(s.MaxNodes), shape.Nodes)); len(s.Ranks) > 0 {
-		shape.Nodes = shape.NodesFor(s.Ranks, s.PPN)
-	}
-	if shape.Nodes > partition.Nodes {
+	if shape.Nodes = demand.NodesToSweep(shape, s); shape.Nodes > partition.Nodes {
 		return e, usage.Mark(fmt.Errorf("those ranks need %d nodes, and a job on %q can get %d: lower --ranks or raise --ppn", shape.Nodes, d.partition(), partition.Nodes))
 	}
 	e = Estimate{Partition: d.partition(), Libraries: libraries, Nodes: shape.Nodes, Cores: shape.Cores, Notes: []string{}, budget: time.Duration(s.Budget)}
+	e.partition = partition.Shape
 	if e.Layouts, err = shape.Layouts(s.Ranks, s.PPN); err != nil {
 		return e, usage.Mark(err)
 	}
@@ -106,7 +112,7 @@ func (d Dispatcher) estimate(ctx context.Context, s config.Settings, libraries [
 	return e, nil
 }
 
-func jobName(sweep string) string { return "switchpoint-" + sweep }
+func jobName(sweep string) string { return cluster.OwnPrefix + sweep }
 
 // Whole asks for a layout's nodes, to compare on them for a budget.
 func Whole(c config.Config, layout tuning.Layout, budget time.Duration) cluster.Request {

@@ -11,6 +11,7 @@ import (
 	"switchpoint/internal/serve/publish"
 	"switchpoint/internal/site"
 	"switchpoint/internal/site/config"
+	"switchpoint/internal/site/demand"
 	"switchpoint/internal/sweep"
 	"switchpoint/internal/sys/jsonfile"
 	"switchpoint/internal/tuning"
@@ -50,6 +51,8 @@ type order struct {
 	Shortlist  collectives.Rules
 	// Baseline, if the job finds it unchanged, lets it recheck instead of sweeping.
 	Baseline baseline
+	// Demand is learned before a job is submitted, so that no nodes wait for the accounting.
+	Demand demand.Record `json:",omitzero"`
 }
 
 // A baseline is what a sweep found on its nodes.

@@ -51,6 +51,10 @@ func (s spool) measure(ctx context.Context, job sweep.Job, o order) (tuning.Tuni
 	if err != nil {
 		return tuning.Tuning{}, err
 	}
+	if o.Demand.Format == 0 {
+		o.Demand = job.Keep(ctx, job.Learn(ctx, &p))
+	}
+	job.Aim(&p, o.Demand)
 	found := findings{p.Setup, p.Machine.Library.Describe(), p.Nodes}
 	forecast, err := tuner.Sweep{Plan: p.Plan, Current: current.Results}.Forecast(ctx)
 	if err != nil {
@@ -103,6 +107,7 @@ func (s spool) takeUp(now *findings) (recorded []store.Launch, err error) {
 	case err != nil:
 	case resumed && before.baseline() == now.baseline() && slices.Equal(before.Setup.Inherited, now.Setup.Inherited):
 		now.Setup.Plan.Seed, now.Setup.Plan.NodeMemory = before.Setup.Plan.Seed, before.Setup.Plan.NodeMemory
+		now.Setup.Plan.Demand = before.Setup.Plan.Demand
 		err = s.launches(func(launch store.Launch) error { recorded = append(recorded, launch); return nil })
 	default:
 		err = os.RemoveAll(s.path(launchFolder))

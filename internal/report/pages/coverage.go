@@ -1,0 +1,47 @@
+package pages
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+
+	"switchpoint/internal/site/demand"
+	"switchpoint/internal/sys/units"
+)
+
+// OfCoverage lays out what a partition's jobs get.
+func OfCoverage(c demand.Coverage) Document {
+	return Document{
+		Title:    "Coverage of " + c.Partition,
+		Subtitle: fmt.Sprintf("%s, at the %s safety level", cmp.Or(c.Library, "No library"), c.Safety),
+		Sections: []Section{coverageSection(c, len(c.Layouts))},
+	}
+}
+
+// coverageSection lists the layouts with the most node-hours.
+func coverageSection(c demand.Coverage, most int) Section {
+	s := section("What jobs get")
+	s.say("%s of the node-hours are served: %s.", demand.Percent(c.Share), c.Shares)
+	s.say("%s", c.Demand)
+	table := Table{Title: "Layouts", Head: []string{"Layout", "Nodes", "Node-hours", "Share", "Jobs get"}}
+	for _, l := range c.Layouts[:min(most, len(c.Layouts))] {
+		table.add(l.Layout.String(), strconv.Itoa(l.Nodes()), units.Number(l.NodeHours, 3),
+			demand.Percent(l.NodeHours/c.NodeHours), l.Answer.String())
+	}
+	s.table(table)
+	if len(c.Layouts) > most {
+		s.say("'switchpoint coverage' lists the other %s.", count(len(c.Layouts)-most, "layout"))
+	}
+	for _, note := range c.Notes {
+		s.say("%s", note)
+	}
+	return s
+}
+
+func (r reporter) coverage() Section {
+	const mostListed = 20
+	if r.Coverage == nil {
+		return Section{}
+	}
+	return coverageSection(*r.Coverage, mostListed)
+}
