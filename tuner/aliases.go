@@ -58,6 +58,7 @@ const (
 	Inconclusive = tuning.Inconclusive
 	Searched     = tuning.Searched
 	Carried      = tuning.Carried
+	LimitsOnly   = tuning.LimitsOnly
 	Rechecked    = tuning.Rechecked
 	Faster       = tuning.Faster
 	Slower       = tuning.Slower

@@ -8,77 +8,52 @@ import (
 
 	"switchpoint/collectives"
 	"switchpoint/internal/fit/choose"
-	"switchpoint/protocols"
 )
 
-const (
-	// carriedAlpha stands in for a layout's share of the false-alarm rate. What is carried was proven
-	// elsewhere, so on a machine with nothing to gain there is nothing to carry.
-	carriedAlpha = 0.025
-	// carriedRulesLaunches confirm some rules, and verify them beside their eager limits alone.
-	carriedRulesLaunches = 14
-)
+// carriedAlpha stands in for a layout's share of the false-alarm rate. What is carried was proven
+// elsewhere, so on a machine with nothing to gain there is nothing to carry.
+const carriedAlpha = 0.025
 
-// nearestLike returns the result that says most about another layout, if any does.
-func nearestLike(results []Result, layout Layout) *Result {
-	return nearestWhere(results, layout, func(r Result) bool { return isLike(r.Layout, layout) })
+// guideFor returns the nearest result with rules that says something about a layout, which may be its own.
+func guideFor(results []Result, layout Layout) *Result {
+	return nearestWhere(results, layout, func(r *Result) bool { return isLike(r.Layout, layout) && hasRules(*r) })
 }
 
-func nearestWhere(results []Result, layout Layout, fits func(Result) bool) (nearest *Result) {
+func nearestWhere(results []Result, layout Layout, fits func(*Result) bool) (nearest *Result) {
 	least := math.Inf(1)
-	for i, result := range results {
-		if distance := octaves(result.Layout, layout); distance < least && result.Layout != layout && result.Levels != nil && fits(result) {
+	for i := range results {
+		if distance := octaves(results[i].Layout, layout); distance < least && fits(&results[i]) {
 			nearest, least = &results[i], distance
 		}
 	}
 	return nearest
 }
 
-// carriedLimit returns the eager limit of the nearest known layout that uses a transport, if it has one.
-// A shared limit lets one file serve the layouts between them.
-func (t target) carriedLimit(transport protocols.Transport) (protocols.Setting, bool) {
-	if guide := nearestWhere(t.guides, t.layout, func(r Result) bool { return r.Uses(transport) }); guide != nil && t.layout.Uses(transport) {
-		for _, setting := range guide.Level(collectives.Fast).Protocols {
-			if setting.Transport == transport && forbidden(t, Choices{Protocols: []protocols.Setting{setting}}) == "" {
-				return setting, true
-			}
-		}
-	}
-	return protocols.Setting{}, false
-}
-
-// carry tries on a layout what it is served, or else what held on the nearest like it. It looks for nothing new.
-func carry(ctx context.Context, t target, current *Result, until time.Duration) (Result, error) {
+// carry tries on a layout the partition's eager limits, and any guide's rules. It looks for nothing new.
+func carry(ctx context.Context, t target, guide, current *Result, until time.Duration) (Result, error) {
 	t.alpha = carriedAlpha
-	var limits eagerLimits
-	for _, transport := range transports {
-		if setting, found := t.carriedLimit(transport); found {
-			limits.settings, limits.proven = append(limits.settings, setting), append(limits.proven, transport)
-		}
+	d, depth := draft{rules: ruleSets{}}, LimitsOnly
+	for _, setting := range t.limits {
+		d.settings, d.proven = append(d.settings, setting), append(d.proven, setting.Transport)
 	}
-	guide := nearestLike(t.guides, t.layout)
-	if current != nil && len(current.Level(collectives.Fast).Rules) > 0 {
-		guide = current
-	}
-	d := draft{eagerLimits: limits, rules: ruleSets{}}
-	if len(guide.Level(collectives.Fast).Rules) > 0 && (len(limits.settings) == 0 || until-t.spent >= carriedRulesLaunches*t.unit()) {
+	if guide != nil {
 		var err error
 		if d.offers, err = reachable(ctx, t); err != nil {
 			return Result{}, err
 		}
-		latest := until - (verifyLaunches+minVerifyRounds*time.Duration(len(limits.settings)))*t.unit()
-		confirmed, err := confirm(ctx, t, limits.settings, d.offers, carriedRules(t, d.offers, *guide), t.spent+portion(until-t.spent, 0.3), latest)
+		latest := until - (verifyLaunches+minVerifyRounds*time.Duration(min(len(d.settings), 1)))*t.unit()
+		confirmed, err := confirm(ctx, t, d.settings, d.offers, carriedRules(t, d.offers, *guide), t.spent+portion(until-t.spent, 0.3), latest)
 		if err != nil {
 			return Result{}, err
 		}
-		t.failures, d.rules, d.confirmed = confirmed.failures, confirmed.rules, confirmed.times
+		t.failures, d.rules, d.confirmed, depth = confirmed.failures, confirmed.rules, confirmed.times, Carried
 	}
 	verified, err := verify(ctx, t, d, incumbent(t, current), until)
 	if err != nil {
 		return Result{}, err
 	}
-	levels, standing := decide(t, verified, current)
-	result := t.result(Carried, levels, standing)
+	levels, standing := decide(t, depth, verified, current)
+	result := t.result(depth, levels, standing)
 	r := racer{target: t, raceResult: raceResult{offers: d.offers}}
 	result.Curves = slices.DeleteFunc(r.curves(d.confirmed, t.ops()), func(c Curve) bool { return len(c.Points) == 0 })
 	return result, nil

@@ -64,7 +64,7 @@ func (p *partition) score(s tuner.Sweep) (share, ofHindsight, gain float64) {
 		}
 		got, best := tuner.TrueGains(s.Plan, d.Layout, choices)
 		if os.Getenv("DEBUG") == "2" && d.NodeHours > 15 {
-			fmt.Printf("%v (%d nodes) %.0f %v: %.3f of %.3f\n", d.Layout, d.Nodes(), d.NodeHours, match.Answer, got, best)
+			fmt.Printf("%v (%d nodes) %.0f %v: %.3f of %.3f %v\n", d.Layout, d.Nodes(), d.NodeHours, match.Answer, got, best, choices)
 		}
 		total, gain, most = total+d.NodeHours, gain+d.NodeHours*got, most+d.NodeHours*best
 	}
@@ -80,7 +80,7 @@ func TestRateOfNodeHoursServed(t *testing.T) {
 		if os.Getenv("DEBUG") != "" {
 			fmt.Println(time.Since(began))
 			for _, r := range summary.Results {
-				fmt.Printf("%dx%d %s %s unit %.1f limits %v rules %d %v\n", r.Nodes(), r.PPN, r.Depth, r.Standing, r.Pace.Seconds, r.Level(collectives.Strict).Protocols, len(r.Level(collectives.Strict).Rules), r.Notes)
+				fmt.Printf("%dx%d %s %s unit %.1f limits %v rules %d %v\n", r.Nodes(), r.PPN, r.Depth, r.Standing, r.Pace.Seconds, r.Level(collectives.Strict).Protocols, len(r.Level(collectives.Strict).Rules), slices.DeleteFunc(slices.Clone(r.Notes), func(n string) bool { return n[:5] == "Sizes" }))
 			}
 		}
 		share, ofHindsight, gain := p.score(s)

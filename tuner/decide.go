@@ -1,6 +1,7 @@
 package tuner
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -11,11 +12,11 @@ import (
 const replaceAlpha = 0.01
 
 // decide sums up each level, and says whether it replaces what is current. It launches nothing.
-func decide(t target, v verification, current *Result) (levels []Level, _ Standing) {
+func decide(t target, depth Depth, v verification, current *Result) (levels []Level, _ Standing) {
 	for _, safety := range collectives.Levels() {
 		levels = append(levels, Level{Safety: safety, Choices: v.passed[safety], Verified: verdictOn(t, v.measured, v.passed[safety])})
 	}
-	return levels, standing(t, v, current)
+	return levels, standing(t, depth, v, current)
 }
 
 // unmeasured is the standing of what a layout gets from merged files, when that stands in for its result.
@@ -31,7 +32,7 @@ func incumbent(t target, current *Result) *Result {
 
 // standing compares the passed choices with what is published. A tie keeps the
 // current tuning, so that users' settings do not change every night.
-func standing(t target, v verification, current *Result) Standing {
+func standing(t target, depth Depth, v verification, current *Result) Standing {
 	isEmpty := !slices.ContainsFunc(collectives.Levels(), func(safety collectives.Safety) bool { return !v.passed[safety].IsEmpty() })
 	switch {
 	case current == nil && isEmpty && *t.short:
@@ -53,11 +54,15 @@ func standing(t target, v verification, current *Result) Standing {
 		worse = worse || loses(gain)
 		takesAway = takesAway || !fresh.choices.Equal(old.choices) && !old.choices.IsEmpty() && (!old.isMeasured() || gain.Mean < -math.Log(minGain))
 	}
+	isDeeper := quality[depth] > quality[cmp.Or(current.Depth, Searched)]
+	// Under the partition's limits, its rules can merge with its neighbours'.
+	limits := v.passed[collectives.Fast].Protocols
+	joinsLimits := len(t.limits) > 0 && slices.Equal(limits, t.limits) && !slices.Equal(limits, current.Level(collectives.Fast).Protocols)
 	switch {
 	case takesAway && !better || worse:
 	case current.Standing == unmeasured:
 		return First
-	case !current.Scope.Covers(t.scope), current.Depth == Carried && !*t.short:
+	case !current.Scope.Covers(t.scope), isDeeper && !*t.short, joinsLimits:
 		return Wider
 	case better:
 		return Better

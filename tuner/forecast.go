@@ -7,11 +7,16 @@ import (
 	"slices"
 	"time"
 
+	"switchpoint/collectives"
 	"switchpoint/internal/fit/choose"
+	"switchpoint/protocols"
 )
 
 // adviceRoom allows for pilots, rechecks and merged files, and for layouts that are slower than foreseen.
 const adviceRoom = 1.8
+
+// usualAnchorShare of its time is what an anchor takes, since it stops at the first proof.
+const usualAnchorShare = 0.7
 
 // A Forecast is what a sweep's budget is expected to buy.
 type Forecast struct {
@@ -26,31 +31,36 @@ type Forecast struct {
 	Assumed bool `json:"assumed"`
 }
 
-// Forecast plans as Run would. With a Machine it times the default once on the first layout
-// that earlier sweeps tell nothing about. Without one it launches nothing.
+// Forecast plans as Run would. With a Machine it times the default on a small layout or two,
+// unless earlier sweeps have. Without one it launches nothing.
 func (s Sweep) Forecast(ctx context.Context) (f Forecast, err error) {
 	p := newPlanner(s)
-	if s.Machine != nil && len(p.timed) == 0 {
-		widest := slices.MaxFunc(s.Plan.Layouts, func(a, b Layout) int { return a.Nodes() - b.Nodes() })
-		smallest := slices.MinFunc(slices.DeleteFunc(slices.Clone(s.Plan.Layouts), func(l Layout) bool {
-			return l.Nodes() < min(anchorNodes, widest.Nodes())
-		}), Layout.Compare)
-		t, err := pilot(ctx, newRunner(s.Machine, s.Plan.Seed, s.Progress), s.Plan, s.Library, smallest)
-		if err != nil {
-			return f, fmt.Errorf("%s: %w", smallest, err)
+	if p.merges = true; s.Machine != nil && len(p.timed) == 0 {
+		r := newRunner(s.Machine, s.Plan.Seed, s.Progress)
+		for _, transport := range transports {
+			if layout, found := s.Plan.anchorOf(transport); found {
+				t, err := pilot(ctx, r, s.Plan, s.Library, layout)
+				if err != nil {
+					return f, fmt.Errorf("%s: %w", layout, err)
+				}
+				p.timed = append(p.timed, paced{t.layout, t.scope, t.pace()})
+			}
 		}
-		p.timed = []paced{{t.layout, t.scope, t.pace()}}
 	}
 	before := p.coverage()
 	after, most, enough := before, before, time.Duration(0)
 	if s.Plan.climbs() {
-		left := s.Plan.Budget - p.mergeReserve(true)
+		left, anchors := s.Plan.Budget, p.anchors()
 		if !s.Plan.Extend && len(s.Current) > 0 {
 			left = portion(left, 1-recheckedShare)
 		}
-		f.Visits, after = p.schedule(left, false)
+		hoped := p.hoping(anchors)
+		f.Visits, after = hoped.schedule(left-portion(p.duration(anchors), usualAnchorShare), false)
+		f.Visits = append(slices.DeleteFunc(anchors, func(a Visit) bool {
+			return slices.ContainsFunc(f.Visits, func(v Visit) bool { return v.Layout == a.Layout })
+		}), f.Visits...)
 		_, most = p.schedule(math.MaxInt64/2, true)
-		enough = p.enough()
+		enough = hoped.enough()
 	} else {
 		for _, layout := range s.Plan.Layouts {
 			visit := Visit{Layout: layout, Depth: Searched, Needs: enoughLaunches * s.Plan.unitOf(layout, p.timed)}
@@ -67,23 +77,44 @@ func (s Sweep) Forecast(ctx context.Context) (f Forecast, err error) {
 	return f, nil
 }
 
+// hoping returns the planner as it would be if the anchors of a new partition found limits, as they mostly do.
+func (p planner) hoping(anchors []Visit) planner {
+	for _, visit := range anchors {
+		if transport := transportOf(visit.Layout); !slices.ContainsFunc(p.known, func(r Result) bool { return r.Uses(transport) }) {
+			limits := []protocols.Setting{{Transport: transport}}
+			p.adopt(limits, false)
+			p.known = append(slices.Clip(p.known), Result{
+				Layout: visit.Layout, Scope: p.plan.ScopeOf(visit.Layout), Depth: LimitsOnly, Levels: []Level{{Safety: collectives.Fast, Choices: Choices{Protocols: limits}}},
+			})
+		}
+	}
+	return p
+}
+
 // enough returns the budget of a sweep that would serve all that the hosts allow, or 0 if that is served.
 func (p planner) enough() time.Duration {
 	p.done = nil
 	visits, _ := p.schedule(math.MaxInt64/2, true)
-	return roundUp(portion(p.duration(visits), adviceRoom))
+	if len(visits) == 0 {
+		return 0
+	}
+	takes := portion(p.duration(visits), adviceRoom)
+	// The anchors take their share of any budget, up to their most.
+	p.plan.Budget = portion(takes, 1/(1-anchorShare-laterAnchorShare))
+	return roundUp(takes + p.duration(p.anchors()))
 }
 
 // mergeReserve returns the time to set aside for verifying the files that a flexible plan's results are merged into.
-func (p planner) mergeReserve(merges bool) (reserve time.Duration) {
+func (p planner) mergeReserve() (reserve time.Duration) {
+	if !p.merges {
+		return 0
+	}
 	var all []Result
 	for _, layout := range p.plan.Layouts {
 		all = append(all, Result{Layout: layout})
 	}
 	for _, region := range choose.Regions(all, p.plan.Reach) {
-		if merges {
-			reserve += mergeLaunches * p.plan.unitOf(region.Results[len(region.Results)/2].Layout, p.timed)
-		}
+		reserve += mergeLaunches * p.plan.unitOf(region.Results[len(region.Results)/2].Layout, p.timed)
 	}
 	return min(reserve, portion(p.plan.Budget, mergeShare))
 }

@@ -1,15 +1,23 @@
 package tuner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
+
+	"switchpoint/collectives"
+	"switchpoint/protocols"
 )
 
-// recheckedShare of a flexible plan's budget may go on verifying again what earlier sweeps published.
-const recheckedShare = 0.15
+const (
+	// recheckedShare of a flexible plan's budget may go on verifying again what earlier sweeps published.
+	recheckedShare = 0.15
+	// mostStretch bounds the time of a wave that looks for nothing new, since a search may use what it leaves.
+	mostStretch = 1.3
+)
 
 // A climb carries out a flexible plan. It plans anew after each wave of layouts, since
 // each tells what the next will cost and what there is to carry.
@@ -19,6 +27,10 @@ type climb struct {
 	*runner
 	targets map[Layout]target
 	results []Result
+	// settled are the transports whose eager limit has been looked for.
+	settled []protocols.Transport
+	// sought are the anchors' results that do not stand for their layouts.
+	sought []Result
 	// calm is the most nodes that were seen to be busy without disturbing each other.
 	calm  int
 	notes []string
@@ -30,33 +42,65 @@ func (s Sweep) climb(ctx context.Context) (Summary, error) {
 	if err := c.recheck(ctx); err != nil {
 		return Summary{}, err
 	}
-	for {
-		left := c.end() - c.spent
-		visits, _ := c.schedule(left, false)
-		if len(visits) == 0 {
-			visits = c.lastResort(left)
-		}
-		if len(visits) == 0 {
-			break
-		}
-		wave := c.waves(visits)[0]
-		// The time that the schedule leaves over is shared out in proportion.
-		if _, err := c.visit(ctx, wave, portion(longest(wave), float64(left)/float64(c.duration(visits)))); err != nil {
+	if err := c.findLimits(ctx); err != nil {
+		return Summary{}, err
+	}
+	for more := true; more; {
+		var err error
+		if more, err = c.step(ctx); err != nil {
 			return Summary{}, err
 		}
 	}
 	if len(c.results) == 0 {
 		return Summary{}, BudgetError{s.Plan.Budget, max(c.enough(), s.Plan.nextBudget())}
 	}
-	order := append(s.Plan.candidates(), layoutsOfResults(c.results)...)
+	order := slices.Concat(s.Plan.Layouts, layoutsOfResults(c.results))
 	slices.SortFunc(c.results, func(a, b Result) int { return slices.Index(order, a.Layout) - slices.Index(order, b.Layout) })
 	short, err := s.verifyMerges(ctx, c.runner, c.results, c.timed, c.calm)
+	for _, anchor := range c.sought {
+		if own := resultFor(c.results, anchor.Layout); own != nil {
+			own.Crossings = append(own.Crossings, anchor.Crossings...)
+			continue
+		}
+		for _, note := range anchor.Notes {
+			c.notes = append(c.notes, fmt.Sprintf("On %s: %s", anchor.Layout, note))
+		}
+	}
 	c.results[0].Notes = append(c.results[0].Notes, c.notes...)
 	return c.summary(c.short || short), err
 }
 
-// end is when the layouts must be through, so that the merged files can be verified.
-func (c *climb) end() time.Duration { return c.plan.Budget - c.mergeReserve(c.Vet != nil) }
+// step plans the time that is left, and does what comes first. It reports whether there was anything.
+func (c *climb) step(ctx context.Context) (bool, error) {
+	left := c.plan.Budget - c.spent
+	visits, _ := c.schedule(left, false)
+	if len(visits) == 0 {
+		visits = c.lastResort(left - c.mergeReserve())
+	}
+	if len(visits) == 0 {
+		return false, nil
+	}
+	// If the dearest is dearer than foreseen, the others must leave it time.
+	dearest := slices.MaxFunc(visits, func(a, b Visit) int {
+		return cmp.Compare(c.plan.unitOf(a.Layout, c.timed), c.plan.unitOf(b.Layout, c.timed))
+	})
+	if _, isTimed := c.targets[dearest.Layout]; !isTimed {
+		return true, c.pilot(ctx, []Layout{dearest.Layout})
+	}
+	wave := c.deepened(c.waves(visits)[0])
+	if ready, err := c.prepare(ctx, wave); !ready {
+		return true, err
+	}
+	if c.makesRules(visits) {
+		left -= c.mergeReserve()
+	}
+	// The time that the schedule leaves over is shared out in proportion.
+	stretch := float64(left) / float64(c.duration(visits))
+	if !slices.ContainsFunc(wave, func(v Visit) bool { return v.Depth == Searched }) {
+		stretch = min(stretch, mostStretch)
+	}
+	return true, c.visit(ctx, wave, portion(longest(wave), stretch))
+}
 
 // lastResort returns a visit for time that the schedule has no use for: the rank count at which
 // most winners change, or on a budget too short for anything else, the quickest layout.
@@ -64,16 +108,16 @@ func (c *climb) lastResort(left time.Duration) []Visit {
 	unit := func(l Layout) time.Duration { return c.plan.unitOf(l, c.timed) }
 	if len(c.done) > 0 {
 		layout, found := switchingLayout(c.results)
-		if !found || len(c.done) > len(c.plan.candidates()) || slices.Contains(c.done, layout) || left < ampleLaunches*unit(layout) {
+		if !found || len(c.done) > len(c.plan.Layouts) || c.done[layout] != "" || left < ampleLaunches*unit(layout) {
 			return nil
 		}
 		return []Visit{{Layout: layout, Depth: Searched, Needs: left}}
 	}
-	quickest := slices.MinFunc(c.plan.Layouts, func(a, b Layout) int { return int(unit(a) - unit(b)) })
-	if _, isTimed := c.targets[quickest]; isTimed && left < fewestLaunches*unit(quickest) {
+	quickest := slices.MinFunc(c.plan.Layouts, func(a, b Layout) int { return cmp.Compare(unit(a), unit(b)) })
+	if _, isTimed := c.targets[quickest]; isTimed && left < fewestLaunches*unit(quickest) || left <= 0 {
 		return nil
 	}
-	return []Visit{{Layout: quickest, Depth: Searched, Needs: left, isAnchor: true}}
+	return []Visit{{Layout: quickest, Depth: Searched, Needs: left}}
 }
 
 // recheck verifies again some of what earlier sweeps published and this one will not search.
@@ -82,7 +126,7 @@ func (c *climb) recheck(ctx context.Context) error {
 	if c.plan.Extend || len(c.Current) == 0 {
 		return nil
 	}
-	planned, _ := c.schedule(portion(c.end(), 1-recheckedShare), false)
+	planned, _ := c.schedule(portion(c.plan.Budget, 1-recheckedShare), false)
 	var visits []Visit
 	for _, i := range c.random.Perm(len(c.Current)) {
 		result := c.Current[i]
@@ -94,18 +138,20 @@ func (c *climb) recheck(ctx context.Context) error {
 	}
 	for len(visits) > 0 && c.spent < portion(c.plan.Budget, recheckedShare) {
 		wave := c.waves(visits)[0]
-		if made, err := c.visit(ctx, wave, longest(wave)); err != nil {
+		ready, err := c.prepare(ctx, wave)
+		if ready {
+			visits, err = slices.DeleteFunc(visits, func(v Visit) bool { return slices.Contains(wave, v) }), c.visit(ctx, wave, longest(wave))
+		}
+		if err != nil {
 			return err
-		} else if made {
-			visits = slices.DeleteFunc(visits, func(v Visit) bool { return slices.Contains(wave, v) })
 		}
 	}
 	return nil
 }
 
-// visit measures a wave of layouts for some time. If it first has to learn what they cost,
-// or whether they disturb each other, it does only that, and the wave is to be planned again.
-func (c *climb) visit(ctx context.Context, wave []Visit, allowance time.Duration) (made bool, err error) {
+// prepare learns what a wave's layouts cost, or else whether they disturb each other. If it
+// had to, the wave is not ready, and is to be planned again.
+func (c *climb) prepare(ctx context.Context, wave []Visit) (ready bool, err error) {
 	var targets []target
 	var untimed []Layout
 	nodes := 0
@@ -120,70 +166,91 @@ func (c *climb) visit(ctx context.Context, wave []Visit, allowance time.Duration
 	} else if len(wave) > 1 && nodes > recheckedLoad*c.calm {
 		return false, c.checkCalm(ctx, targets, nodes)
 	}
-	results, until := make([]*Result, len(wave)), c.spent+allowance
-	if err := c.together(ctx, layoutsOf(targets), func(ctx context.Context, i int, lane *runner) error {
-		t := targets[i]
-		t.runner, t.alpha = lane, c.alpha(wave[i])
-		result, err := c.measure(ctx, t, wave[i].Depth, until)
-		if _, isShort := errors.AsType[BudgetError](err); isShort {
-			return nil // a recheck that is left for another night
-		} else if err != nil {
-			return fmt.Errorf("%s: %w", t.layout, err)
-		}
-		results[i] = &result
-		return nil
-	}); err != nil {
-		return false, err
-	}
-	for i, result := range results {
-		if c.short = c.short || *targets[i].short; result != nil {
-			c.keep(*result)
-		}
-	}
 	return true, nil
 }
 
-func (c *climb) measure(ctx context.Context, t target, depth Depth, until time.Duration) (Result, error) {
-	current := c.current(t.layout)
-	if resultFor(c.results, t.layout) != nil {
-		current = nil // a recheck has withdrawn it
+// sideBySide does some work on each layout of a wave that is ready, and returns what it found.
+func (c *climb) sideBySide(ctx context.Context, wave []Visit, work func(context.Context, target, Visit) (Result, error)) ([]Result, error) {
+	targets, results := make([]target, len(wave)), make([]Result, len(wave))
+	for i, visit := range wave {
+		targets[i] = c.targets[visit.Layout].anew()
 	}
-	// A layout that is searched again may find another eager limit than its neighbours took from it.
-	if c.depthOf(t.layout) != Searched {
-		t.guides = c.known
-	}
-	switch depth {
-	case Rechecked:
-		return recheck(ctx, t, current, t.spent, until)
-	case Carried:
-		return carry(ctx, t, current, until)
-	}
-	return tune(ctx, t, current, until)
+	err := c.together(ctx, layoutsOf(targets), func(ctx context.Context, i int, lane *runner) (err error) {
+		targets[i].runner = lane
+		results[i], err = work(ctx, targets[i], wave[i])
+		// A recheck that does not fit is left for another night.
+		if _, isShort := errors.AsType[BudgetError](err); err != nil && !isShort {
+			return fmt.Errorf("%s: %w", wave[i].Layout, err)
+		}
+		return nil
+	})
+	c.short = c.short || slices.ContainsFunc(targets, func(t target) bool { return *t.short })
+	return slices.DeleteFunc(results, func(r Result) bool { return r.Standing == "" }), err
 }
 
-// alpha returns a visit's false-alarm rate. Until something has been proven on the partition, the
-// two anchors and all other layouts have a third each. After that it is no machine with nothing to gain.
-func (c *climb) alpha(visit Visit) float64 {
-	switch {
-	case slices.ContainsFunc(c.known, hasAnything):
+// visit measures a wave of layouts for some time.
+func (c *climb) visit(ctx context.Context, wave []Visit, allowance time.Duration) error {
+	until := c.spent + allowance
+	results, err := c.sideBySide(ctx, wave, func(ctx context.Context, t target, visit Visit) (Result, error) {
+		t.alpha, t.guides, t.limits, t.settled = c.alpha(), c.known, c.limitsOn(t.layout), c.settled
+		switch current := c.standingFor(t.layout); visit.Depth {
+		case Rechecked:
+			return recheck(ctx, t, current, t.spent, until)
+		case LimitsOnly:
+			return carry(ctx, t, nil, current, until)
+		case Carried:
+			if current != nil && hasRules(*current) {
+				return carry(ctx, t, current, current, until)
+			}
+			return carry(ctx, t, guideFor(c.known, t.layout), current, until)
+		default:
+			return tune(ctx, t, current, until)
+		}
+	})
+	for _, result := range results {
+		c.keep(result)
+	}
+	return err
+}
+
+// standingFor returns what a layout would be served if the sweep ended now, as far as that has been verified.
+func (c *climb) standingFor(layout Layout) *Result {
+	if own := resultFor(c.known, layout); own == nil {
+		return c.servedTo(layout)
+	} else if own.Levels != nil {
+		return own
+	}
+	return nil // a recheck has withdrawn it
+}
+
+// alpha returns a search's false-alarm rate. Until something has been proven on the partition, each
+// transport's limit and all searches have a third. After that it is no machine with nothing to gain.
+func (c *climb) alpha() float64 {
+	if slices.ContainsFunc(c.known, hasAnything) {
 		return falseAlarmRate / 2
-	case visit.isAnchor:
-		return falseAlarmRate / 2 / 3
 	}
-	return falseAlarmRate / 2 / 3 / float64(len(c.plan.candidates())+1)
+	return falseAlarmRate / 2 / 3 / float64(len(c.plan.Layouts)+min(len(c.plan.Demand), 2*mostAsked)+1)
 }
 
-// keep adds a result. A layout whose tuning a recheck withdrew may be measured anew.
+// keep adds a result. A later one of the same layout takes an earlier one's place if it is to be published.
 func (c *climb) keep(result Result) {
-	isSame := func(r Result) bool { return r.Layout == result.Layout }
-	if slices.ContainsFunc(c.results, isSame) {
-		result.Standing = Withdraws
-	}
-	if c.results = append(slices.DeleteFunc(c.results, isSame), result); result.Standing.Publishes() {
-		c.known = append(slices.DeleteFunc(slices.Clone(c.known), isSame), result)
-	}
 	if result.Levels != nil {
-		c.done = append(c.done, result.Layout)
+		c.done[result.Layout] = result.Depth
+	}
+	if earlier := resultFor(c.results, result.Layout); earlier == nil {
+		c.results = append(c.results, result)
+	} else if earlier.Standing.Publishes() && !result.Standing.Publishes() {
+		earlier.Notes = result.Notes
+	} else {
+		if earlier.Standing.Publishes() && result.Standing != Withdraws {
+			result.Standing = earlier.Standing
+		}
+		result.Crossings = append(result.Crossings, earlier.Crossings...)
+		*earlier = result
+	}
+	if result.Standing.Publishes() {
+		c.known = append(slices.DeleteFunc(slices.Clone(c.known), func(r Result) bool { return r.Layout == result.Layout }), result)
+		c.adopt(result.Level(collectives.Fast).Protocols, false)
 	}
 }
 

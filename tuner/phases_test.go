@@ -100,7 +100,7 @@ func TestDecideReplacesOnlyWhatIsBeaten(t *testing.T) {
 			fresh.record(round, []bench.Sample{{Trial: trial, Value: micros + 0.1*float64(round%3)}})
 		}
 		v := verification{measured: measurements{base, fresh}, passed: map[collectives.Safety]Choices{collectives.Fast: fresh.choices}}
-		if levels, got := decide(target, v, &Result{Scope: target.scope}); got != want || levels[2].Verified.Launches != 8 {
+		if levels, got := decide(target, Searched, v, &Result{Scope: target.scope}); got != want || levels[2].Verified.Launches != 8 {
 			t.Errorf("%v us against 10: %s, %+v", micros, got, levels)
 		}
 	}

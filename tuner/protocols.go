@@ -45,7 +45,7 @@ func (e eagerLimits) inForce(transport protocols.Transport) int {
 }
 
 // tuneProtocols selects an eager limit for each transport that the layout uses.
-// It takes over a guide's, which then only must not lose. It aims to end by until, and must by latest.
+// It takes over the partition's. It aims to end by until, and must by latest.
 func tuneProtocols(ctx context.Context, t target, until, latest time.Duration) (eagerLimits, error) {
 	found := eagerLimits{searches: map[protocols.Transport]protocols.Search{}, evidence: map[protocols.Setting]stats.Estimate{}}
 	searches, err := probe(ctx, t)
@@ -56,11 +56,11 @@ func tuneProtocols(ctx context.Context, t target, until, latest time.Duration) (
 		found.searches[search.Transport] = search
 	}
 	searches = slices.DeleteFunc(searches, func(s protocols.Search) bool {
-		setting, isCarried := t.carriedLimit(s.Transport)
-		if isCarried = isCarried && setting.Layer == s.Layer; isCarried {
-			found.settings, found.proven = append(found.settings, setting), append(found.proven, s.Transport)
+		i := slices.IndexFunc(t.limits, func(limit protocols.Setting) bool { return limit.Transport == s.Transport && limit.Layer == s.Layer })
+		if i >= 0 {
+			found.settings, found.proven = append(found.settings, t.limits[i]), append(found.proven, s.Transport)
 		}
-		return isCarried || len(s.Ladder()) == 0
+		return i >= 0 || slices.Contains(t.settled, s.Transport) || len(s.Ladder()) == 0
 	})
 	for i, search := range searches {
 		if len(relevant(t, search.Ladder())) == 0 && t.plan.isForOneProgram() {

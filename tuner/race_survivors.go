@@ -39,7 +39,7 @@ func (r *racer) screenable(op collectives.Op, bytes int) []collectives.Candidate
 	formulas := r.predictor(op)
 	formula := formulas.Formula
 	// A like layout has shown how far each formula is off.
-	if guide := nearestWhere(r.guides, r.layout, func(g Result) bool { return isLike(g.Layout, r.layout) && len(g.Paths) > 0 }); guide != nil && !r.unguided {
+	if guide := nearestWhere(r.guides, r.layout, func(g *Result) bool { return isLike(g.Layout, r.layout) && len(g.Paths) > 0 }); guide != nil && !r.unguided {
 		calibrated, _ := predict.New(*guide, op, model.LogGPKind) // there are paths
 		formula = calibrated.Micros
 	}
@@ -59,7 +59,7 @@ func (r *racer) screenable(op collectives.Op, bytes int) []collectives.Candidate
 
 // guidesWinners returns what won a cell on the nearest like layout, and has not been timed there on this one.
 func (r *racer) guidesWinners(op collectives.Op, bytes int) (winners []collectives.Candidate) {
-	guide := nearestLike(r.guides, r.layout)
+	guide := guideFor(r.guides, r.layout)
 	for _, offer := range r.candidates(op) {
 		_, isTimed := r.Curve(op, offer.Candidate).At(bytes)
 		if guide != nil && !isTimed && offer.MinBytes <= bytes &&

@@ -1,16 +1,18 @@
 package tuner
 
 import (
+	"cmp"
 	"slices"
 	"time"
+
+	"switchpoint/collectives"
+	"switchpoint/protocols"
 )
 
 const (
-	// A layout that only tries a neighbour's eager limits needs a pilot's time for checks, and three rounds
-	// of two. One that is served already must also outdo that.
-	carryLaunches, spotCheckLaunches, recheckLaunches = 9, 20, 14
-	// anchorNodes is the fewest on which a search speaks for larger layouts. Two have algorithms of their own.
-	anchorNodes = 3
+	// A layout that only tries the partition's eager limits needs a pilot's time for checks, and three rounds of two.
+	// One that tries a neighbour's rules must confirm them too, and one that is served already must outdo that.
+	limitsLaunches, carryLaunches, spotCheckLaunches, recheckLaunches = 8, 20, 24, 14
 	// spareShare of the time may be filled with visits that serve no further job.
 	spareShare = float64(enoughLaunches) / ampleLaunches
 	// searchAgainWorth makes a layout that was searched on an earlier night the last thing to spend time on.
@@ -23,23 +25,28 @@ type Visit struct {
 	Depth Depth `json:"depth"`
 	// Needs is the least time that it takes.
 	Needs time.Duration `json:"needs_ns"`
-	// isAnchor says that others wait for what it finds.
-	isAnchor bool
 }
 
 // A planner chooses what to measure. It launches nothing.
 type planner struct {
 	plan Plan
-	// known are the results that jobs would get now, and done the layouts that this sweep is through with.
+	// known are the results that jobs would get now, and done how deep this sweep has gone on each layout.
 	known []Result
-	done  []Layout
+	done  map[Layout]Depth
 	timed []paced
+	// limits are the partition's eager limits.
+	limits []protocols.Setting
 	// nodes are those that layouts may share out among them. With 0 they take turns.
 	nodes int
+	// merges says that merged files must be verified at the end.
+	merges bool
 }
 
 func newPlanner(s Sweep) planner {
-	p := planner{plan: s.Plan, known: slices.Clone(s.Current), nodes: s.Plan.Nodes}
+	p := planner{
+		plan: s.Plan, known: slices.Clone(s.Current), done: map[Layout]Depth{}, limits: commonestLimits(s.Plan, s.Current),
+		nodes: s.Plan.Nodes, merges: s.Vet != nil,
+	}
 	for _, result := range s.Current {
 		if result.Pace.Seconds > 0 {
 			p.timed = append(p.timed, paced{result.Layout, result.Scope, result.Pace})
@@ -49,14 +56,16 @@ func newPlanner(s Sweep) planner {
 }
 
 // depthOf returns how deeply a layout is known, or "" if its result lacks what the plan asks for.
+// Rules that were found under other eager limits than the partition's do not merge with their neighbours'.
 func (p planner) depthOf(layout Layout) Depth {
 	switch result := resultFor(p.known, layout); {
 	case result == nil || result.Levels == nil || !result.Scope.Covers(p.plan.ScopeOf(layout)):
 		return ""
-	case result.Depth == Carried:
-		return Carried
+	case !slices.Equal(result.Level(collectives.Fast).Protocols, p.limitsOn(layout)):
+		return LimitsOnly
+	default:
+		return cmp.Or(result.Depth, Searched)
 	}
-	return Searched
 }
 
 func (p planner) coverage() coverage {
@@ -73,37 +82,44 @@ func (p planner) coverage() coverage {
 // of their gain for their cost, and the coverage after them. With onlyUnserved none is made
 // just to serve a job better.
 func (p planner) schedule(within time.Duration, onlyUnserved bool) (visits []Visit, after coverage) {
-	units, candidates := map[Layout]time.Duration{}, slices.DeleteFunc(p.plan.candidates(), func(l Layout) bool { return slices.Contains(p.done, l) })
-	for _, layout := range candidates {
-		units[layout] = p.plan.unitOf(layout, p.timed)
+	var options []Visit
+	after, worthless := p.coverage(), map[Layout]bool{}
+	for _, layout := range after.candidates(p.plan) {
+		options, worthless[layout] = append(options, p.options(layout)...), p.depthOf(layout) == Searched
 	}
-	for after = p.coverage(); ; {
+	reserve := p.mergeReserve()
+	for {
 		var best []Visit
 		bestCoverage, bestRatio := after, 0.0
 		share, worth := after.sums()
-		for _, layout := range candidates {
-			for _, visit := range p.options(layout, units[layout], visits) {
-				next, cost := slices.Clone(visits), visit.Needs
-				if i := slices.IndexFunc(next, func(v Visit) bool { return v.Layout == layout }); i >= 0 {
-					next[i], cost = visit, max(cost-next[i].Needs, time.Millisecond)
-				} else {
-					next = append(next, visit)
-				}
-				takes := p.duration(next)
-				if takes > within {
-					continue
-				}
-				covered := after.with(layout, visit.Depth)
-				nextShare, nextWorth := covered.sums()
-				if nextShare == share && (onlyUnserved || takes > portion(within, spareShare) && len(visits) > 0) {
-					continue
-				}
-				if p.nodes > 0 {
-					cost *= time.Duration(layout.Nodes())
-				}
-				if ratio := p.gain(visit, nextWorth-worth) / cost.Seconds(); ratio > bestRatio {
-					best, bestCoverage, bestRatio = next, covered, ratio
-				}
+		for _, visit := range options {
+			next, cost := slices.Clone(visits), visit.Needs
+			if i := slices.IndexFunc(next, func(v Visit) bool { return v.Layout == visit.Layout }); i < 0 {
+				next = append(next, visit)
+			} else if quality[visit.Depth] > quality[next[i].Depth] {
+				next[i], cost = visit, max(cost-next[i].Needs, time.Millisecond)
+			} else {
+				continue
+			}
+			covered := after.with(visit.Layout, visit.Depth)
+			nextShare, gain := covered.sums()
+			if gain -= worth; worthless[visit.Layout] {
+				gain = searchAgainWorth
+			}
+			if p.nodes > 0 {
+				cost *= time.Duration(visit.Nodes())
+			}
+			ratio, limit := gain/cost.Seconds(), within
+			if ratio <= bestRatio || nextShare == share && onlyUnserved {
+				continue
+			} else if p.makesRules(next) {
+				limit -= reserve
+			}
+			if nextShare == share && len(visits) > 0 {
+				limit = portion(limit, spareShare)
+			}
+			if p.duration(next) <= limit {
+				best, bestCoverage, bestRatio = next, covered, ratio
 			}
 		}
 		if best == nil {
@@ -113,53 +129,57 @@ func (p planner) schedule(within time.Duration, onlyUnserved bool) (visits []Vis
 	}
 }
 
-func (p planner) gain(visit Visit, worth float64) float64 {
-	if p.depthOf(visit.Layout) == Searched {
-		return searchAgainWorth
-	}
-	return worth
+// makesRules reports whether the merged files may have rules after some visits. Limits alone need no more verifying.
+func (p planner) makesRules(visits []Visit) bool {
+	return slices.ContainsFunc(p.known, hasRules) || slices.ContainsFunc(visits, func(v Visit) bool { return v.Depth != LimitsOnly })
 }
 
-// options returns the ways in which a layout may be visited after some others.
-func (p planner) options(layout Layout, unit time.Duration, visits []Visit) []Visit {
-	search := Visit{Layout: layout, Depth: Searched, Needs: enoughLaunches * unit}
-	if i := slices.IndexFunc(visits, func(v Visit) bool { return v.Layout == layout }); i >= 0 {
-		if visits[i].Depth == Searched {
-			return nil
+// options returns the ways in which a layout may be visited, the shallowest first.
+func (p planner) options(layout Layout) (visits []Visit) {
+	unit, known := p.plan.unitOf(layout, p.timed), resultFor(p.known, layout)
+	add := func(depth Depth, launches time.Duration) {
+		if quality[depth] > quality[p.done[layout]] && (depth == Searched || quality[depth] > quality[p.depthOf(layout)]) {
+			visits = append(visits, Visit{Layout: layout, Depth: depth, Needs: launches * unit})
 		}
-		return []Visit{search}
 	}
-	guide, isAwaited := nearestLike(p.known, layout), slices.ContainsFunc(visits, func(v Visit) bool { return v.isAnchor && isLike(v.Layout, layout) })
-	switch {
-	case p.depthOf(layout) != "":
-	case guide == nil && !isAwaited:
-		if search.isAnchor = true; layout.Nodes() > 1 && layout.Nodes() < anchorNodes && p.plan.fits(Layout{Ranks: anchorNodes, PPN: 1}) {
-			return nil
-		}
-	case isAwaited || hasAnything(*guide):
-		launches := time.Duration(carryLaunches)
-		if p.isSpanned(layout) {
-			launches = spotCheckLaunches
-		}
-		return []Visit{{Layout: layout, Depth: Carried, Needs: launches * unit}, search}
+	// Limits alone would be less than such a layout gets from its own result or from merged files.
+	isServed := p.isSpanned(layout) || known != nil && hasRules(*known)
+	if !isServed && len(p.limitsOn(layout)) > 0 {
+		add(LimitsOnly, limitsLaunches)
 	}
-	return []Visit{search}
+	if guideFor(p.known, layout) != nil && isServed {
+		add(Carried, spotCheckLaunches)
+	} else if guideFor(p.known, layout) != nil {
+		add(Carried, carryLaunches)
+	}
+	add(Searched, enoughLaunches)
+	return visits
 }
 
-// isSpanned reports whether a layout has known ones of its kind on both sides.
+// isSpanned reports whether a layout has ones of its kind with rules on both sides.
 func (p planner) isSpanned(layout Layout) bool {
 	has := func(side int) bool {
-		return slices.ContainsFunc(p.known, func(r Result) bool { return r.PPN == layout.PPN && r.Compare(layout) == side })
+		return slices.ContainsFunc(p.known, func(r Result) bool { return r.PPN == layout.PPN && r.Compare(layout) == side && hasRules(r) })
 	}
 	return has(-1) && has(1)
 }
 
-// waves groups visits that are made at once. Anchors come before all others.
+// waves groups visits that are made at once.
 func (p planner) waves(visits []Visit) [][]Visit {
-	layoutOf := func(v Visit) Layout { return v.Layout }
-	anchors := slices.DeleteFunc(slices.Clone(visits), func(v Visit) bool { return !v.isAnchor })
-	others := slices.DeleteFunc(slices.Clone(visits), func(v Visit) bool { return v.isAnchor })
-	return append(inWaves(anchors, layoutOf, p.nodes), inWaves(others, layoutOf, p.nodes)...)
+	return inWaves(visits, func(v Visit) Layout { return v.Layout }, p.nodes)
+}
+
+// deepened returns a wave in which no layout waits for the others while it could go deeper.
+func (p planner) deepened(wave []Visit) []Visit {
+	deeper := slices.Clone(wave)
+	for i, visit := range wave {
+		for _, option := range p.options(visit.Layout) {
+			if visit.Needs < option.Needs && option.Needs <= longest(wave) {
+				deeper[i] = option
+			}
+		}
+	}
+	return deeper
 }
 
 // duration returns the time that some visits take.
@@ -178,12 +198,18 @@ func longest(wave []Visit) (needs time.Duration) {
 }
 
 func resultFor(results []Result, layout Layout) *Result {
-	if i := slices.IndexFunc(results, func(r Result) bool { return r.Layout == layout }); i >= 0 {
-		return &results[i]
+	for i := range results {
+		if results[i].Layout == layout {
+			return &results[i]
+		}
 	}
 	return nil
 }
 
 func hasAnything(result Result) bool {
 	return slices.ContainsFunc(result.Levels, func(l Level) bool { return !l.IsEmpty() })
+}
+
+func hasRules(result Result) bool {
+	return slices.ContainsFunc(result.Levels, func(l Level) bool { return len(l.Rules) > 0 })
 }

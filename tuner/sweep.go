@@ -164,7 +164,7 @@ func tune(ctx context.Context, t target, current *Result, until time.Duration) (
 	if err != nil {
 		return Result{}, err
 	}
-	levels, standing := decide(t, verified, current)
+	levels, standing := decide(t, Searched, verified, current)
 	result := t.result(Searched, levels, standing)
 	result.Crossings, result.Paths, result.Curves = limits.crossings, raced.Paths, raced.Curves
 	return result, nil

@@ -34,6 +34,15 @@ type target struct {
 	short *bool
 	// guides are the results of other layouts that the phases may start from.
 	guides []Result
+	// limits are the partition's eager limits, which only must not lose here. None is looked for on a settled transport.
+	limits  []protocols.Setting
+	settled []protocols.Transport
+}
+
+// anew returns the target for another visit. What earlier ones noted stays noted.
+func (t target) anew() target {
+	t.short = new(bool)
+	return t
 }
 
 // lacked notes what there was no time for. The advice on the budget is the sweep's.

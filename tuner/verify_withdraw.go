@@ -8,6 +8,7 @@ import (
 
 	"switchpoint/bench"
 	"switchpoint/collectives"
+	"switchpoint/protocols"
 )
 
 // withdrawalLooks are the rounds after which a suspected loss is tested.
@@ -43,7 +44,7 @@ func (v *verifier) withdrawal(ctx context.Context) (string, error) {
 // forbidden returns why published choices may no longer be used, or "".
 func forbidden(t target, choices Choices) string {
 	for _, s := range choices.Protocols {
-		if s.EagerLimit > t.plan.MaxEager || s.EagerLimit < s.DefaultLimit && !t.plan.AllowLowerEager {
+		if !t.plan.allows(s) {
 			return "the configuration no longer allows its eager limit"
 		}
 	}
@@ -56,6 +57,10 @@ func forbidden(t target, choices Choices) string {
 		}
 	}
 	return ""
+}
+
+func (p Plan) allows(s protocols.Setting) bool {
+	return s.EagerLimit <= p.MaxEager && (s.EagerLimit >= s.DefaultLimit || p.AllowLowerEager)
 }
 
 // proveLoss times the cells of a suspected loss again, and describes it if it is

@@ -91,6 +91,9 @@ func (s Scope) IsNarrower(other Scope) bool {
 	if len(s.Caps) > 0 {
 		s.MaxBytes = other.MaxBytes
 	}
+	if s.MinBytes == other.MinBytes && s.MaxBytes == other.MaxBytes && slices.Equal(s.Collectives, other.Collectives) {
+		return false
+	}
 	s.Caps, other.Caps = nil, nil
 	return other.Covers(s) && !s.Covers(other)
 }

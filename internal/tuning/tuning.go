@@ -90,9 +90,10 @@ type Depth string
 
 // The depths. Release 1.0.0 named none, and searched.
 const (
-	Searched  Depth = "searched"  // all algorithms were in the running
-	Carried   Depth = "carried"   // only what held on a like layout was tried
-	Rechecked Depth = "rechecked" // only the current result was verified again
+	Searched   Depth = "searched"  // all algorithms were in the running
+	Carried    Depth = "carried"   // only what held on a like layout was tried
+	LimitsOnly Depth = "limits"    // only eager limits were tried
+	Rechecked  Depth = "rechecked" // only the current result was verified again
 )
 
 // A Pace is what a launch takes on a layout. Later sweeps plan by it.

@@ -16,7 +16,12 @@ const MinGain = 1.03
 // Family returns the results for layouts that fill nodes of ppn, ascending.
 // They can share a rules file, which tells layouts apart only by rank count.
 func Family(results []tuning.Result, ppn int) []tuning.Result {
-	family := slices.DeleteFunc(slices.Clone(results), func(r tuning.Result) bool { return r.Layout != tuning.Packed(r.Ranks, ppn) })
+	var family []tuning.Result
+	for i := range results {
+		if results[i].Layout == tuning.Packed(results[i].Ranks, ppn) {
+			family = append(family, results[i])
+		}
+	}
 	slices.SortFunc(family, func(a, b tuning.Result) int { return a.Compare(b.Layout) })
 	return family
 }

@@ -1,6 +1,7 @@
 package choose
 
 import (
+	"math"
 	"slices"
 
 	"switchpoint/collectives"
@@ -68,17 +69,33 @@ func (in interpolation) pieces(op collectives.Op, more collectives.Rules, pick f
 	}
 	edges := edgesOf(op, more)
 	for i := 1; i < len(edges); i++ {
-		rule := collectives.Rule{Op: op, FromBytes: edges[i-1], ToBytes: edges[i] - 1}
-		rule.Candidate = pick(rule)
-		switch last := len(rules) - 1; {
-		case rule.IsDefault():
-		case last >= 0 && rules[last].Covers(op, rule.FromBytes-1) && rules[last].Candidate == rule.Candidate:
-			rules[last].ToBytes = rule.ToBytes
-		default:
-			rules = append(rules, rule)
+		span := collectives.Rule{Op: op, FromBytes: edges[i-1], ToBytes: edges[i] - 1}
+		if more.Choice(op, span.FromBytes).IsDefault() {
+			continue
+		}
+		for _, rule := range picked(span, pick) {
+			if last := len(rules) - 1; last >= 0 && rules[last].Covers(op, rule.FromBytes-1) && rules[last].Candidate == rule.Candidate {
+				rules[last].ToBytes = rule.ToBytes
+			} else {
+				rules = append(rules, rule)
+			}
 		}
 	}
 	return rules
+}
+
+// picked returns a rule for a span, or else for its parts, down to two octaves. Gains
+// are smallest at a rule's ends, and those must not cost it the sizes between.
+func picked(span collectives.Rule, pick func(collectives.Rule) collectives.Candidate) collectives.Rules {
+	rule, lower, upper := span, span, span
+	if rule.Candidate = pick(span); !rule.IsDefault() {
+		return collectives.Rules{rule}
+	} else if span.ToBytes <= 4*max(span.FromBytes, 1) {
+		return nil
+	}
+	upper.FromBytes = powerBelow(int(2 * math.Sqrt(float64(max(span.FromBytes, 1))*float64(span.ToBytes))))
+	lower.ToBytes = upper.FromBytes - 1
+	return append(picked(lower, pick), picked(upper, pick)...)
 }
 
 // confined keeps rules that go by the total over all ranks from sizes that they

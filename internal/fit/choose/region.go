@@ -49,10 +49,19 @@ func PPNs(results []tuning.Result) (ppns []int) {
 
 // wide leaves out the results of narrow sweeps, which would take from the layouts
 // around them what two wider ones support. Memory's caps make no result narrow.
-func wide(family []tuning.Result) []tuning.Result {
-	return slices.DeleteFunc(slices.Clone(family), func(result tuning.Result) bool {
-		return len(slices.DeleteFunc(slices.Clone(family), func(other tuning.Result) bool { return !result.Scope.IsNarrower(other.Scope) })) >= 2
-	})
+func wide(family []tuning.Result) (kept []tuning.Result) {
+	for i := range family {
+		wider := 0
+		for j := range family {
+			if family[i].Scope.IsNarrower(family[j].Scope) {
+				wider++
+			}
+		}
+		if wider < 2 {
+			kept = append(kept, family[i])
+		}
+	}
+	return kept
 }
 
 func onSeveralNodes(family []tuning.Result) []tuning.Result {

@@ -40,7 +40,7 @@ func (b *builder) withMerged(entries []mpi.Entry, results []tuning.Result, suffi
 		known := slices.Concat(entries, b.made)
 		if i := slices.IndexFunc(known, func(e mpi.Entry) bool { return e.Source == source }); i >= 0 {
 			merged = append(merged, known[i])
-		} else if slices.ContainsFunc(levels, func(l mergedLevel) bool { return !l.StandsIn }) {
+		} else if slices.ContainsFunc(levels, func(l mergedLevel) bool { return !l.StandsIn || !l.Choices.IsEmpty() }) {
 			merged = append(merged, b.merged(region, levels, source, suffix))
 		}
 	}
@@ -50,11 +50,15 @@ func (b *builder) withMerged(entries []mpi.Entry, results []tuning.Result, suffi
 	}), merged...)
 }
 
-// verifiedLevels gives each level its merged choices if they were verified, or else a safer level's.
+// verifiedLevels gives each level its merged choices if they were verified, or else a safer
+// level's, or at least the eager limits if a measured layout has just those.
 func (b *builder) verifiedLevels(region choose.Region, all []tuning.Result) (levels []mergedLevel) {
 	var level mergedLevel
 	for _, safety := range collectives.Levels() {
 		choices := region.Merge(safety, b.library.Vet)
+		if limits := (choose.Merged{Protocols: choices.Protocols}); levels == nil && !limits.NeedsVerifying(all, safety) {
+			level.Choices = limits
+		}
 		name := digest.Of(choices)
 		if choices.NeedsVerifying(all, safety) && !b.tuning.HasVerified(name) && !slices.Contains(b.verified, name) {
 			level.Safety, level.StandsIn, level.Extends = safety, true, nil
