@@ -31,6 +31,11 @@ type (
 	Depth        = tuning.Depth
 	Pace         = tuning.Pace
 	State        = tuning.State
+	Basis        = tuning.Basis
+	Answer       = tuning.Answer
+	Affinity     = tuning.Affinity
+	Mapping      = tuning.Mapping
+	Binding      = tuning.Binding
 )
 
 // The fitted models of a Path.

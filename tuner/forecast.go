@@ -25,6 +25,8 @@ type Forecast struct {
 	Before float64 `json:"share_before"`
 	After  float64 `json:"share_after"`
 	Most   float64 `json:"share_at_most"`
+	// Unserved is the demand that is left afterwards, the most node-hours first, as shares of all.
+	Unserved []Demand `json:"unserved"`
 	// Enough, if set, is the budget that the sweep would need instead.
 	Enough time.Duration `json:"enough_ns,omitempty"`
 	// Assumed says that no launch on the partition has been timed.
@@ -67,6 +69,11 @@ func (s Sweep) Forecast(ctx context.Context) (f Forecast, err error) {
 			f.Visits, most, enough = append(f.Visits, visit), most.with(layout, Searched), enough+visit.Needs
 		}
 		after, enough = most, roundUp(enough)
+	}
+	for i, d := range after.demand {
+		if !after.served[i] {
+			f.Unserved = append(f.Unserved, d)
+		}
 	}
 	f.Before, _ = before.sums()
 	f.After, _ = after.sums()

@@ -11,6 +11,7 @@ import (
 	"switchpoint/bench"
 	"switchpoint/collectives"
 	"switchpoint/internal/sys/units"
+	"switchpoint/internal/tuning"
 )
 
 // pilotShare bounds the pilot. If it needs more, nothing can be verified.
@@ -63,6 +64,7 @@ func pilot(ctx context.Context, r *runner, plan Plan, library Library, layout La
 		if len(launch.faults) == 0 {
 			t.costs = costsOf(launch.Samples, launch.Overhead)
 			t.locate(launch.Ranks)
+			t.affinity = affinityOf(layout, launch.Ranks)
 			return t, nil
 		}
 		t.drop(launch.faults)
@@ -103,4 +105,18 @@ func (t *target) locate(ranks []bench.Rank) {
 	for _, cores := range spare {
 		t.oversubscribed = t.oversubscribed || cores < 0
 	}
+}
+
+// affinityOf tells from where some ranks ran how they were mapped and bound.
+func affinityOf(layout Layout, ranks []bench.Rank) (a Affinity) {
+	if a.Binding = tuning.ToCore; slices.ContainsFunc(ranks, func(r bench.Rank) bool { return len(r.Cores) > 1 }) {
+		a.Binding = tuning.ToCores
+	}
+	if layout.IsNested() {
+		runs := slices.CompactFunc(slices.Clone(ranks), func(a, b bench.Rank) bool { return a.Host == b.Host })
+		if a.Mapping = tuning.InBlocks; len(runs) > layout.Nodes() {
+			a.Mapping = tuning.Dealt
+		}
+	}
+	return a
 }

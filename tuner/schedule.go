@@ -59,7 +59,7 @@ func newPlanner(s Sweep) planner {
 // Rules that were found under other eager limits than the partition's do not merge with their neighbours'.
 func (p planner) depthOf(layout Layout) Depth {
 	switch result := resultFor(p.known, layout); {
-	case result == nil || result.Levels == nil || !result.Scope.Covers(p.plan.ScopeOf(layout)):
+	case result == nil || result.Levels == nil || !result.Scope.Answers(p.plan.ScopeOf(layout)):
 		return ""
 	case !slices.Equal(result.Level(collectives.Fast).Protocols, p.limitsOn(layout)):
 		return LimitsOnly

@@ -172,7 +172,7 @@ func tune(ctx context.Context, t target, current *Result, until time.Duration) (
 
 func (t target) result(depth Depth, levels []Level, standing Standing) Result {
 	return Result{
-		Layout: t.layout, Scope: t.scope, Oversubscribed: t.oversubscribed,
+		Layout: t.layout, Scope: t.scope, Oversubscribed: t.oversubscribed, Affinity: t.affinity,
 		Levels: levels, Standing: standing, Failures: t.failures, Notes: *t.notes, Depth: depth, Pace: t.pace(),
 	}
 }

@@ -23,6 +23,7 @@ type target struct {
 	local          []int
 	remote         int
 	oversubscribed bool
+	affinity       Affinity
 	// failures are not tried again at any size.
 	failures []Failure
 	faults   *faultLog

@@ -22,7 +22,8 @@ func newCoverageCommand(a *cli) *cobra.Command {
 		Short: "Say what share of a partition's node-hours is served, layout by layout",
 		Long: `List the layouts that a partition's jobs run, from the scheduler's accounting or
 from what jobs have asked for, and say of each whether it is tuned, was measured
-with the default best, or was not measured. It measures nothing.`,
+with the default best, or was not measured. Then say what the next sweep should
+measure. It measures nothing itself.`,
 		Example: "  switchpoint coverage --partition batch",
 		Args:    cobra.NoArgs,
 	}
@@ -36,7 +37,13 @@ with the default best, or was not measured. It measures nothing.`,
 		if err != nil {
 			return usage.Mark(err)
 		}
-		coverage := a.job().Learner().Refresh(cmd.Context(), hosts).Coverage(index, a.config)
+		record := a.job().Learner().Refresh(cmd.Context(), hosts)
+		coverage := record.Coverage(index, a.config)
+		if next, err := a.job().Foresee(cmd.Context(), record, index); err == nil {
+			coverage.Next = &next
+		} else if record.Nodes > 0 {
+			coverage.Notes = append(coverage.Notes, "The next sweep cannot be planned: "+err.Error()+".")
+		}
 		if untuned != nil {
 			coverage.Notes = append(coverage.Notes, "Nothing is served: "+untuned.Error()+".")
 		}

@@ -97,6 +97,9 @@ func (a *cli) settings(request *serve.Request, command []string, required bool) 
 	case err == nil && request.App != settings.App:
 		a.log.Warnf("%s has no tuning of its own that fits, so it gets the general one: see 'switchpoint app tune'", request.App)
 	}
+	for _, note := range settings.Notes {
+		a.log.Info(note)
+	}
 	for _, conflict := range settings.Dropped {
 		a.log.Warn(conflict)
 	}

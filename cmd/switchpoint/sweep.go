@@ -9,13 +9,14 @@ import (
 
 	"switchpoint/internal/place/simgrid"
 	"switchpoint/internal/report/terminal"
+	"switchpoint/internal/sweep"
 	"switchpoint/internal/sweep/batch"
 	"switchpoint/internal/sys/usage"
 	"switchpoint/internal/tuning"
 )
 
 func newSweepCommand(a *cli) *cobra.Command {
-	var dryRun, resume, exhaustive, simulate bool
+	var dryRun, resume, extend, exhaustive, simulate bool
 	var p placing
 	var from, library string
 	cmd := &cobra.Command{
@@ -45,6 +46,11 @@ verify the result in fresh launches, and publish it at all three safety levels.
 				return usage.Mark(err)
 			}
 			libraries = []string{library}
+		}
+		if extend {
+			if err := d.ExtendLast(ctx, given); err != nil {
+				return err
+			}
 		}
 		if from != "" {
 			if err := d.StartFrom(ctx, from, given("collectives")); err != nil {
@@ -82,14 +88,16 @@ verify the result in fresh launches, and publish it at all three safety levels.
 	flags.Var(&a.config.Sizes, "sizes", "range of sizes, in bytes per rank")
 	flags.Var(&a.config.Budget, "budget", "time for the whole sweep")
 	flags.StringVar(&library, "library", "", "sweep only this one of the libraries that the configuration names")
-	flags.BoolVar(&dryRun, "dry-run", false, "print the plan and its cost, and measure nothing")
+	flags.BoolVar(&dryRun, "dry-run", false, "say what the budget would cover and cost, and store nothing")
 	flags.BoolVar(&resume, "resume", false, "go on with the partition's unfinished sweep")
+	flags.BoolVar(&extend, "extend", false, "spend a new budget on what the partition's last finished sweep left undone")
 	flags.BoolVar(&exhaustive, "exhaustive", false, "race every candidate on every size, with no help from the models")
 	flags.StringVar(&from, "from", "", "race only what gained in this imported sweep, to verify and publish it")
 	flags.BoolVar(&simulate, "simulate", false, "advise on more --ranks than there are, from SimGrid; publishes nothing")
 	flags.StringVar(&a.config.Topology, "topology", "", "the topology to simulate (default: one switch)")
 	flags.StringVar(&p.memory, "memory", simgrid.DefaultMemory, "memory for one simulation")
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "resume", "simulate")
+	cmd.MarkFlagsMutuallyExclusive("extend", "resume", "simulate")
 	cmd.MarkFlagsMutuallyExclusive("library", "mpirun")
 	return cmd
 }
@@ -114,11 +122,13 @@ func (a *cli) showPlan(ctx context.Context, d batch.Dispatcher, libraries []stri
 		return show(a, estimate, terminal.Estimate)
 	}
 	for _, name := range libraries {
-		p, err := d.Look(ctx, name)
-		if err != nil {
-			return err
-		}
-		if err := show(a, terminal.PlanOf(string(a.config.Partition), p.Machine.Library.Describe().ID, p.Plan, p.Machine.Library, p.Nodes, p.Inherited), terminal.Plan.String); err != nil {
+		if err := d.Look(ctx, name, func(job sweep.Job, p sweep.Prepared) error {
+			forecast, err := job.Forecast(ctx, &p)
+			if err != nil {
+				return err
+			}
+			return show(a, terminal.PlanOf(string(a.config.Partition), p, forecast), terminal.Plan.String)
+		}); err != nil {
 			return err
 		}
 	}

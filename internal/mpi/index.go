@@ -33,6 +33,9 @@ type Entry struct {
 	Oversubscribed bool              `json:"oversubscribed"`
 	Inherited      []tuning.Variable `json:"inherited"`
 	Levels         []Served          `json:"levels"`
+	// Depth is a measured layout's, and Affinity that of the largest which the files were made from.
+	Depth    tuning.Depth    `json:"depth,omitempty"`
+	Affinity tuning.Affinity `json:"affinity,omitzero"`
 	// Source names all that a merged entry's files were made from.
 	Source string `json:"source,omitempty"`
 }

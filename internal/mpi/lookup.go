@@ -30,7 +30,7 @@ func (index Index) Match(layout tuning.Layout, safety collectives.Safety) Match 
 		return Match{Answer: tuning.Unanswered}
 	}
 	entry := slices.MaxFunc(fitting, func(a, b Entry) int { return preference(a, b, layout, safety) })
-	m := Match{tuning.Answer{State: tuning.Tuned, Basis: entry.Basis(layout)}, entry, entry.Level(safety)}
+	m := Match{tuning.Answer{State: tuning.Tuned, Basis: entry.Basis(layout), Depth: entry.Depth}, entry, entry.Level(safety)}
 	if len(m.Served.Groups) == 0 || m.Served.leavesAlone(layout.Ranks) {
 		m.State = tuning.DefaultBest
 	}

@@ -73,6 +73,8 @@ type Settings struct {
 	tuning.Answer
 	// Reason says why there is no tuning.
 	Reason string `json:"reason,omitempty"`
+	// Notes say what is to be known of a tuning that fits.
+	Notes []string `json:"notes,omitempty"`
 	jobenv.Change
 	// Variables are the tuning's, and Env the whole environment to run with.
 	Variables []tuning.Variable `json:"-"`
@@ -149,6 +151,7 @@ func (r Request) SettingsFrom(index mpi.Index) (Settings, error) {
 	return Settings{
 		Tuning: selected.Tuning, Library: index.Library.ID, Oversubscribed: selected.Oversubscribed, Answer: selected.Answer,
 		Dropped: append(selected.Denied, dropped...), Change: change, Variables: variables, Env: env,
+		Notes: selected.notes(r.Forecast(selected.Library)),
 	}, nil
 }
 

@@ -1,9 +1,11 @@
 package serve
 
 import (
+	"fmt"
 	"slices"
 
 	"switchpoint/collectives"
+	"switchpoint/internal/cluster"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/libraries"
 	"switchpoint/internal/serve/jobenv"
@@ -72,6 +74,18 @@ func (r Request) Select(index mpi.Index) (s Selection, err error) {
 	}
 	s.Delivery, err = s.deliver(rules, limits)
 	return s, err
+}
+
+// notes says what a job gets unless that is its own layout's tuning, and how its ranks differ from the measured ones.
+func (s Selection) notes(job cluster.Forecast) (notes []string) {
+	if s.Answer.State != tuning.Tuned || s.Answer.Basis != tuning.Measured {
+		notes = append(notes, fmt.Sprintf("%s: %s", job.Layout, s.Answer))
+	}
+	if differing := job.Affinity.Unlike(s.Affinity); differing != (tuning.Affinity{}) && s.Answer.State == tuning.Tuned {
+		notes = append(notes, fmt.Sprintf("this job's ranks are %s, and the tuning's were %s: 'switchpoint compare' shows what it gains",
+			differing, s.Affinity.Unlike(job.Affinity)))
+	}
+	return notes
 }
 
 func isRules(group tuning.Group) bool { return group.Name == tuning.RulesGroup }

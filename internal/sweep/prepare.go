@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -25,7 +26,9 @@ import (
 type Setup struct {
 	Plan tuner.Plan `json:"plan"`
 	// Hosts are all that it was given. Its Machine has those that are fit for use.
-	Hosts     []cluster.Host    `json:"hosts"`
+	Hosts []cluster.Host `json:"hosts"`
+	// Hostfile is where they were listed, if anywhere.
+	Hostfile  string            `json:"hostfile,omitempty"`
 	Mpirun    string            `json:"mpirun"`
 	Mpicc     string            `json:"mpicc"`
 	Inherited []tuning.Variable `json:"inherited"`
@@ -87,19 +90,12 @@ func (j Job) Prepare(ctx context.Context, scratch string) (Prepared, error) {
 	for _, ranks := range tooLarge {
 		j.note(&p.Notes, fmt.Sprintf("Left out %d ranks, for which too few hosts are left.", ranks))
 	}
+	if c.Hostfile != "" {
+		p.Hostfile, _ = filepath.Abs(string(c.Hostfile)) // it has just been read
+	}
 	p.Mpirun = p.Machine.Library.Describe().Launcher
 	p.Inherited = p.Machine.Library.UserSettings(p.Machine.Env, nil)
-	p.Plan = tuner.Plan{
-		Layouts: layouts, Flexible: len(c.Ranks) == 0,
-		Scope:  tuning.Scope{Collectives: c.Collectives, MinBytes: c.Sizes.Min, MaxBytes: c.Sizes.Max},
-		Budget: time.Duration(c.Budget), NodeMemory: p.Nodes[0].MemoryBytes,
-		MaxLoss: float64(c.MaxLoss), MaxEager: int(c.MaxEager), AllowLowerEager: c.AllowLowerEager, AssumeFarCores: c.AssumeFarCores,
-		Reach: float64(c.Reach), Nodes: p.Machine.separateNodes(), Extend: j.Extend,
-		Exhaustive: j.Exhaustive, Shortlist: j.Shortlist, Deny: collectives.Denials(c.Deny), Seed: rand.Uint64(),
-	}
-	if j.Focus != nil {
-		p.Plan.Scope, p.Plan.Focus, p.Plan.Riskiest = tuner.ScopeFor(j.Focus), j.Focus, j.Riskiest
-	}
+	p.Plan = j.plan(layouts, p.Nodes[0].MemoryBytes, p.Machine.separateNodes())
 	for _, node := range p.Nodes {
 		p.Plan.NodeMemory = min(p.Plan.NodeMemory, node.MemoryBytes)
 		if first := p.Nodes[0]; node.Processor != first.Processor || node.Cores != first.Cores {
@@ -108,6 +104,23 @@ func (j Job) Prepare(ctx context.Context, scratch string) (Prepared, error) {
 		}
 	}
 	return p, nil
+}
+
+// plan returns the job's plan for some layouts. Memory and nodes are as in tuner.Plan.
+func (j Job) plan(layouts []tuning.Layout, memory int64, nodes int) tuner.Plan {
+	c := j.Config
+	plan := tuner.Plan{
+		Layouts: layouts, Flexible: len(c.Ranks) == 0,
+		Scope:  tuning.Scope{Collectives: c.Collectives, MinBytes: c.Sizes.Min, MaxBytes: c.Sizes.Max},
+		Budget: time.Duration(c.Budget), NodeMemory: memory,
+		MaxLoss: float64(c.MaxLoss), MaxEager: int(c.MaxEager), AllowLowerEager: c.AllowLowerEager, AssumeFarCores: c.AssumeFarCores,
+		Reach: float64(c.Reach), Nodes: nodes, Extend: j.Extend,
+		Exhaustive: j.Exhaustive, Shortlist: j.Shortlist, Deny: collectives.Denials(c.Deny), Seed: rand.Uint64(),
+	}
+	if j.Focus != nil {
+		plan.Scope, plan.Focus, plan.Riskiest = tuner.ScopeFor(j.Focus), j.Focus, j.Riskiest
+	}
+	return plan
 }
 
 // ErrOneRank refuses a layout that sends no message.
@@ -156,12 +169,6 @@ func (j Job) hosts(ctx context.Context) (hosts []cluster.Host, err error) {
 	}
 	hosts, err = cluster.ReadHostfile(string(j.Config.Hostfile))
 	return hosts, usage.Mark(err)
-}
-
-// DryRun plans a sweep. It starts one rank on each host, and stores nothing.
-func (j Job) DryRun(ctx context.Context) (prepared Prepared, err error) {
-	err = j.Visit(ctx, func(p Prepared) error { j.Aim(&p, j.Learn(ctx, &p)); prepared = p; return nil })
-	return prepared, err
 }
 
 // Visit prepares a sweep, and does other work on its hosts instead.

@@ -3,7 +3,6 @@ package sweep
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -32,11 +31,7 @@ func (j Job) Resume(ctx context.Context, id string, given func(flag string) bool
 }
 
 func (j Job) prepareAgain(ctx context.Context, history *store.Store, sweep store.Sweep, scratch string, given func(string) bool) (Prepared, error) {
-	var setup Setup
-	stored, err := history.Setup(ctx, sweep.ID)
-	if err == nil {
-		err = json.Unmarshal(stored, &setup)
-	}
+	setup, err := setupOf(ctx, history, sweep.ID)
 	if err != nil {
 		return Prepared{}, err
 	}

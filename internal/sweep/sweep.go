@@ -191,7 +191,7 @@ func Served(published publish.Dir, partition, library string) (Current, error) {
 func (j Job) Measure(ctx context.Context, id string, p Prepared, current Current, machine tuner.Machine) (t tuning.Tuning, err error) {
 	t = tuning.Tuning{Format: tuning.Format, ID: id, Partition: j.partition(), Library: p.Machine.Library.Describe().ID, Inherited: p.Inherited}
 	j.Log.Infof("sweep %s: %s on %s, for up to %s", id, t.Library, t.Partition, p.Plan.Budget)
-	t.Cost = tuning.Cost{Nodes: len(p.Nodes), Processor: p.Nodes[0].Processor}
+	t.Cost = tuning.Cost{Nodes: len(p.Nodes), Processor: p.Nodes[0].Processor, NodeMemory: p.Plan.NodeMemory}
 	summary, err := tuner.Sweep{
 		Plan: p.Plan, Library: p.Machine.Library, Vet: p.Machine.Library.Vet, Current: current.Results, Verified: current.Merged, Machine: machine,
 		Progress: func(r tuner.Request, spent time.Duration) {

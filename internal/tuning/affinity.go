@@ -24,16 +24,28 @@ type Binding string
 // The bindings.
 const (
 	ToCore  Binding = "core"
-	ToCores Binding = "cores" // several, such as a socket's
+	ToCores Binding = "cores" // several, such as a socket's or all
 	Unbound Binding = "none"
 )
 
 var (
 	mappingWords = map[Mapping]string{InBlocks: "in blocks", Dealt: "dealt round the nodes"}
-	bindingWords = map[Binding]string{ToCore: "bound to a core", ToCores: "bound to several cores", Unbound: "unbound"}
+	bindingWords = map[Binding]string{ToCore: "bound to a core", ToCores: "free to move among several cores", Unbound: "unbound"}
 )
 
 // String describes the ranks, as in "in blocks and unbound".
 func (a Affinity) String() string {
 	return strings.TrimSuffix(strings.TrimPrefix(mappingWords[a.Mapping]+" and "+bindingWords[a.Binding], " and "), " and ")
+}
+
+// Unlike returns the parts of a that are known to differ from another. Ranks
+// that may move are alike, however many cores they may move among.
+func (a Affinity) Unlike(other Affinity) (differing Affinity) {
+	if other.Mapping != "" && a.Mapping != other.Mapping {
+		differing.Mapping = a.Mapping
+	}
+	if other.Binding != "" && (a.Binding == ToCore) != (other.Binding == ToCore) {
+		differing.Binding = a.Binding
+	}
+	return differing
 }

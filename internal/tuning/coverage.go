@@ -31,10 +31,12 @@ const (
 type Answer struct {
 	State State `json:"state"`
 	Basis Basis `json:"basis"`
+	// Depth is that of a measured layout.
+	Depth Depth `json:"depth,omitempty"`
 }
 
 // Unanswered is the answer for a layout that nothing serves.
-var Unanswered = Answer{NotMeasured, NoBasis}
+var Unanswered = Answer{State: NotMeasured, Basis: NoBasis}
 
 // IsServed reports whether measurements speak for the layout, be it for the default.
 func (a Answer) IsServed() bool { return a.State != NotMeasured }
@@ -45,6 +47,10 @@ func (a Answer) String() string {
 		return "not measured"
 	case a.State == Tuned:
 		return "tuned (" + string(a.Basis) + ")"
+	case a.Depth == LimitsOnly:
+		return "measured; the default is best, but only eager limits were tried"
+	case a.Depth == Carried:
+		return "measured; the default is best, but only a like layout's settings were tried"
 	case a.Basis == Measured:
 		return "measured; the default is best"
 	}

@@ -85,6 +85,12 @@ func (s Scope) Covers(other Scope) bool {
 	})
 }
 
+// Answers is Covers without the caps, which are the nodes' and not what was asked for.
+func (s Scope) Answers(asked Scope) bool {
+	s.Caps, asked.Caps = nil, nil
+	return s.Covers(asked)
+}
+
 // IsNarrower reports whether s was asked for less than other, and for nothing more. Where
 // memory has capped its sizes, what it was asked for is not known.
 func (s Scope) IsNarrower(other Scope) bool {
@@ -94,6 +100,5 @@ func (s Scope) IsNarrower(other Scope) bool {
 	if s.MinBytes == other.MinBytes && s.MaxBytes == other.MaxBytes && slices.Equal(s.Collectives, other.Collectives) {
 		return false
 	}
-	s.Caps, other.Caps = nil, nil
-	return other.Covers(s) && !s.Covers(other)
+	return other.Answers(s) && !s.Answers(other)
 }

@@ -42,6 +42,8 @@ type Cost struct {
 	Launches  int     `json:"launches"`
 	Nodes     int     `json:"nodes"`
 	Processor string  `json:"processor"`
+	// NodeMemory is that of the smallest node.
+	NodeMemory int64 `json:"node_memory_bytes,omitempty"`
 }
 
 // NodeHours returns the time on all nodes together.
@@ -83,6 +85,8 @@ type Result struct {
 	Merges []Merge `json:"merges,omitempty"`
 	Depth  Depth   `json:"depth,omitempty"`
 	Pace   Pace    `json:"pace,omitzero"`
+	// Affinity is how the ranks lay while they were measured.
+	Affinity Affinity `json:"affinity,omitzero"`
 }
 
 // A Depth says how much of a layout's result was looked for on that layout.
@@ -103,15 +107,15 @@ type Pace struct {
 	Seconds      float64 `json:"seconds"`
 }
 
-// State says what the result amounts to at a safety level.
-func (r Result) State(safety collectives.Safety) State {
+// Answer says what the result amounts to at a safety level.
+func (r Result) Answer(safety collectives.Safety) Answer {
 	switch {
 	case !r.Level(safety).IsEmpty():
-		return Tuned
+		return Answer{Tuned, Measured, r.Depth}
 	case r.Standing == Inconclusive:
-		return NotMeasured
+		return Unanswered
 	}
-	return DefaultBest
+	return Answer{DefaultBest, Measured, r.Depth}
 }
 
 // A Merge is the evidence for one level of files that are merged from several layouts.

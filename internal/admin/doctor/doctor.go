@@ -72,13 +72,13 @@ func sweeping(ctx context.Context, job sweep.Job) (findings []Finding) {
 		return append([]Finding{{scheduler, OK, cost}}, demanded(e.Demand, job.Config.Settings)...)
 	}
 	for _, name := range libraries {
-		p, err := d.Look(ctx, name)
-		if err != nil {
+		if err := d.Look(ctx, name, func(_ sweep.Job, p sweep.Prepared) error {
+			findings = append(findings, Finding{"mpi", OK,
+				fmt.Sprintf("%s (%s) builds the benchmark and starts it on %d host(s)", p.Machine.Library.Describe().ID, p.Mpirun, len(p.Nodes))})
+			return nil
+		}); err != nil {
 			findings = append(findings, Finding{"mpi", Failed, err.Error()})
-			continue
 		}
-		findings = append(findings, Finding{"mpi", OK,
-			fmt.Sprintf("%s (%s) builds the benchmark and starts it on %d host(s)", p.Machine.Library.Describe().ID, p.Mpirun, len(p.Nodes))})
 	}
 	return append(findings, demanded(demand.Load(job.Published, string(job.Config.Partition)), job.Config.Settings)...)
 }

@@ -5,17 +5,23 @@ import (
 	"fmt"
 	"strconv"
 
+	"switchpoint/internal/report/terminal"
 	"switchpoint/internal/site/demand"
 	"switchpoint/internal/sys/units"
+	"switchpoint/tuner"
 )
 
 // OfCoverage lays out what a partition's jobs get.
 func OfCoverage(c demand.Coverage) Document {
-	return Document{
+	d := Document{
 		Title:    "Coverage of " + c.Partition,
 		Subtitle: fmt.Sprintf("%s, at the %s safety level", cmp.Or(c.Library, "No library"), c.Safety),
 		Sections: []Section{coverageSection(c, len(c.Layouts))},
 	}
+	if c.Next != nil {
+		d.Sections = append(d.Sections, nextSection(*c.Next))
+	}
+	return d
 }
 
 // coverageSection lists the layouts with the most node-hours.
@@ -34,6 +40,18 @@ func coverageSection(c demand.Coverage, most int) Section {
 	}
 	for _, note := range c.Notes {
 		s.say("%s", note)
+	}
+	return s
+}
+
+func nextSection(next tuner.Forecast) Section {
+	s, table := section("What the next sweep should measure"), Table{Title: "Next layouts", Head: []string{"Layout", "Nodes", "Would be tried"}}
+	for _, visit := range next.Visits {
+		table.add(visit.Layout.String(), strconv.Itoa(visit.Nodes()), terminal.Tried(next, visit.Layout))
+	}
+	s.table(table)
+	for _, sentence := range terminal.Outlook(next) {
+		s.say("%s", sentence)
 	}
 	return s
 }

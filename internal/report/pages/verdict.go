@@ -33,7 +33,7 @@ func (r reporter) verdict() Section {
 	losses := Table{Title: "Cells that clearly lost", Head: []string{"Cells that clearly lost over 5%", "Layout", "Speed-up"}}
 	for _, l := range r.Layouts {
 		if l.Worst == nil {
-			layouts.add(layoutText(l), "-", "-", "-")
+			layouts.add(layoutText(l), r.whyDefault(l), "-", "-")
 		} else {
 			layouts.add(layoutText(l), gainText(l.Gain), gainText(&l.Worst.Gain), cellText(*l.Worst))
 		}
@@ -59,6 +59,13 @@ func (r reporter) verdict() Section {
 	return s
 }
 
+func (r reporter) whyDefault(l report.Layout) string {
+	if r.Evidence != report.Verified {
+		return "-"
+	}
+	return l.Answer(r.Safety).String()
+}
+
 // gain is the largest layout's where gains were verified, since those have an
 // interval, and else the mean over all cells.
 func (r reporter) gain() Headline {
@@ -75,7 +82,7 @@ func (r reporter) gain() Headline {
 	case r.Evidence != report.Verified:
 		h.Value, h.Detail = fmt.Sprintf("%.2f×", stat.GeometricMean(ratios, nil)), "over "+count(len(ratios), "cell")+", with no interval"
 	case largest.Gain == nil:
-		h.Value, h.Detail = "none", "the default stays on "+layoutText(largest)
+		h.Value, h.Detail = "none", layoutText(largest)+": "+r.whyDefault(largest)
 	default:
 		h.Value = fmt.Sprintf("%.2f×", largest.Gain.Ratio)
 		h.Detail = fmt.Sprintf("%.2f to %.2f over all cells, on %s", largest.Gain.Low, largest.Gain.High, layoutText(largest))

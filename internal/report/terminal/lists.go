@@ -25,6 +25,8 @@ func History(sweeps []store.Sweep) string {
 				text = fmt.Sprintf("%.2f", o.Gain.Ratio)
 			}
 			switch {
+			case o.Standing == tuning.Inconclusive:
+				text = tuning.Unanswered.String()
 			case o.Standing == tuning.Holds:
 				text += ", still holds"
 			case !o.Standing.Publishes():

@@ -2,8 +2,10 @@ package terminal
 
 import (
 	"slices"
+	"strings"
 	"time"
 
+	"switchpoint/internal/sweep"
 	"switchpoint/internal/sys/units"
 	"switchpoint/internal/tuning"
 	"switchpoint/store"
@@ -21,6 +23,7 @@ type Plan struct {
 	// Flexible says that later layouts are measured only as the budget allows.
 	Flexible bool            `json:"flexible"`
 	Layouts  []PlannedLayout `json:"layouts"`
+	Forecast tuner.Forecast  `json:"forecast"`
 }
 
 // A PlannedLayout is one layout of a plan.
@@ -31,10 +34,20 @@ type PlannedLayout struct {
 	Oversubscribed bool         `json:"oversubscribed"`
 }
 
-// PlanOf describes a tuner's plan.
-func PlanOf(partition, id string, plan tuner.Plan, library tuner.Library, nodes []store.Node, inherited []tuning.Variable) Plan {
-	described := Plan{partition, id, plan.Budget.Seconds(), plan.Budget.Hours() * float64(len(nodes)), nodes, inherited, plan.Flexible, nil}
-	for _, layout := range plan.Layouts {
+// PlanOf describes a sweep that has been prepared.
+func PlanOf(partition string, p sweep.Prepared, forecast tuner.Forecast) Plan {
+	plan, library, nodes := p.Plan, p.Machine.Library, p.Nodes
+	described := Plan{
+		Partition: partition, Library: library.Describe().ID, BudgetSeconds: plan.Budget.Seconds(), NodeHours: plan.Budget.Hours() * float64(len(nodes)),
+		Nodes: nodes, Inherited: p.Inherited, Flexible: plan.Flexible, Forecast: forecast,
+	}
+	layouts := slices.Clone(plan.Layouts)
+	for _, visit := range forecast.Visits {
+		if !slices.Contains(layouts, visit.Layout) {
+			layouts = append(layouts, visit.Layout)
+		}
+	}
+	for _, layout := range layouts {
 		planned := PlannedLayout{Layout: layout, Scope: plan.ScopeOf(layout)}
 		for _, op := range planned.Scope.Collectives {
 			planned.Candidates += len(library.Offers(op, layout))
@@ -56,9 +69,10 @@ func (plan Plan) String() string {
 	for _, variable := range plan.Inherited {
 		p.line("Inherited:\t%s", variable)
 	}
-	p.line("\nLAYOUT\tSIZES\tCANDIDATES")
+	p.line("\nLAYOUT\tSIZES\tCANDIDATES\tWOULD BE TRIED")
 	for _, l := range plan.Layouts {
-		p.line("%s%s\t%s\t%d", l.Layout, oversubscribed(l.Oversubscribed), units.Range(l.Scope.MinBytes, l.Scope.MaxBytes), l.Candidates)
+		p.line("%s%s\t%s\t%d\t%s", l.Layout, oversubscribed(l.Oversubscribed), units.Range(l.Scope.MinBytes, l.Scope.MaxBytes), l.Candidates,
+			Tried(plan.Forecast, l.Layout))
 	}
 	for _, l := range plan.Layouts {
 		for _, c := range l.Scope.Caps {
@@ -67,8 +81,6 @@ func (plan Plan) String() string {
 			}
 		}
 	}
-	if plan.Flexible && len(plan.Layouts) > 1 {
-		p.line("\nLayouts after the first are measured as far as the budget goes.")
-	}
+	p.line("\n%s", strings.Join(Outlook(plan.Forecast), "\n"))
 	return p.String()
 }

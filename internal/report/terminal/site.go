@@ -111,10 +111,14 @@ func Estimate(e batch.Estimate) string {
 	if e.Libraries[0] != "" {
 		p.line("Libraries:\t%s", strings.Join(e.Libraries, ", "))
 	}
-	for _, layout := range e.Layouts {
-		p.line("Layout:\t%s", layout)
-	}
 	p.line("Command:\t%s %s", e.Submitter, shellescape.QuoteCommand(e.Args))
+	for i, forecast := range e.Forecasts {
+		p.line("\n%s\tWOULD BE TRIED", strings.TrimSuffix("LAYOUT FOR "+e.Libraries[i], " FOR "))
+		for _, visit := range forecast.Visits {
+			p.line("%s\t%s", visit.Layout, Tried(forecast, visit.Layout))
+		}
+		p.line("\n%s", strings.Join(Outlook(forecast), "\n"))
+	}
 	for _, note := range e.Notes {
 		p.line("\n%s", note)
 	}

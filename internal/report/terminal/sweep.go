@@ -64,21 +64,11 @@ func (p *page) levels(result tuning.Result) {
 	p.line("\n  SAFETY\tRULES\tSPEED-UP, ALL CELLS (95%%)\tBY CORE DISTANCE")
 	for _, level := range result.Levels {
 		if level.Verified == nil {
-			p.line("  %s\t0\t%s\t-", level.Safety, whyDefault(result))
+			p.line("  %s\t0\t%s\t-", level.Safety, result.Answer(level.Safety))
 			continue
 		}
 		p.line("  %s\t%d\t%s\t%s", level.Safety, len(level.Rules), interval(level.Verified.Gain), ByDistance(*level.Verified))
 	}
-}
-
-func whyDefault(result tuning.Result) string {
-	switch {
-	case result.Standing == tuning.Inconclusive:
-		return "not measured"
-	case result.Depth == tuning.Carried:
-		return "the default stays: nothing that held on a like layout was verified here"
-	}
-	return "the default stays: measured, and nothing beat it"
 }
 
 // ByDistance lists the gains at the core distances that were met.

@@ -76,6 +76,7 @@ type builder struct {
 // measured generates the files for one layout.
 func (b *builder) measured(result tuning.Result) mpi.Entry {
 	entry := b.entry(tuning.ExtentOf(result.Layout), result)
+	entry.Depth = result.Depth
 	for _, safety := range collectives.Levels() {
 		folder := path.Join(fmt.Sprintf("ranks%d-ppn%d", result.Ranks, result.PPN), string(safety))
 		entry.Levels = append(entry.Levels, b.level(folder, safety, choose.Merge([]tuning.Result{result}, safety, b.library.Vet)))
@@ -85,7 +86,7 @@ func (b *builder) measured(result tuning.Result) mpi.Entry {
 
 func (b *builder) entry(extent tuning.Extent, results ...tuning.Result) mpi.Entry {
 	return mpi.Entry{
-		Tuning: b.tuning.ID, Extent: extent, Inherited: b.tuning.Inherited,
+		Tuning: b.tuning.ID, Extent: extent, Inherited: b.tuning.Inherited, Affinity: results[len(results)-1].Affinity,
 		Oversubscribed: slices.ContainsFunc(results, func(r tuning.Result) bool { return r.Oversubscribed }),
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/site/config"
 	"switchpoint/internal/tuning"
+	"switchpoint/tuner"
 )
 
 // Shares are parts of a partition's node-hours, from 0 to 1.
@@ -58,7 +59,9 @@ type Coverage struct {
 	Layouts   []Layout `json:"layouts"`
 	// Shortfall is there if the partition or its jobs are larger than sweeps can serve.
 	Shortfall *Shortfall `json:"shortfall,omitempty"`
-	Notes     []string   `json:"notes"`
+	// Next, if it was worked out, is what the next sweep should measure.
+	Next  *tuner.Forecast `json:"next,omitempty"`
+	Notes []string        `json:"notes"`
 }
 
 // A Layout is what the jobs of one layout get.

@@ -7,12 +7,14 @@ import (
 	"time"
 
 	"switchpoint/internal/cluster"
+	"switchpoint/internal/serve/publish"
 	"switchpoint/internal/site/config"
 	"switchpoint/internal/site/demand"
 	"switchpoint/internal/sweep"
 	"switchpoint/internal/sys/retry"
 	"switchpoint/internal/sys/usage"
 	"switchpoint/internal/tuning"
+	"switchpoint/tuner"
 )
 
 // A job gets more time than its budget: for its set-up, for a retest or a correctness
@@ -51,6 +53,8 @@ type Estimate struct {
 	Notes             []string `json:"notes"`
 	// Demand is what the partition runs.
 	Demand demand.Record `json:"demand"`
+	// Forecasts say what each library's budget would buy.
+	Forecasts []tuner.Forecast `json:"forecasts"`
 
 	partition cluster.Shape
 	request   cluster.Request
@@ -60,11 +64,21 @@ type Estimate struct {
 // Estimate sizes the jobs for some libraries. It submits nothing.
 func (d Dispatcher) Estimate(ctx context.Context, libraries []string) (Estimate, error) {
 	e, err := d.estimate(ctx, d.Config.Settings, libraries)
-	if err == nil {
-		e.Demand = d.Learner().LearnScheduled(ctx, e.partition)
-		e.Notes = append(e.Notes, e.Demand.Notes(d.Config.Settings, 0)...)
+	if err != nil {
+		return e, err
 	}
-	return e, err
+	e.Demand = d.Learner().LearnScheduled(ctx, e.partition)
+	e.Notes = append(e.Notes, e.Demand.Notes(d.Config.Settings, 0)...)
+	d.Config.Budget = config.Duration(e.budget)
+	for _, library := range libraries {
+		index, _ := publish.IndexNamed(d.Published, d.partition(), library) // without one, nothing is served yet
+		forecast, err := d.Foresee(ctx, e.Demand, index)
+		if err != nil {
+			return e, err
+		}
+		e.Forecasts = append(e.Forecasts, forecast)
+	}
+	return e, nil
 }
 
 func (d Dispatcher) estimate(ctx context.Context, s config.Settings, libraries []string) (e Estimate, err error) {

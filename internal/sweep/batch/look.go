@@ -13,18 +13,18 @@ import (
 	"switchpoint/internal/sys/proc"
 )
 
-// Look plans the sweep of a library here, under its set-up, and measures nothing.
-func (d Dispatcher) Look(ctx context.Context, name string) (sweep.Prepared, error) {
+// Look prepares the sweep of a library here, under its set-up, and does other work instead.
+func (d Dispatcher) Look(ctx context.Context, name string, work func(sweep.Job, sweep.Prepared) error) error {
 	settings, library, err := d.Config.WithLibrary(name)
 	if err != nil {
-		return sweep.Prepared{}, err
+		return err
 	}
 	job := d.Job
 	job.Config.Settings = settings
 	if script := setUp(library); script != "" {
 		output, err := proc.Output(ctx, d.Env, "bash", "-c", fmt.Sprintf("eval %s >&2; exec env -0", shellescape.Quote(script)))
 		if err != nil {
-			return sweep.Prepared{}, fmt.Errorf("the setup or a module of %q failed: %w", name, err)
+			return fmt.Errorf("the setup or a module of %q failed: %w", name, err)
 		}
 		job.Env = strings.Split(strings.TrimSuffix(output, "\x00"), "\x00")
 		// Tools and shared objects are found through this process's own paths.
@@ -33,5 +33,5 @@ func (d Dispatcher) Look(ctx context.Context, name string) (sweep.Prepared, erro
 			os.Setenv(variable, environ.Get(job.Env, variable))
 		}
 	}
-	return job.DryRun(ctx)
+	return job.Visit(ctx, func(p sweep.Prepared) error { return work(job, p) })
 }

@@ -1,0 +1,54 @@
+package sweep
+
+import (
+	"context"
+	"slices"
+
+	"switchpoint/internal/mpi"
+	"switchpoint/internal/serve/publish"
+	"switchpoint/internal/site/demand"
+	"switchpoint/tuner"
+)
+
+// assumedCoreMemory stands in until a sweep has seen the nodes.
+const assumedCoreMemory = 2 << 30
+
+// Forecast says what a prepared sweep would cover. It may time a launch or two, and stores nothing.
+func (j Job) Forecast(ctx context.Context, p *Prepared) (tuner.Forecast, error) {
+	j.Aim(p, j.Learn(ctx, p))
+	current, err := Served(j.Published, j.partition(), p.Machine.Library.Describe().ID)
+	if err != nil {
+		return tuner.Forecast{}, err
+	}
+	return tuner.Sweep{Plan: p.Plan, Library: p.Machine.Library, Machine: p.Machine, Current: current.Results}.Forecast(ctx)
+}
+
+// Foresee is Forecast without the nodes, from what is published. The index may be empty.
+func (j Job) Foresee(ctx context.Context, r demand.Record, index mpi.Index) (tuner.Forecast, error) {
+	shape := r.Shape()
+	if r.Scheduled {
+		shape.Nodes = demand.NodesToSweep(shape, j.Config.Settings)
+	}
+	layouts, err := shape.Layouts(j.Config.Ranks, j.Config.PPN)
+	if err != nil {
+		return tuner.Forecast{}, err
+	}
+	s := tuner.Sweep{Plan: j.plan(layouts, assumedCoreMemory*int64(shape.Cores), shape.Nodes)}
+	s.Plan.Demand = r.Layouts
+	if ids := index.Tunings(); len(ids) > 0 && index.Library.ChangedHere() == "" {
+		newest, err := publish.Tuning(j.Published, index.Partition, index.Library.ID, ids[len(ids)-1])
+		if err == nil {
+			s.Current, err = publish.Current(j.Published, index)
+		}
+		if err != nil {
+			return tuner.Forecast{}, err
+		} else if newest.Cost.NodeMemory > 0 {
+			s.Plan.NodeMemory = newest.Cost.NodeMemory
+		}
+		// Hosts that share their cores cannot be measured side by side.
+		if slices.ContainsFunc(s.Current, func(r tuner.Result) bool { return r.Oversubscribed }) {
+			s.Plan.Nodes = 0
+		}
+	}
+	return s.Forecast(ctx)
+}
