@@ -31,6 +31,9 @@ type (
 	Entry       = mpi.Entry
 	Served      = mpi.Served
 	Portion     = mpi.Portion
+	Sized       = mpi.Sized
+	Match       = mpi.Match
+	Extent      = tuning.Extent
 )
 
 // A profile of an application.

@@ -20,7 +20,7 @@ const (
 	// An anchor may take mostAnchorLaunches, and is not worth starting with under fewestAnchorLaunches.
 	fewestAnchorLaunches, mostAnchorLaunches = 18, 100
 	// anchorShare of the budget may go on the first anchor, and laterAnchorShare on one that waits for its turn.
-	anchorShare, laterAnchorShare = 0.3, 0.1
+	anchorShare, laterAnchorShare = 0.22, 0.06
 )
 
 // commonestLimits returns for each transport the limit that most results have, if it is still allowed.

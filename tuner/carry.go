@@ -14,9 +14,14 @@ import (
 // elsewhere, so on a machine with nothing to gain there is nothing to carry.
 const carriedAlpha = 0.025
 
+// amendingLaunches may be added to a visit if what it carries does not hold up at first.
+const amendingLaunches = 3*minVerifyRounds + 1
+
 // guideFor returns the nearest result with rules that says something about a layout, which may be its own.
 func guideFor(results []Result, layout Layout) *Result {
-	return nearestWhere(results, layout, func(r *Result) bool { return isLike(r.Layout, layout) && hasRules(*r) })
+	return nearestWhere(results, layout, func(r *Result) bool {
+		return isLike(r.Layout, layout) && hasRules(*r) && (r.Ranks > 2 || layout.Ranks == 2)
+	})
 }
 
 func nearestWhere(results []Result, layout Layout, fits func(*Result) bool) (nearest *Result) {
@@ -31,7 +36,7 @@ func nearestWhere(results []Result, layout Layout, fits func(*Result) bool) (nea
 
 // carry tries on a layout the partition's eager limits, and any guide's rules. It looks for nothing new.
 func carry(ctx context.Context, t target, guide, current *Result, until time.Duration) (Result, error) {
-	t.alpha = carriedAlpha
+	t.alpha, t.slack = carriedAlpha, amendingLaunches*t.unit()
 	d, depth := draft{rules: ruleSets{}}, LimitsOnly
 	for _, setting := range t.limits {
 		d.settings, d.proven = append(d.settings, setting), append(d.proven, setting.Transport)

@@ -97,7 +97,7 @@ func (c *climb) step(ctx context.Context) (bool, error) {
 	// The time that the schedule leaves over is shared out in proportion.
 	stretch := float64(left) / float64(c.duration(visits))
 	if !slices.ContainsFunc(wave, func(v Visit) bool { return v.Depth == Searched }) {
-		stretch = min(stretch, mostStretch)
+		stretch = min(max(stretch*spareShare, 1), mostStretch)
 	}
 	return true, c.visit(ctx, wave, portion(longest(wave), stretch))
 }

@@ -106,6 +106,9 @@ func (p planner) schedule(within time.Duration, onlyUnserved bool) (visits []Vis
 			if gain -= worth; worthless[visit.Layout] {
 				gain = searchAgainWorth
 			}
+			if p.makesRules(next) && !p.makesRules(visits) {
+				cost += reserve
+			}
 			if p.nodes > 0 {
 				cost *= time.Duration(visit.Nodes())
 			}

@@ -29,6 +29,8 @@ type target struct {
 	faults   *faultLog
 	// alpha is the false-alarm rate of the layout's rules, or of its protocols.
 	alpha float64
+	// slack is the time that verifying may add, within the budget, for a draft that had to be amended.
+	slack time.Duration
 	// notes are for people. The phases write them, and none reads them.
 	notes *[]string
 	// short says that some phase ran out of time.

@@ -79,6 +79,12 @@ func verify(ctx context.Context, t target, d draft, incumbent *Result, until tim
 		if err := v.measure(ctx, look, until); err != nil {
 			return verification{}, err
 		}
+		if v.rounds == before && v.slack > 0 && !v.isSettled() {
+			until, v.slack = min(until+v.slack, v.plan.Budget), 0
+			if err := v.measure(ctx, v.spent, until); err != nil {
+				return verification{}, err
+			}
+		}
 		if v.rounds == before {
 			break
 		}
@@ -93,6 +99,11 @@ func verify(ctx context.Context, t target, d draft, incumbent *Result, until tim
 	}
 	withdrawal, err := v.withdrawal(ctx)
 	return verification{v.measured, passed, withdrawal}, err
+}
+
+// isSettled reports whether all that is left of the draft has been measured.
+func (v *verifier) isSettled() bool {
+	return !slices.ContainsFunc(v.enlist(), func(a *configuration) bool { return !a.isMeasured() })
 }
 
 // verifyingTrials returns the trials of every configuration. Point-to-point messages, and

@@ -17,6 +17,16 @@ const servedWorth, betweenQuality, beyondQuality, fadePerOctave = 0.5, 0.9, 0.6,
 // quality is roughly the share of a search's gain that a visit gets.
 var quality = map[Depth]float64{LimitsOnly: 0.2, Carried: 0.7, Searched: 1}
 
+// pairRulesShare of the usual gain of rules is to be had on two ranks, where most algorithms do the same.
+const pairRulesShare = 0.2
+
+func qualityOn(layout Layout, depth Depth) float64 {
+	if layout.Ranks == 2 {
+		return 1 - pairRulesShare*(1-quality[depth])
+	}
+	return quality[depth]
+}
+
 // A coverage is how well some measured layouts serve a demand whose node-hours add up to 1. The largest come first.
 type coverage struct {
 	demand  []Demand
@@ -62,7 +72,7 @@ func (c coverage) with(layout Layout, depth Depth) coverage {
 		distance, order := octaves(d.Layout, layout), cmp.Or(cmp.Compare(layout.Nodes(), d.Nodes()), layout.Compare(d.Layout))
 		for j, isOnSide := range []bool{order <= 0, order >= 0} {
 			if isOnSide && distance <= c.sides[i][j].octaves {
-				next.sides[i][j] = side{distance, quality[depth]}
+				next.sides[i][j] = side{distance, qualityOn(layout, depth)}
 			}
 		}
 	}

@@ -29,7 +29,14 @@ type Index struct {
 // An Entry serves one measured layout, or others with files that are merged from those of the measured ones.
 type Entry struct {
 	Tuning string `json:"tuning"`
-	tuning.Extent
+	// MinRanks to MaxNodes are its Extent.
+	MinRanks       int               `json:"min_ranks"`
+	MaxRanks       int               `json:"max_ranks"`
+	PPN            int               `json:"ppn"`
+	MeasuredRanks  int               `json:"measured_ranks,omitempty"`
+	MinPPN         int               `json:"min_ppn,omitempty"`
+	MinNodes       int               `json:"min_nodes,omitempty"`
+	MaxNodes       int               `json:"max_nodes,omitempty"`
 	Oversubscribed bool              `json:"oversubscribed"`
 	Inherited      []tuning.Variable `json:"inherited"`
 	Levels         []Served          `json:"levels"`
@@ -73,6 +80,20 @@ type Portion struct {
 	Algorithms []collectives.Algorithm `json:"algorithms,omitempty"`
 }
 
+// Extent returns the layouts that the entry serves.
+func (e Entry) Extent() tuning.Extent {
+	return tuning.Extent{
+		MinRanks: e.MinRanks, MaxRanks: e.MaxRanks, PPN: e.PPN,
+		MeasuredRanks: e.MeasuredRanks, MinPPN: e.MinPPN, MinNodes: e.MinNodes, MaxNodes: e.MaxNodes,
+	}
+}
+
+// IsMerged reports whether the entry serves more than one measured layout.
+func (e Entry) IsMerged() bool { return e.Extent().IsMerged() }
+
+// Layout returns the largest that the entry serves.
+func (e Entry) Layout() tuning.Layout { return e.Extent().Layout() }
+
 // Level returns the entry's settings at a safety level.
 func (e Entry) Level(safety collectives.Safety) Served {
 	if i := slices.IndexFunc(e.Levels, func(s Served) bool { return s.Safety == safety }); i >= 0 {
@@ -100,7 +121,7 @@ func (index Index) Tunings() []string {
 // merged from them.
 func (index Index) Without(layouts ...tuning.Layout) Index {
 	index.Entries = slices.DeleteFunc(slices.Clone(index.Entries), func(e Entry) bool {
-		return slices.ContainsFunc(layouts, e.RestsOn)
+		return slices.ContainsFunc(layouts, e.Extent().RestsOn)
 	})
 	return index
 }

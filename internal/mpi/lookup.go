@@ -20,23 +20,29 @@ func (index Index) Answer(layout tuning.Layout, safety collectives.Safety) tunin
 	return index.Match(layout, safety).Answer
 }
 
+// Lookup returns the entry that serves a layout at the strict level.
+func (index Index) Lookup(layout tuning.Layout) (Entry, bool) {
+	match := index.Match(layout, collectives.Strict)
+	return match.Entry, match.IsServed()
+}
+
 // Match returns the settings for a layout. What the layout leaves unknown is
 // taken to be the fullest nodes, and any rank count.
 func (index Index) Match(layout tuning.Layout, safety collectives.Safety) Match {
 	fitting := slices.DeleteFunc(slices.Clone(index.Entries), func(e Entry) bool {
-		return !e.Holds(layout) || e.Level(safety).StandsIn && len(e.Level(safety).Groups) == 0
+		return !e.Extent().Holds(layout) || e.Level(safety).StandsIn && len(e.Level(safety).Groups) == 0
 	})
 	if len(fitting) == 0 {
 		return Match{Answer: tuning.Unanswered}
 	}
 	entry := slices.MaxFunc(fitting, func(a, b Entry) int { return preference(a, b, layout, safety) })
-	m := Match{tuning.Answer{State: tuning.Tuned, Basis: entry.Basis(layout), Depth: entry.Depth}, entry, entry.Level(safety)}
+	m := Match{tuning.Answer{State: tuning.Tuned, Basis: entry.Extent().Basis(layout), Depth: entry.Depth}, entry, entry.Level(safety)}
 	if len(m.Served.Groups) == 0 || m.Served.leavesAlone(layout.Ranks) {
 		m.State = tuning.DefaultBest
 	}
 	// Merged files that were made since may add rules for the job's smaller communicators.
 	for _, e := range fitting {
-		if !entry.IsMerged() && e.Tuning >= entry.Tuning && e.Holds(entry.Layout()) && slices.Contains(e.Level(safety).Extends, layout.Ranks) {
+		if !entry.IsMerged() && e.Tuning >= entry.Tuning && e.Extent().Holds(entry.Layout()) && slices.Contains(e.Level(safety).Extends, layout.Ranks) {
 			m.Entry, m.Served = e, e.Level(safety)
 		}
 	}

@@ -53,7 +53,7 @@ func (r Request) Explain(op collectives.Op, sizes []int) ([]choose.Explanation, 
 		}
 		explainer.Family, explainer.ServedBasis = choose.Harmonised(family), match.Basis
 		for _, region := range choose.Regions(results, made.Reach) {
-			if region.Extent == entry.Extent && layout.Ranks > 0 {
+			if region.Extent == entry.Extent() && layout.Ranks > 0 {
 				explainer.Served = new(region.Merge(r.Safety, library.Vet).On(layout.Ranks, library.Vet).Rules)
 			}
 		}

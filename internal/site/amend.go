@@ -61,7 +61,7 @@ func interruption(served, stored, amended mpi.Index) Interruption {
 
 func sameEntries(a, b mpi.Index) bool {
 	return slices.EqualFunc(a.Entries, b.Entries, func(x, y mpi.Entry) bool {
-		return x.Tuning == y.Tuning && x.Extent == y.Extent
+		return x.Tuning == y.Tuning && x.Extent() == y.Extent()
 	})
 }
 

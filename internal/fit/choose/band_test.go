@@ -33,8 +33,8 @@ func TestABandHasOnlyWhatSuitsAllItsCounts(t *testing.T) {
 	needy := func(_ collectives.Op, c collectives.Candidate, ranks int) (collectives.Offer, bool) {
 		return collectives.Offer{Candidate: c, MinBytes: 4 * ranks}, true
 	}
-	if rules := Between(measured(4, "even", gains), measured(64, "even", gains), 17, collectives.Fast, needy); len(rules) > 0 {
-		t.Errorf("31 ranks need 124 bytes, but their band has %v", rules)
+	if rules := Between(measured(4, "even", gains), measured(64, "even", gains), 17, collectives.Fast, needy); len(rules) != 1 || rules[0].FromBytes < 124 {
+		t.Errorf("31 ranks need 124 bytes, but their band has %+v", rules)
 	}
 }
 

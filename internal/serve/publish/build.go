@@ -40,7 +40,7 @@ func Build(library Library, t tuning.Tuning, old mpi.Index, current []tuning.Res
 		if changed = true; result.Standing == tuning.Withdraws {
 			index = index.Without(result.Layout)
 		}
-		index.Entries = append(slices.DeleteFunc(slices.Clone(index.Entries), func(e mpi.Entry) bool { return e.Extent == entry.Extent }), entry)
+		index.Entries = append(slices.DeleteFunc(slices.Clone(index.Entries), func(e mpi.Entry) bool { return e.Extent() == entry.Extent() }), entry)
 		current = append(slices.DeleteFunc(slices.Clone(current), func(r tuning.Result) bool { return r.Layout == result.Layout }), result)
 	}
 	own.Entries = b.withMerged(own.Entries, fresh, "")
@@ -84,9 +84,11 @@ func (b *builder) measured(result tuning.Result) mpi.Entry {
 	return entry
 }
 
-func (b *builder) entry(extent tuning.Extent, results ...tuning.Result) mpi.Entry {
+func (b *builder) entry(e tuning.Extent, results ...tuning.Result) mpi.Entry {
 	return mpi.Entry{
-		Tuning: b.tuning.ID, Extent: extent, Inherited: b.tuning.Inherited, Affinity: results[len(results)-1].Affinity,
+		Tuning: b.tuning.ID, Inherited: b.tuning.Inherited, Affinity: results[len(results)-1].Affinity,
+		MinRanks: e.MinRanks, MaxRanks: e.MaxRanks, PPN: e.PPN,
+		MeasuredRanks: e.MeasuredRanks, MinPPN: e.MinPPN, MinNodes: e.MinNodes, MaxNodes: e.MaxNodes,
 		Oversubscribed: slices.ContainsFunc(results, func(r tuning.Result) bool { return r.Oversubscribed }),
 	}
 }

@@ -101,7 +101,13 @@ int main(int argc, char **argv) {
     MPI_Abort(MPI_COMM_WORLD, 2);
   counts = malloc(sizeof *counts * ranks);
   MPI_Win window = MPI_WIN_NULL;
-  if (ranks == 2) {
+  MPI_Comm host;
+  int neighbours;
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL,
+                      &host);
+  MPI_Comm_size(host, &neighbours);
+  MPI_Comm_free(&host);
+  if (ranks == 2 && neighbours == 2) {
     MPI_Aint size;
     int unit;
     MPI_Win_allocate_shared(rank == 0 ? sizeof *word : 0, 1, MPI_INFO_NULL,
