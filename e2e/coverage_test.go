@@ -80,7 +80,9 @@ func TestCoverageOfWhatJobsAskFor(t *testing.T) {
 	u.askUntilNoted("4x4", func() { other.expect(0, other.switchpoint("env", "--ranks", "4", "--ppn", "4")) })
 	u.askUntilNoted("2x1", func() { s.get(200, "/v1/env?ranks=2&ppn=1") })
 	u.askUntilNoted("24x4", func() { u.expect(0, u.switchpoint("env", "--server", "http://"+s.address, "--ranks", "24")) })
-	u.askUntilNoted("3x3", func() { u.expect(0, u.command(program, "run", "--", u.library.Mpirun, "--oversubscribe", "-n", "3", "true")) })
+	u.askUntilNoted("3x3", func() {
+		u.expect(0, u.command(program, "run", "--", u.library.Mpirun, "--oversubscribe", "-n", "3", "true"))
+	})
 
 	c := u.coverage("--safety", "fast")
 	states := map[int]tuning.State{}

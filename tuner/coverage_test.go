@@ -3,8 +3,8 @@ package tuner_test
 import (
 	"fmt"
 	"math"
-	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -63,28 +63,99 @@ func (p *partition) score(s tuner.Sweep) (share, ofHindsight, gain float64) {
 			share += d.NodeHours
 		}
 		got, best := tuner.TrueGains(s.Plan, d.Layout, choices)
-		if os.Getenv("DEBUG") == "2" && d.NodeHours > 15 {
-			fmt.Printf("%v (%d nodes) %.0f %v: %.3f of %.3f %v\n", d.Layout, d.Nodes(), d.NodeHours, match.Answer, got, best, choices)
-		}
 		total, gain, most = total+d.NodeHours, gain+d.NodeHours*got, most+d.NodeHours*best
 	}
 	return share / total, gain / most, math.Exp(gain / total)
 }
 
 func TestRateOfNodeHoursServed(t *testing.T) {
+	t.Parallel()
+	nodes, budget, nights := 16, 20*time.Minute, uint64(2)
+	if tuner.IsBenchmark() {
+		nodes, budget, nights = 512, time.Hour, 5
+	}
 	var p partition
-	for night := range uint64(5) {
-		s := tuner.Cluster(night, 512, time.Hour)
-		began := time.Now()
+	for night := range nights {
+		s := tuner.Cluster(night, nodes, budget)
 		summary := p.sweep(t, s)
-		if os.Getenv("DEBUG") != "" {
-			fmt.Println(time.Since(began))
-			for _, r := range summary.Results {
-				fmt.Printf("%dx%d %s %s unit %.1f limits %v rules %d %v\n", r.Nodes(), r.PPN, r.Depth, r.Standing, r.Pace.Seconds, r.Level(collectives.Strict).Protocols, len(r.Level(collectives.Strict).Rules), slices.DeleteFunc(slices.Clone(r.Notes), func(n string) bool { return n[:5] == "Sizes" }))
-			}
-		}
 		share, ofHindsight, gain := p.score(s)
-		t.Logf("simulated, 512 nodes of 64, night %d: %d layouts in %s; %.1f%% of node-hours get settings, which gain %.3f, %.1f%% of hindsight's",
-			night+1, len(summary.Results), summary.Spent.Round(time.Second), 100*share, gain, 100*ofHindsight)
+		t.Logf("simulated, %d nodes of 64, night %d: %d layouts in %s; %.1f%% of node-hours get settings, which gain %.3f, %.1f%% of hindsight's",
+			nodes, night+1, len(summary.Results), summary.Spent.Round(time.Second), 100*share, gain, 100*ofHindsight)
+		if share < 0.8 || night == nights-1 && (share < 0.95 || ofHindsight < 0.9) || summary.Spent > budget*21/20 {
+			t.Fail()
+		}
+	}
+}
+
+// served returns the share of the node-hours that measurements speak for.
+func (p *partition) served(s tuner.Sweep) (share float64) {
+	var total float64
+	for _, d := range s.Plan.Demand {
+		if total += d.NodeHours; p.index.Answer(d.Layout, collectives.Strict).IsServed() {
+			share += d.NodeHours
+		}
+	}
+	return share / total
+}
+
+func TestAShortSweepSaysWhatItLeavesAndItsAdviceWorks(t *testing.T) {
+	t.Parallel()
+	for _, budget := range []time.Duration{3 * time.Minute, 5 * time.Minute} {
+		var p partition
+		s := tuner.Cluster(1, 8, budget)
+		forecast, err := s.Forecast(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		summary := p.sweep(t, s)
+		share, advice := p.served(s), 0
+		for _, result := range summary.Results {
+			advice += strings.Count(strings.Join(result.Notes, " "), "--budget")
+		}
+		if share == 0 || share >= forecast.Most || advice != 1 || summary.Spent < budget*7/10 {
+			t.Fatalf("%s: %.2f served in %s, with %d pieces of advice", budget, share, summary.Spent, advice)
+		}
+		if math.Abs(forecast.After-share) > 0.25 || forecast.Enough <= budget || len(forecast.Unserved) == 0 {
+			t.Errorf("%s served %.2f, after this forecast: %+v", budget, share, forecast)
+		}
+		var fresh partition
+		fresh.sweep(t, tuner.Cluster(2, 8, forecast.Enough))
+		p.sweep(t, tuner.Cluster(2, 8, summary.Advised))
+		if min(p.served(s), fresh.served(s)) < forecast.Most-0.02 {
+			t.Errorf("%s more reached %.2f and %s at once %.2f, not %.2f", summary.Advised, p.served(s), forecast.Enough, fresh.served(s), forecast.Most)
+		}
+	}
+}
+
+func TestAShortOrNarrowSweepTakesNothingAway(t *testing.T) {
+	t.Parallel()
+	var p partition
+	wide := tuner.Cluster(1, 4, 20*time.Minute)
+	p.sweep(t, wide)
+	share, _, gain := p.score(wide)
+	short, narrow, small := tuner.Cluster(2, 4, 2*time.Minute), tuner.Cluster(3, 4, 20*time.Minute), tuner.Cluster(4, 2, 10*time.Minute)
+	narrow.Plan.Scope.Collectives, narrow.Plan.Scope.MaxBytes = []collectives.Op{collectives.Bcast}, 4096
+	for i, s := range []tuner.Sweep{short, narrow, small} {
+		p.sweep(t, s)
+		if shareNow, _, gainNow := p.score(wide); shareNow < share || gainNow < 0.98*gain {
+			t.Errorf("sweep %d left %.3f of %.3f served, and a gain of %.3f of %.3f", i, shareNow, share, gainNow, gain)
+		}
+	}
+}
+
+func TestALaterNightChecksWhatIsServedBetween(t *testing.T) {
+	t.Parallel()
+	var p partition
+	first, later := tuner.Large(1, 0.5, full(4), full(16)), tuner.Large(2, 0.5, full(4), full(16))
+	p.sweep(t, first)
+	if answer := p.index.Answer(full(5), collectives.Strict); answer != (tuning.Answer{State: tuning.Tuned, Basis: tuning.Interpolated}) {
+		t.Fatal(answer)
+	}
+	later.Plan.Flexible, later.Plan.Demand = true, []tuner.Demand{{Layout: full(5), NodeHours: 1}}
+	tuner.SlowOn(later, full(5), "a")
+	summary := p.sweep(t, later)
+	match := p.index.Match(full(5), collectives.Strict)
+	if result := (tuning.Tuning{Results: summary.Results}).Result(full(5)); result.Standing != tuner.Withdraws || len(match.Served.Algorithms) > 0 {
+		t.Errorf("the layout's standing is %q, and it gets %v", result.Standing, match.Served.Algorithms)
 	}
 }

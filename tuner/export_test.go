@@ -15,3 +15,18 @@ func Large(seed uint64, mergedShare float64, layouts ...Layout) Sweep {
 	}
 	return Sweep{Plan: plan, Machine: m, Library: m, Vet: m.Vet}
 }
+
+// SlowOn makes an algorithm take twice as long as the default on one layout of a simulated sweep.
+func SlowOn(s Sweep, layout Layout, algorithm string) {
+	m := s.Machine.(*simulated)
+	elsewhere := m.slowdown
+	m.slowdown = func(c call) float64 {
+		if c.layout == layout && c.algorithm == algorithm {
+			return 2
+		}
+		return elsewhere(c)
+	}
+}
+
+// IsBenchmark reports whether rates are to be measured at their full size.
+func IsBenchmark() bool { return *tries >= 100 }

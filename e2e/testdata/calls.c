@@ -1,5 +1,6 @@
 /* usage: calls OP:BYTES...
- * Makes each call once. Rank 0 prints it first. */
+ * Makes each call once. Rank 0 prints it first. After split:0 the calls are
+ * made on each half of the ranks. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,6 +23,10 @@ int main(int argc, char **argv) {
     double *in = calloc(n * ranks + 1, 8), *out = calloc(n * ranks + 1, 8);
     for (int r = 0; r < ranks; r++)
       counts[r] = n;
+    if (!strcmp(op, "split")) {
+      MPI_Comm_split(MPI_COMM_WORLD, 2 * rank / ranks, rank, &all);
+      MPI_Comm_size(all, &ranks);
+    }
     if (!strcmp(op, "barrier"))
       MPI_Barrier(all);
     if (!strcmp(op, "bcast"))

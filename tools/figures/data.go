@@ -88,7 +88,7 @@ func leftOutRankCounts(ctx context.Context, b bed) error {
 			}
 		}
 		name, mean := strings.TrimSuffix(filepath.Base(path), ".csv"), stat.GeometricMean(gains, nil)
-		losses := float64(len(slices.DeleteFunc(slices.Clone(gains), func(gain float64) bool { return gain >= 0.9 })))
+		losses := lossesIn(gains)
 		if name == "leonardo" {
 			figure(name+", speed-up", mean, ">=", 1.18)
 			figure(name+", cells under 0.9", losses, "<=", 1)

@@ -84,6 +84,7 @@ type comparison struct {
 	mean, worstCell, worstSize float64
 	worstAt                    cell
 	bySize                     string
+	cells                      []float64
 }
 
 func compare(base, other *side, far bool) comparison {
@@ -99,7 +100,7 @@ func compare(base, other *side, far bool) comparison {
 			}
 		}
 	}
-	result.mean = stat.GeometricMean(all, nil)
+	result.mean, result.cells = stat.GeometricMean(all, nil), all
 	for _, bytes := range slices.Sorted(maps.Keys(bySize)) {
 		gain := stat.GeometricMean(bySize[bytes], nil)
 		result.worstSize = min(result.worstSize, gain)

@@ -31,6 +31,10 @@ type part struct {
 var parts = []part{
 	{"shm", sharedMemory},
 	{"net", network},
+	{"coverage", sixMinutes},
+	{"leftout", leftOutOnHosts},
+	{"served", leftOutOnClusters},
+	{"layouts", manyLayouts},
 	{"han", han},
 	{"mpich", mpichFamily},
 	{"intel", intelMPI},
