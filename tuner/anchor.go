@@ -18,8 +18,10 @@ const (
 	// anchorNodes is the fewest that speak for larger layouts. Two have algorithms of their own.
 	anchorNodes = 3
 	// An anchor may take mostAnchorLaunches, and is not worth starting with under fewestAnchorLaunches.
-	fewestAnchorLaunches, mostAnchorLaunches = 18, 100
+	fewestAnchorLaunches, mostAnchorLaunches = 26, 100
 	// anchorShare of the budget may go on the first anchor, and laterAnchorShare on one that waits for its turn.
+	// To get its fewest launches it may take anchorStretch times that.
+	anchorStretch                 = 1.5
 	anchorShare, laterAnchorShare = 0.22, 0.06
 )
 
@@ -101,7 +103,8 @@ func (p planner) anchors() (visits []Visit) {
 		if len(visits) > 0 && len(p.waves(append(visits, Visit{Layout: layout}))) > 1 {
 			share = laterAnchorShare
 		}
-		if needs := min(mostAnchorLaunches*unit, portion(p.plan.Budget, share)); needs >= fewestAnchorLaunches*unit {
+		needs := min(max(portion(p.plan.Budget, share), fewestAnchorLaunches*unit), mostAnchorLaunches*unit)
+		if needs <= portion(p.plan.Budget, anchorStretch*share) {
 			visits = append(visits, Visit{Layout: layout, Depth: LimitsOnly, Needs: needs})
 		}
 	}
@@ -178,7 +181,7 @@ func seekLimit(ctx context.Context, t target, has []protocols.Setting, until tim
 			current.Levels = append(current.Levels, Level{Safety: safety, Choices: Choices{Protocols: has}})
 		}
 	} else if len(limits.proven) > 0 {
-		until = min(until, t.spent+portion(limitsLaunches*t.unit(), mostStretch))
+		until = min(until, t.spent+portion(limitsLaunches*t.unit(), carriedStretch))
 	}
 	var verified verification
 	if len(limits.settings) > 0 && !slices.Equal(limits.settings, has) {

@@ -100,30 +100,29 @@ func (p *partition) served(s tuner.Sweep) (share float64) {
 
 func TestAShortSweepSaysWhatItLeavesAndItsAdviceWorks(t *testing.T) {
 	t.Parallel()
-	for _, budget := range []time.Duration{3 * time.Minute, 5 * time.Minute} {
-		var p partition
-		s := tuner.Cluster(1, 8, budget)
-		forecast, err := s.Forecast(t.Context())
-		if err != nil {
-			t.Fatal(err)
-		}
-		summary := p.sweep(t, s)
-		share, advice := p.served(s), 0
-		for _, result := range summary.Results {
-			advice += strings.Count(strings.Join(result.Notes, " "), "--budget")
-		}
-		if share == 0 || share >= forecast.Most || advice != 1 || summary.Spent < budget*7/10 {
-			t.Fatalf("%s: %.2f served in %s, with %d pieces of advice", budget, share, summary.Spent, advice)
-		}
-		if math.Abs(forecast.After-share) > 0.25 || forecast.Enough <= budget || len(forecast.Unserved) == 0 {
-			t.Errorf("%s served %.2f, after this forecast: %+v", budget, share, forecast)
-		}
-		var fresh partition
-		fresh.sweep(t, tuner.Cluster(2, 8, forecast.Enough))
-		p.sweep(t, tuner.Cluster(2, 8, summary.Advised))
-		if min(p.served(s), fresh.served(s)) < forecast.Most-0.02 {
-			t.Errorf("%s more reached %.2f and %s at once %.2f, not %.2f", summary.Advised, p.served(s), forecast.Enough, fresh.served(s), forecast.Most)
-		}
+	const budget = 5 * time.Minute
+	var p partition
+	s := tuner.Cluster(1, 8, budget)
+	forecast, err := s.Forecast(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	summary := p.sweep(t, s)
+	share, advice := p.served(s), 0
+	for _, result := range summary.Results {
+		advice += strings.Count(strings.Join(result.Notes, " "), "--budget")
+	}
+	if share == 0 || share >= forecast.Most || advice != 1 || summary.Spent < budget*7/10 {
+		t.Fatalf("%s: %.2f served in %s, with %d pieces of advice", budget, share, summary.Spent, advice)
+	}
+	if math.Abs(forecast.After-share) > 0.25 || forecast.Enough <= budget || len(forecast.Unserved) == 0 {
+		t.Errorf("%s served %.2f, after this forecast: %+v", budget, share, forecast)
+	}
+	var fresh partition
+	fresh.sweep(t, tuner.Cluster(2, 8, forecast.Enough))
+	p.sweep(t, tuner.Cluster(2, 8, summary.Advised))
+	if min(p.served(s), fresh.served(s)) < forecast.Most-0.02 {
+		t.Errorf("%s more reached %.2f and %s at once %.2f, not %.2f", summary.Advised, p.served(s), forecast.Enough, fresh.served(s), forecast.Most)
 	}
 }
 

@@ -46,12 +46,14 @@ func standing(t target, depth Depth, v verification, current *Result) Standing {
 		return Withdraws
 	}
 	// A result that adds layouts, cells or depth need not be better, but must not take away a gain.
-	var better, worse, takesAway bool
+	var better, worse, takesAway, clearlyWorse bool
 	for _, safety := range collectives.Levels() {
 		fresh, old := v.measured.of(v.passed[safety]), v.measured.of(current.Level(safety).Choices)
 		gain := fresh.gain(old, t.differing(fresh.choices, old.choices))
 		better = better || gain.PPositive() < replaceAlpha && gain.Mean > math.Log(minGain)
 		worse = worse || loses(gain)
+		clearlyWorse = clearlyWorse || gain.PNegative() < replaceAlpha && gain.Mean < -math.Log(minGain) ||
+			len(fresh.choices.Rules) == 0 && len(old.choices.Rules) > 0
 		takesAway = takesAway || !fresh.choices.Equal(old.choices) && !old.choices.IsEmpty() && (!old.isMeasured() || gain.Mean < -math.Log(minGain))
 	}
 	isDeeper := quality[depth] > quality[cmp.Or(current.Depth, Searched)]
@@ -59,10 +61,12 @@ func standing(t target, depth Depth, v verification, current *Result) Standing {
 	limits := v.passed[collectives.Fast].Protocols
 	joinsLimits := len(t.limits) > 0 && slices.Equal(limits, t.limits) && !slices.Equal(limits, current.Level(collectives.Fast).Protocols)
 	switch {
+	case joinsLimits && !clearlyWorse && current.Standing != unmeasured:
+		return Wider
 	case takesAway && !better || worse:
 	case current.Standing == unmeasured:
 		return First
-	case !current.Scope.Covers(t.scope), isDeeper && !*t.short, joinsLimits:
+	case !current.Scope.Covers(t.scope), isDeeper && !*t.short:
 		return Wider
 	case better:
 		return Better

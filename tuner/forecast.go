@@ -12,11 +12,12 @@ import (
 	"switchpoint/protocols"
 )
 
-// adviceRoom allows for pilots, rechecks and merged files, and for layouts that are slower than foreseen.
-const adviceRoom = 1.8
-
-// usualAnchorShare of its time is what an anchor takes, since it stops at the first proof.
-const usualAnchorShare = 0.7
+const (
+	// adviceRoom allows for pilots, and for layouts that are slower than foreseen. Budgets are tried in steps of it.
+	adviceRoom, mostAdviceSteps = 1.3, 10
+	// nearlyAll of what can be served is what advice aims at.
+	nearlyAll = 0.99
+)
 
 // A Forecast is what a sweep's budget is expected to buy.
 type Forecast struct {
@@ -25,6 +26,8 @@ type Forecast struct {
 	Before float64 `json:"share_before"`
 	After  float64 `json:"share_after"`
 	Most   float64 `json:"share_at_most"`
+	// Hoped is After if higher eager limits gain, which are cheap to carry to other layouts.
+	Hoped float64 `json:"share_if_limits_gain"`
 	// Unserved is the demand that is left afterwards, the most node-hours first, as shares of all.
 	Unserved []Demand `json:"unserved"`
 	// Enough, if set, is the budget that the sweep would need instead.
@@ -52,17 +55,15 @@ func (s Sweep) Forecast(ctx context.Context) (f Forecast, err error) {
 	before := p.coverage()
 	after, most, enough := before, before, time.Duration(0)
 	if s.Plan.climbs() {
-		left, anchors := s.Plan.Budget, p.anchors()
-		if !s.Plan.Extend && len(s.Current) > 0 {
-			left = portion(left, 1-recheckedShare)
-		}
-		hoped := p.hoping(anchors)
-		f.Visits, after = hoped.schedule(left-portion(p.duration(anchors), usualAnchorShare), false)
+		left, anchors := p.opening()
+		f.Visits, after = p.schedule(left, false)
+		_, hoped := p.hoping(anchors).schedule(left, false)
+		f.Hoped, _ = hoped.sums()
 		f.Visits = append(slices.DeleteFunc(anchors, func(a Visit) bool {
 			return slices.ContainsFunc(f.Visits, func(v Visit) bool { return v.Layout == a.Layout })
 		}), f.Visits...)
 		_, most = p.schedule(math.MaxInt64/2, true)
-		enough = hoped.enough()
+		enough = p.enough()
 	} else {
 		for _, layout := range s.Plan.Layouts {
 			visit := Visit{Layout: layout, Depth: Searched, Needs: enoughLaunches * s.Plan.unitOf(layout, p.timed)}
@@ -78,13 +79,14 @@ func (s Sweep) Forecast(ctx context.Context) (f Forecast, err error) {
 	f.Before, _ = before.sums()
 	f.After, _ = after.sums()
 	f.Most, _ = most.sums()
-	if f.Assumed = len(p.timed) == 0; enough > s.Plan.Budget && (f.After < f.Most || !s.Plan.climbs()) {
+	f.Hoped = max(f.Hoped, f.After)
+	if f.Assumed = len(p.timed) == 0; enough > s.Plan.Budget && (f.After < nearlyAll*f.Most || !s.Plan.climbs()) {
 		f.Enough = enough
 	}
 	return f, nil
 }
 
-// hoping returns the planner as it would be if the anchors of a new partition found limits, as they mostly do.
+// hoping returns the planner as it would be if the anchors of a new partition found limits.
 func (p planner) hoping(anchors []Visit) planner {
 	for _, visit := range anchors {
 		if transport := transportOf(visit.Layout); !slices.ContainsFunc(p.known, func(r Result) bool { return r.Uses(transport) }) {
@@ -98,17 +100,33 @@ func (p planner) hoping(anchors []Visit) planner {
 	return p
 }
 
-// enough returns the budget of a sweep that would serve all that the hosts allow, or 0 if that is served.
+// opening returns the anchors of a sweep that is yet to begin, and the time that they and its rechecks leave.
+func (p planner) opening() (left time.Duration, anchors []Visit) {
+	if left, anchors = p.plan.Budget, p.anchors(); !p.plan.Extend && len(p.known) > 0 {
+		left = portion(left, 1-recheckedShare)
+	}
+	return left - p.duration(anchors), anchors
+}
+
+// enough returns the budget of a sweep that would serve nearly all that the hosts allow, or 0 if all is
+// served. That is more than the least, since a sweep also spends on serving the commonest jobs well.
 func (p planner) enough() time.Duration {
-	p.done = nil
-	visits, _ := p.schedule(math.MaxInt64/2, true)
+	p.done, p.plan.Extend = nil, false
+	visits, all := p.schedule(math.MaxInt64/2, true)
 	if len(visits) == 0 {
 		return 0
 	}
-	takes := portion(p.duration(visits), adviceRoom)
-	// The anchors take their share of any budget, up to their most.
-	p.plan.Budget = portion(takes, 1/(1-anchorShare-laterAnchorShare))
-	return roundUp(takes + p.duration(p.anchors()))
+	most, _ := all.sums()
+	p.plan.Budget = p.duration(visits)
+	for range mostAdviceSteps {
+		p.plan.Budget = portion(p.plan.Budget, adviceRoom)
+		left, _ := p.opening()
+		_, after := p.schedule(left, false)
+		if share, _ := after.sums(); share >= nearlyAll*most {
+			break
+		}
+	}
+	return roundUp(portion(p.plan.Budget, adviceRoom))
 }
 
 // mergeReserve returns the time to set aside for verifying the files that a flexible plan's results are merged into.
@@ -132,13 +150,13 @@ func (c *climb) summary(short bool) Summary {
 	c.done = nil
 	share, _ := c.coverage().sums()
 	_, all := c.schedule(math.MaxInt64/2, true)
-	if most, _ := all.sums(); most > share {
-		summary.Advised = c.enough()
+	if most, _ := all.sums(); share < nearlyAll*most {
+		summary.Advised = max(c.enough(), c.plan.Budget)
 		// What was cut short on this budget would be again.
 		if slices.ContainsFunc(c.results, func(r Result) bool { return r.Standing == Inconclusive && r.Depth == Searched }) {
 			summary.Advised = max(summary.Advised, c.plan.nextBudget())
 		}
-		return summary.advising("The measured layouts speak for %.0f%% of the node-hours. Another sweep goes on from here, and with --budget %s would reach %.0f%%.",
+		return summary.advising("The measured layouts speak for %.0f%% of the node-hours. Another sweep goes on from here, and with --budget %s would reach about %.0f%%.",
 			100*share, summary.Advised, 100*most)
 	} else if short {
 		summary.Advised = c.plan.Budget

@@ -15,8 +15,8 @@ import (
 const (
 	// recheckedShare of a flexible plan's budget may go on verifying again what earlier sweeps published.
 	recheckedShare = 0.15
-	// mostStretch bounds the time of a wave that looks for nothing new, since a search may use what it leaves.
-	mostStretch = 1.3
+	// carriedStretch bounds the time of a wave that looks for nothing new, since a search may use what it leaves.
+	carriedStretch = 1.3
 )
 
 // A climb carries out a flexible plan. It plans anew after each wave of layouts, since
@@ -97,7 +97,7 @@ func (c *climb) step(ctx context.Context) (bool, error) {
 	// The time that the schedule leaves over is shared out in proportion.
 	stretch := float64(left) / float64(c.duration(visits))
 	if !slices.ContainsFunc(wave, func(v Visit) bool { return v.Depth == Searched }) {
-		stretch = min(max(stretch*spareShare, 1), mostStretch)
+		stretch = min(max(stretch*spareShare, 1), carriedStretch)
 	}
 	return true, c.visit(ctx, wave, portion(longest(wave), stretch))
 }

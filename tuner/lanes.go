@@ -10,12 +10,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"switchpoint/bench"
-	"switchpoint/internal/fit/stats"
 )
 
 const (
 	// A layout is disturbed if its largest calls take this many times as long beside others,
-	// in most of some rounds.
+	// in each of some rounds. One round's noise must not cost a sweep its lanes.
 	disturbance, disturbanceRounds = 1.1, 3
 	// recheckedLoad is how many times as many nodes as were checked may be busy without another check.
 	recheckedLoad = 2
@@ -76,7 +75,7 @@ func slowdownTogether(ctx context.Context, r *runner, targets []target) (float64
 		})
 	}
 	busy := targets[0].costs.launch(largest(targets[0])) - targets[0].costs.overhead
-	var ratios []float64
+	least := math.Inf(1)
 	for range disturbanceRounds {
 		var times [2]float64
 		for side, count := range []int{1, len(targets)} {
@@ -98,12 +97,11 @@ func slowdownTogether(ctx context.Context, r *runner, targets []target) (float64
 		if math.IsInf(times[0], 1) { // a failure of the lone launch says nothing against the others
 			times = [2]float64{1, 1}
 		}
-		ratios = append(ratios, times[1]/times[0])
-		if len(ratios) == 2 && (ratios[0] > disturbance) == (ratios[1] > disturbance) {
-			return min(ratios[0], ratios[1]), nil
+		if least = min(least, times[1]/times[0]); least <= disturbance {
+			break
 		}
 	}
-	return stats.Median(ratios), nil
+	return least, nil
 }
 
 func geometricMean(samples []bench.Sample) float64 {

@@ -21,15 +21,12 @@ type Region struct {
 
 // Regions returns all that some results can serve, up to reach times the nodes of the largest.
 func Regions(results []tuning.Result, reach float64) (regions []Region) {
-	var thinner []tuning.Result
+	var thinner [][]tuning.Result
 	for _, ppn := range PPNs(results) {
-		family := wide(Family(results, ppn))
+		family := witnessesOf(results, ppn)
 		regions = append(regions, along(family, ppn, reach)...)
 		if fuller := onSeveralNodes(family); len(fuller) > 0 {
-			if region, found := across(thinner, fuller); found {
-				regions = append(regions, region)
-			}
-			thinner = fuller
+			regions, thinner = append(regions, across(thinner, fuller)...), append(thinner, fuller)
 		}
 	}
 	return regions
@@ -45,6 +42,31 @@ func PPNs(results []tuning.Result) (ppns []int) {
 	}
 	slices.Sort(ppns)
 	return slices.Compact(ppns)
+}
+
+// witnessesOf returns those of a family that its merged files are made from.
+func witnessesOf(results []tuning.Result, ppn int) []tuning.Result {
+	return withoutStragglers(wide(Family(results, ppn)))
+}
+
+// withoutStragglers leaves out a result that still has other raised limits than both its neighbours
+// share. It would cost them the sizes that the difference moves. One that kept a default stays.
+func withoutStragglers(family []tuning.Result) (kept []tuning.Result) {
+	for i, result := range family {
+		if i == 0 || i == len(family)-1 || isUniform(family[i-1], result) || !isUniform(family[i-1], family[i+1]) ||
+			len(commonSettings(family[i-1:i+2], collectives.Fast)) < len(family[i+1].Level(collectives.Fast).Protocols) {
+			kept = append(kept, result)
+		}
+	}
+	return kept
+}
+
+// isUniform reports whether some results were all measured under the limits that they can share.
+func isUniform(results ...tuning.Result) bool {
+	common := commonSettings(results, collectives.Fast)
+	return !slices.ContainsFunc(results, func(r tuning.Result) bool {
+		return slices.ContainsFunc(r.Level(collectives.Fast).Protocols, func(s protocols.Setting) bool { return !slices.Contains(common, s) })
+	})
 }
 
 // wide leaves out the results of narrow sweeps, which would take from the layouts
@@ -69,11 +91,12 @@ func onSeveralNodes(family []tuning.Result) []tuning.Result {
 }
 
 // along returns a family's regions. One file has one eager limit, so a new region
-// starts where a limit begins or ceases to hold.
+// starts where a limit begins or ceases to hold, or to be the same.
 func along(family []tuning.Result, ppn int, reach float64) (regions []Region) {
 	for first := 0; first < len(family)-1; {
 		last := first + 1
-		for last+1 < len(family) && sharesLimits(family[first:last+2]) {
+		for last+1 < len(family) && sharesLimits(family[first:last+2]) &&
+			(isUniform(family[first:last+2]...) || !isUniform(family[first:last+1]...) && !isUniform(family[last:last+2]...)) {
 			last++
 		}
 		extent := tuning.Extent{MinRanks: family[first].Ranks, MaxRanks: family[last].Ranks, PPN: ppn}
@@ -110,18 +133,29 @@ func sharesLimits(family []tuning.Result) bool {
 	return true
 }
 
-// across returns the region between two families, on the node counts that both span.
-func across(thinner, fuller []tuning.Result) (Region, bool) {
-	if len(thinner) == 0 {
-		return Region{}, false
+// across returns the regions below a family in ranks per node. At each of its node counts they
+// reach to the fullest of some thinner families that spans that count too.
+func across(thinner [][]tuning.Result, fuller []tuning.Result) (regions []Region) {
+	span := func(family []tuning.Result) band { return band{family[0].Nodes(), family[len(family)-1].Nodes()} }
+	open := []band{span(fuller)}
+	for _, family := range slices.Backward(thinner) {
+		var left []band
+		for _, nodes := range open {
+			both := band{max(nodes.low, span(family).low), min(nodes.high, span(family).high)}
+			if both.low > both.high {
+				left = append(left, nodes)
+				continue
+			}
+			left = append(left, band{nodes.low, both.low - 1}, band{both.high + 1, nodes.high})
+			e := tuning.Extent{MinPPN: family[0].PPN + 1, PPN: fuller[0].PPN - 1, MinNodes: both.low, MaxNodes: both.high}
+			if e.MinRanks, e.MaxRanks = (e.MinNodes-1)*e.MinPPN+1, e.MaxNodes*e.PPN; e.MinPPN <= e.PPN {
+				regions = append(regions, Region{e, slices.Concat(
+					around(family, tuning.Layout.Nodes, both.low, both.high), around(fuller, tuning.Layout.Nodes, both.low, both.high))})
+			}
+		}
+		open = left
 	}
-	e := tuning.Extent{
-		MinPPN: thinner[0].PPN + 1, PPN: fuller[0].PPN - 1,
-		MinNodes: max(thinner[0].Nodes(), fuller[0].Nodes()), MaxNodes: min(thinner[len(thinner)-1].Nodes(), fuller[len(fuller)-1].Nodes()),
-	}
-	e.MinRanks, e.MaxRanks = (e.MinNodes-1)*e.MinPPN+1, e.MaxNodes*e.PPN
-	results := slices.Concat(around(thinner, tuning.Layout.Nodes, e.MinNodes, e.MaxNodes), around(fuller, tuning.Layout.Nodes, e.MinNodes, e.MaxNodes))
-	return Region{e, results}, e.MinPPN <= e.PPN && e.MinNodes <= e.MaxNodes
+	return regions
 }
 
 // around returns the fewest of a family's results that span a range of some measure, as far as any do.

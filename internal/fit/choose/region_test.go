@@ -48,18 +48,19 @@ func TestBetweenAndBeyondMeasuredLayouts(t *testing.T) {
 		ranks, ppn int
 		want       string
 	}{
-		"between":                  {steady, 2, 64, 8, "binomial"},
-		"an uneven last node":      {steady, 2, 61, 8, "binomial"},
-		"below the smallest":       {steady, 2, 16, 8, "nothing"},
-		"at the end of the reach":  {steady, 2, 256, 8, "binomial"},
-		"past it":                  {steady, 2, 257, 8, "nothing"},
-		"without reach":            {steady, 1, 136, 8, "nothing"},
-		"beyond a lone layout":     {steady[1:], 2, 136, 8, "nothing"},
-		"a gain that fades":        {results{on(8, 8, "binomial", 2), on(16, 8, "binomial", 1.2)}, 2, 256, 8, "default"},
-		"a cost that is not known": {results{on(4, 8, "a", 2), on(16, 8, "a", 2)}, 2, 256, 8, "default"},
-		"thinner than any":         {steady, 2, 32, 4, "nothing"},
-		"between ranks per node":   {append(results{on(4, 2, "binomial", 2), on(16, 2, "binomial", 2)}, steady...), 2, 32, 4, "binomial"},
-		"the thinner nodes lose":   {append(results{on(4, 2, "binomial", 0.7), on(16, 2, "binomial", 0.7)}, steady...), 2, 32, 4, "default"},
+		"between":                    {steady, 2, 64, 8, "binomial"},
+		"an uneven last node":        {steady, 2, 61, 8, "binomial"},
+		"below the smallest":         {steady, 2, 16, 8, "nothing"},
+		"at the end of the reach":    {steady, 2, 256, 8, "binomial"},
+		"past it":                    {steady, 2, 257, 8, "nothing"},
+		"without reach":              {steady, 1, 136, 8, "nothing"},
+		"beyond a lone layout":       {steady[1:], 2, 136, 8, "nothing"},
+		"a gain that fades":          {results{on(8, 8, "binomial", 2), on(16, 8, "binomial", 1.2)}, 2, 256, 8, "default"},
+		"a cost that is not known":   {results{on(4, 8, "a", 2), on(16, 8, "a", 2)}, 2, 256, 8, "default"},
+		"thinner than any":           {steady, 2, 32, 4, "nothing"},
+		"between ranks per node":     {append(results{on(4, 2, "binomial", 2), on(16, 2, "binomial", 2)}, steady...), 2, 32, 4, "binomial"},
+		"a lone layout lies between": {append(results{on(4, 1, "binomial", 2), on(16, 1, "binomial", 2), on(16, 2, "binomial", 2)}, steady...), 2, 32, 4, "binomial"},
+		"the thinner nodes lose":     {append(results{on(4, 2, "binomial", 0.7), on(16, 2, "binomial", 0.7)}, steady...), 2, 32, 4, "default"},
 	} {
 		if got := servedTo(test.results, test.reach, tuning.Packed(test.ranks, test.ppn), test.ranks); got != test.want {
 			t.Errorf("%s: got %s, want %s", name, got, test.want)
@@ -104,6 +105,23 @@ func TestASmallerCommunicatorGetsWhatHoldsHoweverItLies(t *testing.T) {
 		results, job := slices.Concat(full, test.thin), tuning.Packed(32, 4)
 		if own, part := servedTo(results, 1, job, 32), servedTo(results, 1, job, 4); own != "a" || part != test.want {
 			t.Errorf("%s: the job gets %s, and 4 of its ranks %s", name, own, part)
+		}
+	}
+}
+
+func TestALayoutUnderAnOldLimitCostsTheOthersNothing(t *testing.T) {
+	for stale := range 5 {
+		var results []tuning.Result
+		for i := range 5 {
+			result, limit := on(2<<i, 1, "binomial", 2), 512
+			if i == stale {
+				limit = 256
+			}
+			result.Levels[0].Protocols = []protocols.Setting{{Transport: protocols.Network, EagerLimit: limit, DefaultLimit: 128}}
+			results = append(results, result)
+		}
+		if got := servedTo(results, 1, tuning.Packed(7, 1), 7); got != "binomial" {
+			t.Errorf("with the old limit on %s, 7 ranks get %s", results[stale].Layout, got)
 		}
 	}
 }

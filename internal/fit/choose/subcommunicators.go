@@ -46,7 +46,7 @@ func (r Region) placements(all []tuning.Result, b band, nodes int) (witnesses []
 		return nil
 	}
 	for _, ppn := range ppns {
-		family, ranks := wide(Family(all, ppn)), func(l tuning.Layout) int { return l.Ranks }
+		family, ranks := witnessesOf(all, ppn), func(l tuning.Layout) int { return l.Ranks }
 		low, high := min(b.low, ppn*nodes), min(b.high, ppn*nodes)
 		if family[0].Ranks > low || 2*family[len(family)-1].Ranks < high {
 			return nil

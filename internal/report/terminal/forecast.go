@@ -31,6 +31,9 @@ func Tried(f tuner.Forecast, layout tuning.Layout) string {
 func Outlook(f tuner.Forecast) []string {
 	sentences := []string{fmt.Sprintf("Measurements speak for %s of the node-hours now, and would for about %s afterwards.",
 		demand.Percent(f.Before), demand.Percent(f.After))}
+	if f.Hoped > f.After {
+		sentences = append(sentences, fmt.Sprintf("If a higher eager limit gains, that alone would bring it to about %s.", demand.Percent(f.Hoped)))
+	}
 	var unserved []string
 	for _, d := range f.Unserved[:min(len(f.Unserved), mostUnserved)] {
 		unserved = append(unserved, d.Layout.String())
@@ -42,7 +45,7 @@ func Outlook(f tuner.Forecast) []string {
 		sentences = append(sentences, fmt.Sprintf("Still not measured would be: %s.", strings.Join(unserved, "; ")))
 	}
 	if f.Enough > 0 {
-		sentences = append(sentences, fmt.Sprintf("The budget is short: with --budget %s, one sweep would reach %s.", f.Enough, demand.Percent(f.Most)))
+		sentences = append(sentences, fmt.Sprintf("The budget is short: with --budget %s, one sweep would reach about %s.", f.Enough, demand.Percent(f.Most)))
 	}
 	if f.Assumed {
 		sentences = append(sentences, "No launch has been timed on these nodes yet, so this is a rough guess.")
