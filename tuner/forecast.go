@@ -53,7 +53,8 @@ func (s Sweep) Forecast(ctx context.Context) (f Forecast, err error) {
 		}
 	}
 	before := p.coverage()
-	after, most, enough := before, before, time.Duration(0)
+	var after coverage
+	most, enough := before, time.Duration(0)
 	if s.Plan.climbs() {
 		left, anchors := p.opening()
 		f.Visits, after = p.schedule(left, false)

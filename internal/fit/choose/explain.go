@@ -93,11 +93,12 @@ func (x Explainer) Advice(ranks int, sizes []int) (rules collectives.Rules) {
 func (x *Explainer) prepare() {
 	i, measured := slices.BinarySearchFunc(x.Family, x.ranks, func(r tuning.Result, ranks int) int { return r.Ranks - ranks })
 	x.below, x.above = x.Family[max(i-1, 0)], x.Family[min(i, len(x.Family)-1)]
-	if x.Served != nil {
+	switch {
+	case x.Served != nil:
 		x.rules = *x.Served
-	} else if measured {
+	case measured:
 		x.below, x.rules = x.above, x.above.Level(x.Safety).Rules
-	} else if x.below.Ranks < x.ranks && x.ranks < x.above.Ranks {
+	case x.below.Ranks < x.ranks && x.ranks < x.above.Ranks:
 		x.rules = Between(x.below, x.above, x.ranks, x.Safety, x.Vet)
 	}
 	for _, result := range x.Family {

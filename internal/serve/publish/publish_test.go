@@ -28,8 +28,8 @@ func result(ranks, ppn, limit int, standing tuning.Standing) tuning.Result {
 }
 
 // ruled is result with a rule, so that files merged from it are like no measured layout's.
-func ruled(ranks, ppn, limit int, standing tuning.Standing) tuning.Result {
-	r := result(ranks, ppn, limit, standing)
+func ruled(ranks, ppn, limit int) tuning.Result {
+	r := result(ranks, ppn, limit, tuning.First)
 	r.Levels[0].Rules = collectives.Rules{{Op: collectives.Bcast, ToBytes: 8, Candidate: collectives.Candidate{Algorithm: "chain"}}}
 	return r
 }
@@ -62,7 +62,7 @@ func TestWhatEachLayoutIsServed(t *testing.T) {
 }
 
 func TestMergedFilesAreServedOnlyIfVerified(t *testing.T) {
-	index, _ := Build(library, tuningOf("first", ruled(4, 4, 9000, tuning.First), ruled(16, 4, 17000, tuning.First)), mpi.Index{}, nil)
+	index, _ := Build(library, tuningOf("first", ruled(4, 4, 9000), ruled(16, 4, 17000)), mpi.Index{}, nil)
 	for ranks, want := range map[int]int{4: 2, 8: 0, 16: 2} {
 		entry := index.Match(tuning.Layout{Ranks: ranks, PPN: 4}, collectives.Strict).Entry
 		if got := entry.Level(collectives.Strict).Groups; len(got) != want {
@@ -72,7 +72,7 @@ func TestMergedFilesAreServedOnlyIfVerified(t *testing.T) {
 }
 
 func TestALaterNightMakesUpForAMergeThatWasLeftOut(t *testing.T) {
-	first := tuningOf("first", ruled(4, 4, 9000, tuning.First), ruled(16, 4, 17000, tuning.First))
+	first := tuningOf("first", ruled(4, 4, 9000), ruled(16, 4, 17000))
 	index, _ := Build(library, first, mpi.Index{}, nil)
 	verified := result(16, 4, 33000, tuning.NotBetter)
 	verified.Merges = madeup.Merges(first.Results, library.Vet)
@@ -118,7 +118,7 @@ func TestFilesAreForEverybodyAndStayInside(t *testing.T) {
 }
 
 func TestAMissingRulesFileIsNotServed(t *testing.T) {
-	index, _ := Build(library, tuningOf("id", ruled(2, 2, 0, tuning.First)), mpi.Index{}, nil)
+	index, _ := Build(library, tuningOf("id", ruled(2, 2, 0)), mpi.Index{}, nil)
 	if _, err := Serve(Dir(t.TempDir()), index, index.Entries[0], index.Entries[0].Level(collectives.Strict).Portion); err == nil {
 		t.Error("it was served")
 	}
