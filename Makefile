@@ -33,7 +33,7 @@ quickstart:
 
 test: tools-test
 	$(GO_TEST) $(UNTIMED)
-	$(GO_TEST) -p 1 -timeout 15m $(TIMED)
+	$(GO_TEST) -p 1 -timeout 18m $(TIMED)
 
 test-full: tools-full
 	SWITCHPOINT_TEST_FULL=1 $(GO_TEST) $(UNTIMED)

@@ -32,6 +32,7 @@ func TestARankThatPausesBeforeItStartsIsBlamedOnNoCandidate(t *testing.T) {
 }
 
 func TestTwoHumpsAreNoDifference(t *testing.T) {
+	testbed.NeedFull(t)
 	u := newComparer(t)
 	u.env = append(u.env, "LD_PRELOAD="+u.build(u.library.Mpicc, "../../tools/figures/src/humps.c", "-shared", "-fPIC"))
 	// A 95% interval is clear by chance now and then, so two claims in three fail the test.

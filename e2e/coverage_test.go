@@ -126,6 +126,7 @@ func TestCoverageOfWhatJobsAskFor(t *testing.T) {
 }
 
 func TestCoverageFromSlurmsAccounting(t *testing.T) {
+	testbed.NeedFull(t)
 	u, _ := userOf(t, testbed.OpenMPI4(t), testbed.NewAccountingCluster(t))
 	u.configure("max_nodes = 1\ncollectives = 'bcast'\nsizes = '8:1KiB'\nbudget = '30s'")
 	e := decode[batch.Estimate](u, u.command(program, "sweep", "--partition", "batch", "--dry-run", "--json"))

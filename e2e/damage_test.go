@@ -69,7 +69,7 @@ func TestADamagedRulesFileIsNeverServed(t *testing.T) {
 	after := func(code, argument string) []string { return []string{"bash", "-ec", code + `; exec "$@"`, argument} }
 	ways := map[string][]string{
 		"env":    after(`eval "$(switchpoint env)"`, "sh"),
-		"run":    {program, "run", "--"},
+		"run":    {program, "run", "--ranks", "2", "--ppn", "2", "--"},
 		"env.sh": after(`. "$0"`, filepath.Join(filepath.Dir(rules), "env.sh")),
 		"bundle": {filepath.Join(bundle, "run")},
 	}

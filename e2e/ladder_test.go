@@ -26,9 +26,9 @@ func TestAJobsSmallerCommunicatorsGetRules(t *testing.T) {
 
 func TestAJobIsToldWhatItGetsAndOnWhatGrounds(t *testing.T) {
 	u := newUser(t, testbed.OpenMPI4(t))
-	tuned, plain := resultWith(tuning.Packed(2, 2), "bcast:pipeline"), resultWith(tuning.Packed(8, 8))
-	tuned.Affinity.Binding = tuning.ToCore
-	u.publish(tuned, resultWith(tuning.Packed(4, 4), "bcast:pipeline"), plain)
+	two, four := switchingResult(2, "tree"), switchingResult(4, "tree")
+	two.Levels[0].Safety, four.Levels[0].Safety, two.Affinity.Binding = collectives.Strict, collectives.Strict, tuning.ToCore
+	u.publish(two, four, resultWith(tuning.Packed(8, 8)))
 	for ranks, want := range map[string]string{
 		"2": "", "3": "3 ranks: tuned (interpolated)", "8": "8 ranks: measured; the default is best", "9": "9 ranks, which was not measured",
 	} {

@@ -92,7 +92,9 @@ func (m mapper) runs() (runs []cluster.Host, err error) {
 		isUsed := func(h cluster.Host) bool {
 			return slices.ContainsFunc(runs, func(run cluster.Host) bool { return run.Name == h.Name })
 		}
-		if p.hosts == nil || p.ranks == 0 || len(hosts) > 1 && (!m.fills() || slices.ContainsFunc(hosts, isUsed)) {
+		// Another program's --host may take the place of this one's hostfile.
+		isFiltered := p.hostfile != "" && slices.ContainsFunc(m.programs, func(other program) bool { return other.hostfile == "" })
+		if p.hosts == nil || p.ranks == 0 || isFiltered || len(hosts) > 1 && (!m.fills() || slices.ContainsFunc(hosts, isUsed)) {
 			return nil, errPrograms
 		}
 		placed, err := m.place(p.ranks, hosts)
