@@ -99,13 +99,8 @@ func (r Request) Settings() (Settings, error) {
 	if jobenv.IsDisabled(r.Env) {
 		return r.Untuned(errDisabled), errDisabled
 	}
-	// Only a job that gets part of the rules needs the whole index.
-	if dir, isDir := r.Published.(publish.Dir); isDir && r.Only == "" {
-		brief := r
-		brief.Published = publish.Brief{Dir: dir}
-		if settings, err := brief.Settings(); len(settings.Dropped) == 0 {
-			return settings, err
-		}
+	if dir, isDir := r.Published.(publish.Dir); isDir {
+		r.Published = publish.Brief{Dir: dir, Layout: r.LayoutFor}
 	}
 	r, isGeneral := r.Resolved()
 	index, err := r.Index()

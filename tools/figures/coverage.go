@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"gonum.org/v1/gonum/stat"
@@ -118,13 +119,15 @@ func manyLayouts(ctx context.Context, b bed) error {
 	if _, err := dir.WriteIndex(index, false); err != nil {
 		return err
 	}
+	syscall.Sync() // writing the files back would disturb the times
 	for _, layout := range []tuning.Layout{results[len(results)-1].Layout, tuning.Packed(300*scalePPN, scalePPN)} {
 		fmt.Printf("    %s: %s\n", layout, index.Answer(layout, "strict"))
 		if err := b.timeCommand(ctx, 20, "env", "--require", "--ranks", fmt.Sprint(layout.Ranks), "--ppn", fmt.Sprint(layout.PPN)); err != nil {
 			return err
 		}
 	}
-	return nil
+	// How long the program takes to start at all varies twofold on a shared machine.
+	return b.timeCommand(ctx, 20, "version")
 }
 
 func lossesIn(gains []float64) float64 {

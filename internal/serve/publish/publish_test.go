@@ -4,6 +4,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -121,5 +123,27 @@ func TestAMissingRulesFileIsNotServed(t *testing.T) {
 	index, _ := Build(library, tuningOf("id", ruled(2, 2, 0)), mpi.Index{}, nil)
 	if _, err := Serve(Dir(t.TempDir()), index, index.Entries[0], index.Entries[0].Level(collectives.Strict).Portion); err == nil {
 		t.Error("it was served")
+	}
+}
+
+func TestABriefIndexServesAJobAsTheWholeOneDoes(t *testing.T) {
+	results := madeup.Verified([]tuning.Result{ruled(4, 4, 9000), ruled(16, 4, 9000), ruled(2, 1, 0)}, library.Vet)
+	index, _ := Build(library, tuningOf("id", results...), mpi.Index{}, nil)
+	dir := Dir(t.TempDir())
+	if _, err := dir.WriteIndex(index, false); err != nil {
+		t.Fatal(err)
+	}
+	whole, err := IndexNamed(dir, index.Partition, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, layout := range []tuning.Layout{{}, {Ranks: 16}, {Ranks: 8, PPN: 4}, {Ranks: 2, PPN: 1}, {Ranks: 99, PPN: 4}} {
+		brief, err := IndexNamed(Brief{dir, func(mpi.Index) (tuning.Layout, error) { return layout, nil }}, index.Partition, "")
+		if got, want := brief.Match(layout, collectives.Strict), whole.Match(layout, collectives.Strict); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: %v\n%+v\nwant %+v", layout, err, got, want)
+		}
+		if layout.Ranks > 0 && !slices.ContainsFunc(brief.Entries, func(e mpi.Entry) bool { return e.Levels == nil }) {
+			t.Errorf("%s: all levels were read", layout)
+		}
 	}
 }
