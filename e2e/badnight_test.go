@@ -12,6 +12,7 @@ import (
 )
 
 func TestARankThatPausesBeforeItStartsIsBlamedOnNoCandidate(t *testing.T) {
+	testbed.NeedFull(t)
 	// The first launch is the survey's, and the second the pilot.
 	for _, launches := range []string{"2", "7 8"} {
 		t.Run(launches, func(t *testing.T) {

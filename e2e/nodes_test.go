@@ -20,6 +20,7 @@ func (u *user) pauseIn(launches string) {
 }
 
 func TestASurveyThatHangsIsRepeatedAtNoCostToTheBudget(t *testing.T) {
+	testbed.NeedFull(t)
 	u := newUser(t, testbed.OpenMPI4(t))
 	u.configure(`launch_timeout = "5s"`)
 	u.pauseIn("1 2")
@@ -30,6 +31,7 @@ func TestASurveyThatHangsIsRepeatedAtNoCostToTheBudget(t *testing.T) {
 }
 
 func TestDiscoveryThatFailsOnceIsRepeated(t *testing.T) {
+	testbed.NeedFull(t)
 	for name, fault := range map[string]string{"hang": "exec sleep 600", "crash": "exit 1"} {
 		t.Run(name, func(t *testing.T) {
 			u := newUser(t, testbed.OpenMPI4(t))

@@ -184,6 +184,7 @@ func TestAJobThatIsStoppedResumes(t *testing.T) {
 }
 
 func TestWhatSlurmWillNotRun(t *testing.T) {
+	testbed.NeedFull(t)
 	u, _ := newClusterUser(t, testbed.OpenMPI4(t))
 	u.expectError(2, u.command(program, "sweep"), "--partition local")
 	u.expect(0, u.switchpoint("sweep", "--partition", "local", "--dry-run"))

@@ -134,6 +134,14 @@ func TestAShortOrNarrowSweepTakesNothingAway(t *testing.T) {
 	share, _, gain := p.score(wide)
 	short, narrow, small := tuner.Cluster(2, 4, 2*time.Minute), tuner.Cluster(3, 4, 20*time.Minute), tuner.Cluster(4, 2, 10*time.Minute)
 	narrow.Plan.Scope.Collectives, narrow.Plan.Scope.MaxBytes = []collectives.Op{collectives.Bcast}, 4096
+	wider := tuner.Cluster(5, 4, time.Minute)
+	wider.Plan.Scope.Collectives = collectives.All()
+	for s, want := range map[*tuner.Sweep]bool{&narrow: false, &wider: true} {
+		s.Current = p.current
+		if f, err := s.Forecast(t.Context()); err != nil || f.Widens != want || (f.Before == 0) != want {
+			t.Errorf("%v: %v, %+v", s.Plan.Scope, err, f)
+		}
+	}
 	for i, s := range []tuner.Sweep{short, narrow, small} {
 		p.sweep(t, s)
 		if shareNow, _, gainNow := p.score(wide); shareNow < share || gainNow < 0.98*gain {

@@ -32,6 +32,8 @@ type Forecast struct {
 	Unserved []Demand `json:"unserved"`
 	// Enough, if set, is the budget that the sweep would need instead.
 	Enough time.Duration `json:"enough_ns,omitempty"`
+	// Widens says that some current results lack collectives or sizes of the plan, and so count as not measured.
+	Widens bool `json:"widens"`
 	// Assumed says that no launch on the partition has been timed.
 	Assumed bool `json:"assumed"`
 }
@@ -77,6 +79,7 @@ func (s Sweep) Forecast(ctx context.Context) (f Forecast, err error) {
 			f.Unserved = append(f.Unserved, d)
 		}
 	}
+	f.Widens = slices.ContainsFunc(s.Current, func(r Result) bool { return !r.Scope.Answers(s.Plan.ScopeOf(r.Layout)) })
 	f.Before, _ = before.sums()
 	f.After, _ = after.sums()
 	f.Most, _ = most.sums()

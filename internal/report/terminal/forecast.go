@@ -29,8 +29,13 @@ func Tried(f tuner.Forecast, layout tuning.Layout) string {
 
 // Outlook says in some sentences what a budget will and won't cover.
 func Outlook(f tuner.Forecast) []string {
-	sentences := []string{fmt.Sprintf("Measurements speak for %s of the node-hours now, and would for about %s afterwards.",
-		demand.Percent(f.Before), demand.Percent(f.After))}
+	var sentences []string
+	if f.Widens {
+		sentences = append(sentences, "This sweep has collectives or sizes that earlier ones lacked. Their layouts keep what they get, "+
+			"but count as not measured in what follows. 'switchpoint sweep --extend' keeps to the last sweep's.")
+	}
+	sentences = append(sentences, fmt.Sprintf("Measurements speak for %s of the node-hours now, and would for about %s afterwards.",
+		demand.Percent(f.Before), demand.Percent(f.After)))
 	if f.Hoped > f.After {
 		sentences = append(sentences, fmt.Sprintf("If a higher eager limit gains, that alone would bring it to about %s.", demand.Percent(f.Hoped)))
 	}
