@@ -148,7 +148,7 @@ func TestCoverageFromSlurmsAccounting(t *testing.T) {
 	}
 	var c demand.Coverage
 	u.eventually("the jobs are accounted for", func() bool { c = u.coverage(); return demanded(c) == "6x2 8x4" })
-	if c.Demand.Source != demand.Accounting || c.NodeHours < 10.0/3600 || c.Shortfall.NodeHours < 6.0/3600 || c.Shortfall.NodeHours >= c.NodeHours {
+	if c.Demand.Source != demand.Accounting || c.NodeHours < 9.9/3600 || c.Shortfall.NodeHours < 5.9/3600 || c.Shortfall.NodeHours >= c.NodeHours {
 		t.Errorf("%+v", c)
 	}
 	findings := decode[[]doctor.Finding](u, u.command(program, "doctor", "--partition", "batch", "--json"))

@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -76,8 +77,9 @@ func (w watcher) checkExplained(safety string, layout tuning.Layout, placement [
 	selectors := []string{"--safety", safety, "--ranks", strconv.Itoa(layout.Ranks), "--ppn", strconv.Itoa(layout.PPN)}
 	var calls []string
 	explained := map[string]choose.Explanation{}
-	for op, list := range sizes {
-		text := strings.ReplaceAll(strings.Trim(fmt.Sprint(list), "[]"), " ", ",")
+	// Allgather comes last, since han's first call makes communicators with allgathers of its own.
+	for _, op := range slices.Backward(slices.Sorted(maps.Keys(sizes))) {
+		text := strings.ReplaceAll(strings.Trim(fmt.Sprint(sizes[op]), "[]"), " ", ",")
 		for _, e := range decode[[]choose.Explanation](w.user, w.switchpoint("explain", append(selectors, string(op), "--json", "--size", text)...)) {
 			call := fmt.Sprintf("%s:%d", op, e.Bytes)
 			calls, explained[call] = append(calls, call), e

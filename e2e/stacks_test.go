@@ -97,7 +97,7 @@ func TestHanIsRacedAgainstTuned(t *testing.T) {
 	testbed.NeedFull(t)
 	w := newUser(t, testbed.OpenMPI5(t)).newWatcher()
 	hostfile := w.onHosts(2, "100mbit")
-	layout, placement := tuning.Layout{Ranks: 4, PPN: 2}, []string{"--hostfile", hostfile, "-n", "4"}
+	layout, placement := tuning.Layout{Ranks: 4, PPN: 2}, []string{"--hostfile", hostfile, "-n", "4", "-N", "2"}
 	result := decode[tuning.Tuning](w.user, w.sweep("40s", "--hostfile", hostfile, "--ranks", "4", "--ppn", "2", "--collectives", "bcast", "--sizes", "16KiB:32KiB")).Results[0]
 	for _, candidate := range []collectives.Candidate{{Algorithm: "tuned"}, {Algorithm: "han_simple"}, {Algorithm: "han", SegmentBytes: 16 << 10}, {Algorithm: "basic_linear"}} {
 		if len(result.Curve(collectives.Bcast, candidate).Points) == 0 {

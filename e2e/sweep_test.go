@@ -52,6 +52,11 @@ func TestTheMainJob(t *testing.T) {
 	testbed.EachLibrary(t, func(t *testing.T, library testbed.Library) {
 		u := newUser(t, library)
 		tuned := decode[tuning.Tuning](u, u.sweep("20s"))
+		// On a noisy day that proves nothing, and the sweep's advice must then work.
+		if tuned.Results[0].Standing == tuning.Inconclusive {
+			u = newUser(t, library)
+			tuned = decode[tuning.Tuning](u, u.sweep(fmt.Sprint(tuned.AdvisedSeconds, "s")))
+		}
 		result := tuned.Results[0]
 		if result.Standing != tuning.First || len(result.Crossings) == 0 || len(result.Curves) < 20 || len(result.Failures) > 0 {
 			t.Errorf("standing %s, %d crossings, %d curves, failures %v, notes %v",

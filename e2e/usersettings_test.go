@@ -190,7 +190,7 @@ func TestMPICHKeepsTheRulesThatASettingLeavesAlone(t *testing.T) {
 func TestAForcedAlgorithmLeavesHansOtherRules(t *testing.T) {
 	testbed.NeedFull(t)
 	w := newUser(t, testbed.OpenMPI5(t)).newWatcher()
-	placement := []string{"--hostfile", w.onHosts(2, "100mbit"), "-n", "4"}
+	placement := []string{"--hostfile", w.onHosts(2, "100mbit"), "-n", "4", "-N", "2"}
 	w.publish(resultWith(tuning.Packed(4, 2), "allreduce:rabenseifner", "barrier:double_ring", "bcast:pipeline"))
 	calls := []string{"allreduce:800", "barrier:0", "bcast:800"}
 	forced := append([]string{"env"}, mcaVariables("coll=^hcoll coll_tuned_use_dynamic_rules=1 coll_tuned_bcast_algorithm=binomial")...)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -77,6 +78,8 @@ settings are never overridden.`,
 // the request with it, may have to change. Unless one is required, the lack of it is
 // only a note: no fault of ours may stop a job.
 func (a *cli) settings(request *serve.Request, command []string, required bool) (serve.Settings, []string, error) {
+	// Collecting garbage while a large index is read would only add to the job's wait.
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	command, race, threads := a.threaded(*request, command)
 	if threads != nil && command != nil {
 		if err := request.ReadCommand(command); err != nil {
