@@ -92,7 +92,7 @@ func transportOf(layout Layout) protocols.Transport {
 // anchors returns the visits that look for limits. A limit that the partition has is
 // challenged only once no further job can be served.
 func (p planner) anchors() (visits []Visit) {
-	unserved, _ := p.schedule(math.MaxInt64/2, true)
+	unserved, _ := p.servingAll()
 	for _, transport := range transports {
 		layout, found := p.plan.anchorOf(transport)
 		wasMeasured := slices.ContainsFunc(p.known, func(r Result) bool { return r.Uses(transport) })

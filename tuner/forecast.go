@@ -3,7 +3,6 @@ package tuner
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -65,8 +64,12 @@ func (s Sweep) Forecast(ctx context.Context) (f Forecast, err error) {
 		f.Visits = append(slices.DeleteFunc(anchors, func(a Visit) bool {
 			return slices.ContainsFunc(f.Visits, func(v Visit) bool { return v.Layout == a.Layout })
 		}), f.Visits...)
-		_, most = p.schedule(math.MaxInt64/2, true)
-		enough = p.enough()
+		_, most = p.servingAll()
+		// It takes many schedules, so it is worked out only if it may be said.
+		share, _ := after.sums()
+		if all, _ := most.sums(); share < nearlyAll*all {
+			enough = p.enough()
+		}
 	} else {
 		for _, layout := range s.Plan.Layouts {
 			visit := Visit{Layout: layout, Depth: Searched, Needs: enoughLaunches * s.Plan.unitOf(layout, p.timed)}
@@ -84,7 +87,7 @@ func (s Sweep) Forecast(ctx context.Context) (f Forecast, err error) {
 	f.After, _ = after.sums()
 	f.Most, _ = most.sums()
 	f.Hoped = max(f.Hoped, f.After)
-	if f.Assumed = len(p.timed) == 0; enough > s.Plan.Budget && (f.After < nearlyAll*f.Most || !s.Plan.climbs()) {
+	if f.Assumed = len(p.timed) == 0; enough > s.Plan.Budget {
 		f.Enough = enough
 	}
 	return f, nil
@@ -116,7 +119,7 @@ func (p planner) opening() (left time.Duration, anchors []Visit) {
 // served. That is more than the least, since a sweep also spends on serving the commonest jobs well.
 func (p planner) enough() time.Duration {
 	p.done, p.plan.Extend = nil, false
-	visits, all := p.schedule(math.MaxInt64/2, true)
+	visits, all := p.servingAll()
 	if len(visits) == 0 {
 		return 0
 	}
@@ -153,7 +156,7 @@ func (c *climb) summary(short bool) Summary {
 	summary := Summary{Results: c.results, Spent: c.spent}
 	c.done = nil
 	share, _ := c.coverage().sums()
-	_, all := c.schedule(math.MaxInt64/2, true)
+	_, all := c.servingAll()
 	if most, _ := all.sums(); share < nearlyAll*most {
 		summary.Advised = max(c.enough(), c.plan.Budget)
 		// What was cut short on this budget would be again.

@@ -2,6 +2,7 @@ package tuner
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -131,6 +132,9 @@ func (p planner) schedule(within time.Duration, onlyUnserved bool) (visits []Vis
 		visits, after = best, bestCoverage
 	}
 }
+
+// servingAll returns the visits that would serve all that the hosts allow, however long they take.
+func (p planner) servingAll() ([]Visit, coverage) { return p.schedule(math.MaxInt64/2, true) }
 
 // makesRules reports whether the merged files may have rules after some visits. Limits alone need no more verifying.
 func (p planner) makesRules(visits []Visit) bool {

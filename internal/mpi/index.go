@@ -29,7 +29,7 @@ type Index struct {
 // An Entry serves one measured layout, or others with files that are merged from those of the measured ones.
 type Entry struct {
 	Tuning string `json:"tuning"`
-	// MinRanks to MaxNodes are its Extent.
+	// MinRanks to MaxNodes are its Extent. That is not embedded, since callers of 1.0.0 name these fields in literals.
 	MinRanks       int               `json:"min_ranks"`
 	MaxRanks       int               `json:"max_ranks"`
 	PPN            int               `json:"ppn"`

@@ -154,7 +154,7 @@ func (r Request) SettingsFrom(index mpi.Index) (Settings, error) {
 	return Settings{
 		Tuning: selected.Tuning, Library: index.Library.ID, Oversubscribed: selected.Oversubscribed, Answer: selected.Answer,
 		Dropped: append(selected.Denied, dropped...), Change: change, Variables: variables, Env: env,
-		Notes: selected.notes(r.Forecast(selected.Library)),
+		Notes: selected.notes(),
 	}, nil
 }
 

@@ -25,6 +25,7 @@ type Selection struct {
 	Denied  []jobenv.Conflict
 	Library mpi.SettingsReader
 
+	job cluster.Forecast
 	// served is the level that rules are from, and deliver checks other portions of it.
 	served  mpi.Served
 	rules   mpi.Portion
@@ -37,11 +38,12 @@ func (r Request) Select(index mpi.Index) (s Selection, err error) {
 		index, err = publish.IndexOf(r.Published, index, r.Tuning)
 	}
 	if err == nil {
-		err = r.Forecast(s.Library).Doubt
+		s.job = r.Forecast(s.Library)
+		err = s.job.Doubt
 	}
 	var match mpi.Match
 	if err == nil {
-		match, err = publish.MatchFor(index, r.LayoutUnder(s.Library), r.Safety)
+		match, err = publish.MatchFor(index, s.job.Layout, r.Safety)
 	}
 	if err != nil {
 		return s, err
@@ -77,13 +79,13 @@ func (r Request) Select(index mpi.Index) (s Selection, err error) {
 }
 
 // notes says what a job gets unless that is its own layout's tuning, and how its ranks differ from the measured ones.
-func (s Selection) notes(job cluster.Forecast) (notes []string) {
+func (s Selection) notes() (notes []string) {
 	if s.Answer.State != tuning.Tuned || s.Answer.Basis != tuning.Measured {
-		notes = append(notes, fmt.Sprintf("%s: %s", job.Layout, s.Answer))
+		notes = append(notes, fmt.Sprintf("%s: %s", s.job.Layout, s.Answer))
 	}
-	if differing := job.Affinity.Unlike(s.Affinity); differing != (tuning.Affinity{}) && s.Answer.State == tuning.Tuned {
+	if differing := s.job.Affinity.Unlike(s.Affinity); differing != (tuning.Affinity{}) && s.Answer.State == tuning.Tuned {
 		notes = append(notes, fmt.Sprintf("this job's ranks are %s, and the tuning's were %s: 'switchpoint compare' shows what it gains",
-			differing, s.Affinity.Unlike(job.Affinity)))
+			differing, s.Affinity.Unlike(s.job.Affinity)))
 	}
 	return notes
 }

@@ -99,9 +99,10 @@ func manyLayouts(ctx context.Context, b bed) error {
 		return err
 	}
 	var results []tuning.Result
+	kinds := madeUpResults(library, 2)
 	for _, ppn := range []int{1, 2, 8, 32, scalePPN} {
 		for i, nodes := range []int{2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 640, 768, 1024} {
-			result := madeUpResults(library, 2)[i%8]
+			result := kinds[i%len(kinds)]
 			result.Layout = tuning.Packed(nodes*ppn, ppn)
 			results = append(results, result)
 		}
