@@ -25,5 +25,5 @@ func Build(ctx context.Context, compiler Compiler, cache string) (string, error)
 	if err != nil {
 		return "", err
 	}
-	return compiler.Build(ctx, cache, ProgramName, files, "-lm", "-lrt")
+	return compiler.Build(ctx, cache, ProgramName, files, "-lm", "-lrt", "-ldl")
 }

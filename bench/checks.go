@@ -43,6 +43,14 @@ func (q Quirks) String() string {
 // beyondFast are the quirks that the fast level assumes programs do not have.
 const beyondFast = Noncommutative | MixedTypes | Ignored | NullHandles | Uneven
 
+// MessageChecks returns the correctness program's trials for point-to-point and one-sided messages up to a size.
+func MessageChecks(bytes int) []Trial {
+	return []Trial{
+		{Task: Traffic, Op: "send", Bytes: bytes}, {Task: Traffic, Op: "send", Bytes: bytes, Quirks: Gaps | LeadingGap},
+		{Task: OneSided, Op: "put", Bytes: bytes},
+	}
+}
+
 // Checks returns the correctness program's trials for one cell at a level.
 func Checks(op collectives.Op, bytes int, safety collectives.Safety) []Trial {
 	all := []Quirks{0, Subset | LastRoot}

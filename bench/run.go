@@ -30,6 +30,8 @@ type Job struct {
 	Folder string
 	Ranks  int
 	Trials []Trial
+	// Replay is for the trials of Replayed.
+	Replay Replay
 	// Variant returns the control variables that force a candidate, as
 	// "name=value,...", or none if the launch's own settings force it. It is only
 	// asked about those that are not the default.
@@ -88,13 +90,13 @@ func Run(ctx context.Context, job Job) (Launch, error) {
 }
 
 func (job Job) plan() []byte {
-	var plan bytes.Buffer
+	plan := bytes.NewBuffer(job.Replay.text())
 	for _, t := range job.Trials {
 		variant := "-"
 		if !t.Candidate.IsDefault() {
 			variant = cmp.Or(job.Variant(t.Op, t.Candidate), variant)
 		}
-		fmt.Fprintln(&plan, t.Task, cmp.Or(t.Op, "-"), t.Bytes, t.Peer, uint(t.Quirks), seconds(t.Slice), variant)
+		fmt.Fprintln(plan, t.Task, cmp.Or(t.Op, "-"), t.Bytes, t.Peer, uint(t.Quirks), seconds(t.Slice), variant)
 	}
 	return plan.Bytes()
 }

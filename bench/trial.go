@@ -5,6 +5,7 @@
 package bench
 
 import (
+	"strings"
 	"time"
 
 	"switchpoint/collectives"
@@ -26,19 +27,27 @@ const (
 	Buffered Task = "buffered" // both ends send before they receive; no value
 	Digest   Task = "digest"   // a hash of the bits of a floating-point sum
 	Health   Task = "health"   // no value, but each rank's Fitness
+	Traffic  Task = "traffic"  // point-to-point messages of every kind, checked; no value
+	OneSided Task = "onesided" // put, get and accumulate, checked; 1 if the library has no window to give
+	Flood    Task = "flood"    // rank 0's resident bytes while the peer's messages wait; Calls counts those
+	Read     Task = "read"     // a parameter's number, or else a hash of its text; no Calls if there is none
 )
 
 // Operations that are measured or checked, but have no rules of their own.
 const (
-	PingPong collectives.Op = "pingpong"
-	Window   collectives.Op = "window"
-	// Exchange is timed as a collective: each rank sends to the next, as in a halo.
-	Exchange           collectives.Op = "exchange"
+	PingPong           collectives.Op = "pingpong"
+	Window             collectives.Op = "window"
 	Gap                collectives.Op = "gap"
 	Overhead           collectives.Op = "overhead"
 	ReduceLocal        collectives.Op = "reduce_local"
 	ReduceScatterBlock collectives.Op = "reduce_scatter_block"
 )
+
+// Reading returns the trial that reads a parameter back on every rank, under the first of some
+// names that the library knows. Its sample is Wrong if the ranks disagree.
+func Reading(names ...string) Trial {
+	return Trial{Task: Read, Op: collectives.Op(strings.Join(names, ","))}
+}
 
 // WordBytes is the size of the elements that collectives are called with.
 // Their sizes must be multiples of it.

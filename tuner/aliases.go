@@ -36,6 +36,12 @@ type (
 	Affinity     = tuning.Affinity
 	Mapping      = tuning.Mapping
 	Binding      = tuning.Binding
+	Knob         = tuning.Knob
+	Setting      = tuning.Setting
+	Settings     = tuning.Settings
+	Effect       = tuning.Effect
+	WorkloadGain = tuning.WorkloadGain
+	Flood        = tuning.Flood
 )
 
 // The fitted models of a Path.

@@ -11,9 +11,9 @@ import (
 	"switchpoint/protocols"
 )
 
-// A partition has one eager limit for each transport. It is the likeliest gain and the cheapest to
-// carry, and only rules that were found under the same limits can share a file. So it is looked
-// for first, on one small layout: the transport's anchor.
+// A partition has one eager limit for each transport, and one value of each other knob. They are the likeliest
+// gain and the cheapest to carry, and only rules that were found under the same settings can share a
+// file. So a transport's are looked for first, on one small layout: its anchor.
 const (
 	// anchorNodes is the fewest that speak for larger layouts. Two have algorithms of their own.
 	anchorNodes = 3
@@ -25,47 +25,37 @@ const (
 	anchorShare, laterAnchorShare = 0.22, 0.06
 )
 
-// commonestLimits returns for each transport the limit that most results have, if it is still allowed.
-func commonestLimits(plan Plan, results []Result) (limits []protocols.Setting) {
+// settingsOf returns those of some settings that are looked for on a transport's anchor.
+func (p Plan) settingsOf(transport protocols.Transport, settings Settings) Settings {
+	return settings.Where(func(s Setting) bool { return p.homeOf(s.Transport) == transport })
+}
+
+// commonestSettings returns for each transport the settings that most results have, if they are still allowed.
+func commonestSettings(plan Plan, results []Result) (settings Settings) {
 	for _, transport := range transports {
-		var commonest protocols.Setting
-		counts := map[protocols.Setting]int{}
+		var commonest Settings
+		counts := map[string]int{}
 		for _, result := range results {
-			for _, s := range result.Level(collectives.Fast).Protocols {
-				if s.Transport != transport || !plan.allows(s) {
-					continue
-				}
-				if counts[s]++; counts[s] > counts[commonest] {
-					commonest = s
-				}
+			own := plan.settingsOf(transport, result.Level(collectives.Fast).Settings())
+			if len(own) == 0 || len(own.Where(plan.allows)) < len(own) || !result.Uses(transport) {
+				continue
+			}
+			if counts[listOf(own)]++; counts[listOf(own)] > counts[listOf(commonest)] {
+				commonest = own
 			}
 		}
-		if len(counts) > 0 {
-			limits = append(limits, commonest)
+		settings = append(settings, commonest...)
+	}
+	return settings
+}
+
+// adopt makes some settings the partition's, for the transports that have none.
+func (p *planner) adopt(settings Settings) {
+	for _, transport := range transports {
+		if len(p.plan.settingsOf(transport, p.settings)) == 0 {
+			p.settings = slices.Concat(p.settings, p.plan.settingsOf(transport, settings))
 		}
 	}
-	return limits
-}
-
-// limitsOn returns those of the partition's limits that a layout would feel.
-func (p planner) limitsOn(layout Layout) []protocols.Setting {
-	return slices.DeleteFunc(slices.Clone(p.limits), func(s protocols.Setting) bool { return !layout.Uses(s.Transport) })
-}
-
-func (p planner) limitOf(transport protocols.Transport) []protocols.Setting {
-	return slices.DeleteFunc(slices.Clone(p.limits), func(s protocols.Setting) bool { return s.Transport != transport })
-}
-
-// adopt makes some limits the partition's. Unless they replace, they are taken only for transports that have none.
-func (p *planner) adopt(limits []protocols.Setting, replace bool) {
-	for _, limit := range limits {
-		if replace || len(p.limitOf(limit.Transport)) == 0 {
-			p.limits = append(slices.DeleteFunc(slices.Clone(p.limits), func(s protocols.Setting) bool { return s.Transport == limit.Transport }), limit)
-		}
-	}
-	slices.SortFunc(p.limits, func(a, b protocols.Setting) int {
-		return slices.Index(transports, a.Transport) - slices.Index(transports, b.Transport)
-	})
 }
 
 // anchorOf returns the smallest layout of a few nodes for the network, and the fullest node for shared memory.
@@ -89,14 +79,14 @@ func transportOf(layout Layout) protocols.Transport {
 	return protocols.SharedMemory
 }
 
-// anchors returns the visits that look for limits. A limit that the partition has is
+// anchors returns the visits that look for settings. Those that the partition has are
 // challenged only once no further job can be served.
 func (p planner) anchors() (visits []Visit) {
 	unserved, _ := p.servingAll()
 	for _, transport := range transports {
 		layout, found := p.plan.anchorOf(transport)
 		wasMeasured := slices.ContainsFunc(p.known, func(r Result) bool { return r.Uses(transport) })
-		if !found || wasMeasured && (p.plan.Extend || len(p.limitOf(transport)) > 0 && len(unserved) > 0) {
+		if !found || wasMeasured && (p.plan.Extend || len(p.plan.settingsOf(transport, p.settings)) > 0 && len(unserved) > 0) {
 			continue
 		}
 		share, unit := anchorShare, p.plan.unitOf(layout, p.timed)
@@ -111,8 +101,8 @@ func (p planner) anchors() (visits []Visit) {
 	return visits
 }
 
-// findLimits visits the anchors. On a budget too short for any, searches look for the limits themselves.
-func (c *climb) findLimits(ctx context.Context) error {
+// findSettings visits the anchors. On a budget too short for any, searches look for the settings themselves.
+func (c *climb) findSettings(ctx context.Context) error {
 	for _, transport := range transports {
 		// What is assumed of a launch must not rule an anchor out.
 		if layout, found := c.plan.anchorOf(transport); found && len(c.timed) == 0 {
@@ -139,7 +129,7 @@ func (c *climb) findLimits(ctx context.Context) error {
 			return err
 		}
 	}
-	if len(visited) > 0 || len(c.limits) > 0 {
+	if len(visited) > 0 || len(c.settings) > 0 {
 		c.settled = transports
 	}
 	return nil
@@ -149,11 +139,13 @@ func (c *climb) anchor(ctx context.Context, wave []Visit) error {
 	until := c.spent + longest(wave)
 	results, err := c.sideBySide(ctx, wave, func(ctx context.Context, t target, _ Visit) (Result, error) {
 		t.alpha = falseAlarmRate / 2 / 3
-		return seekLimit(ctx, t, c.limitOf(transportOf(t.layout)), until)
+		t.guides = c.known
+		return seekSettings(ctx, t, c.settings, until)
 	})
 	for _, result := range results {
-		if result.Standing.Publishes() {
-			c.adopt(result.Level(collectives.Fast).Protocols, true)
+		transport := transportOf(result.Layout)
+		if own := c.plan.settingsOf(transport, result.Level(collectives.Fast).Settings()); len(own) > 0 && result.Standing.Publishes() {
+			c.settings = append(c.settings.Without(c.plan.settingsOf(transport, c.settings)...), own...)
 		}
 		// It says nothing of the algorithms, so it stands for the layout only if that has nothing else.
 		if !hasAnything(result) || c.standingFor(result.Layout) != nil || !result.Standing.Publishes() {
@@ -166,37 +158,42 @@ func (c *climb) anchor(ctx context.Context, wave []Visit) error {
 	return err
 }
 
-// seekLimit looks for the limit of a layout's slowest transport, and compares it with the one that it has.
-func seekLimit(ctx context.Context, t target, has []protocols.Setting, until time.Duration) (Result, error) {
+// seekSettings looks for those of a layout's slowest transport, and compares them with the partition's.
+func seekSettings(ctx context.Context, t target, partition Settings, until time.Duration) (Result, error) {
 	t.settled = slices.DeleteFunc(slices.Clone(transports), func(other protocols.Transport) bool { return other == transportOf(t.layout) })
-	latest := until - verifyLaunches*t.unit()
-	limits, err := tuneProtocols(ctx, t, t.spent+portion(latest-t.spent, 1/(1+proofShare)), latest)
+	own := t.plan.settingsOf(transportOf(t.layout), partition)
+	t.given = partition.Without(own...).Where(func(s Setting) bool { return s.Transport == "" })
+	has, latest := slices.Concat(t.given, own), until-verifyLaunches*t.unit()
+	found, err := tuneKnobs(ctx, t, t.spent+portion(latest-t.spent, 1/(1+proofShare)), latest)
 	if err != nil {
 		return Result{}, err
 	}
 	var current *Result
-	if len(has) > 0 {
+	if len(own) > 0 {
 		current = &Result{Layout: t.layout, Scope: t.scope, Depth: LimitsOnly}
 		for _, safety := range collectives.Levels() {
-			current.Levels = append(current.Levels, Level{Safety: safety, Choices: Choices{Protocols: has}})
+			current.Levels = append(current.Levels, Level{Safety: safety, Choices: has.At(safety).Choices()})
 		}
-	} else if len(limits.proven) > 0 {
+	} else if len(found.doubts) == 0 {
 		until = min(until, t.spent+portion(limitsLaunches*t.unit(), carriedStretch))
 	}
 	var verified verification
-	if len(limits.settings) > 0 && !slices.Equal(limits.settings, has) {
-		if verified, err = verify(ctx, t, draft{eagerLimits: limits, rules: ruleSets{}}, current, until); err != nil {
+	if len(found.settings) > len(t.given) && !found.settings.Equal(has) {
+		if verified, err = verify(ctx, t, draft{parameters: found, rules: ruleSets{}}, current, until); err != nil {
 			return Result{}, err
 		}
 	}
 	result := t.result(LimitsOnly, nil, NotBetter)
-	if result.Crossings = limits.crossings; verified.measured != nil {
+	if result.Crossings, result.Screened = found.crossings, found.screened; verified.measured != nil {
 		result.Levels, result.Standing = decide(t, LimitsOnly, verified, current)
 	}
-	// Every layout must be measured again under a new limit, so it must gain on the whole.
+	// Every layout must be measured again under new settings, so they must gain on the whole.
 	if m := verified.measured; result.Standing == Better &&
-		m.of(result.Level(collectives.Fast).Choices).gain(m.of(Choices{Protocols: has}), isCollective).Mean < math.Log(minGain) {
+		m.of(result.Level(collectives.Fast).Choices).gain(m.of(has.Choices()), isCollective).Mean < math.Log(minGain) {
 		result.Standing = NotBetter
 	}
-	return result, nil
+	if result.Standing.Publishes() {
+		err = measureFloods(ctx, t, result.Levels)
+	}
+	return result, err
 }

@@ -21,11 +21,10 @@ const (
 
 // A phase that ends early leaves its time to the later ones.
 const (
-	verifyShare   = 0.42 // of a layout's time
-	protocolShare = 0.38 // of the time before verifying
-	curvesShare   = 0.25 // of one transport's time
-	proofShare    = 0.3  // likewise, and as much again if the proof needs it
-	raceShare     = 0.58 // of the time for rules; confirming has the rest
+	verifyShare = 0.42 // of a layout's time
+	curvesShare = 0.2  // of the time for knobs
+	proofShare  = 0.3  // likewise, and as much again if the proof needs it
+	raceShare   = 0.58 // of the time for rules; confirming has the rest
 )
 
 const (
@@ -37,6 +36,21 @@ const (
 	// A trial has hung after this long, plus so many times the default's time.
 	hangBase, hangFactor = 4 * time.Second, 30
 )
+
+// knobShare returns the share of the time before verifying that goes on knobs. They get more
+// the more there are, and the less there is for rules to gain.
+func (t target) knobShare() float64 {
+	const limitsAlone, usual, onPair, leastForProgram = 0.38, 0.45, 0.65, 0.3
+	switch {
+	case t.plan.isForOneProgram():
+		return 1 - (1-leastForProgram)*t.plan.ruledShare()
+	case len(t.plan.Knobs) == 0:
+		return limitsAlone
+	case t.layout.Ranks == 2:
+		return onPair
+	}
+	return usual
+}
 
 func portion(d time.Duration, share float64) time.Duration {
 	return time.Duration(float64(d) * share)
@@ -73,10 +87,12 @@ func costsOf(samples []bench.Sample, overhead time.Duration) costs {
 
 // readOff reads a time off an operation's curve. An operation that the pilot
 // did not run is taken to be as slow as the slowest that it did. Those with a block
-// for each rank stand for the others only if they must.
+// for each rank stand for the others only if they must, and a transpose stands for the workloads.
 func readOff(curves map[collectives.Op][]model.Point, op collectives.Op, bytes int) time.Duration {
 	points := curves[op]
-	if len(points) == 0 {
+	if sent, isWorkload := bench.WorkloadBytes(op, bytes); isWorkload && len(points) == 0 && len(curves[bench.Transpose]) > 0 {
+		return readOff(curves, bench.Transpose, sent/2)
+	} else if len(points) == 0 {
 		var slowest, slowestAlike time.Duration
 		for other := range curves {
 			took := readOff(curves, other, bytes)
@@ -144,8 +160,9 @@ func (c costs) hangLimit(trial bench.Trial, ranks int) time.Duration {
 }
 
 // launch predicts what a launch takes under the default.
-func (c costs) launch(trials []bench.Trial) time.Duration {
-	total := c.overhead
+func (c costs) launch(trials []bench.Trial) time.Duration { return c.overhead + c.trials(trials) }
+
+func (c costs) trials(trials []bench.Trial) (total time.Duration) {
 	for _, trial := range trials {
 		total += c.trial(trial)
 	}

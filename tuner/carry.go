@@ -1,6 +1,7 @@
 package tuner
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -34,24 +35,22 @@ func nearestWhere(results []Result, layout Layout, fits func(*Result) bool) (nea
 	return nearest
 }
 
-// carry tries on a layout the partition's eager limits, and any guide's rules. It looks for nothing new.
+// carry tries on a layout the partition's settings, and any guide's rules. It looks for nothing new.
 func carry(ctx context.Context, t target, guide, current *Result, until time.Duration) (Result, error) {
 	t.alpha, t.slack = carriedAlpha, amendingLaunches*t.unit()
-	d, depth := draft{rules: ruleSets{}}, LimitsOnly
-	for _, setting := range t.limits {
-		d.settings, d.proven = append(d.settings, setting), append(d.proven, setting.Transport)
-	}
+	d, depth := draft{parameters: parameters{settings: t.given}, rules: ruleSets{}}, LimitsOnly
 	if guide != nil {
-		var err error
-		if d.offers, err = reachable(ctx, t); err != nil {
-			return Result{}, err
-		}
-		latest := until - (verifyLaunches+minVerifyRounds*time.Duration(min(len(d.settings), 1)))*t.unit()
-		confirmed, err := confirm(ctx, t, d.settings, d.offers, carriedRules(t, d.offers, *guide), t.spent+portion(until-t.spent, 0.3), latest)
+		o, err := reachable(ctx, t)
 		if err != nil {
 			return Result{}, err
 		}
-		t.failures, d.rules, d.confirmed, depth = confirmed.failures, confirmed.rules, confirmed.times, Carried
+		latest := until - (verifyLaunches+minVerifyRounds*time.Duration(min(len(d.settings), 1)))*t.unit()
+		if t.failures, err = d.findRules(ctx, t, t.spent+portion(until-t.spent, 0.3), latest, func(t *target, _ parameters, _ time.Duration) (offers, ruleSets, error) {
+			return o, carriedRules(*t, o, *guide), nil
+		}); err != nil {
+			return Result{}, err
+		}
+		depth = Carried
 	}
 	verified, err := verify(ctx, t, d, incumbent(t, current), until)
 	if err != nil {
@@ -69,6 +68,9 @@ func carriedRules(t target, o offers, guide Result) ruleSets {
 	carried := ruleSets{}
 	for _, level := range guide.Levels {
 		var rules collectives.Rules
+		if !cmp.Or(t.plan.Riskiest, collectives.Fast).Allows(level.Safety) {
+			continue
+		}
 		for _, rule := range level.Rules {
 			i := o.position(rule.Op, rule.Candidate)
 			if i < 0 || forbidden(t, Choices{Rules: collectives.Rules{rule}}) != "" {

@@ -9,7 +9,6 @@ import (
 	"switchpoint/bench"
 	"switchpoint/collectives"
 	"switchpoint/internal/fit/stats"
-	"switchpoint/protocols"
 )
 
 const (
@@ -38,7 +37,7 @@ type confirmation struct {
 // chance of accepting a false one.
 //
 // It aims to end by until, and goes on to latest if fewer launches could prove nothing.
-func confirm(ctx context.Context, t target, settings []protocols.Setting, o offers, selected ruleSets, until, latest time.Duration) (
+func confirm(ctx context.Context, t target, settings Settings, o offers, selected ruleSets, until, latest time.Duration) (
 	confirmation, error,
 ) {
 	var claims []collectives.Rules
@@ -68,7 +67,7 @@ func confirm(ctx context.Context, t target, settings []protocols.Setting, o offe
 		if t.spent+cost > end || launch >= usualConfirmLaunches && !slices.ContainsFunc(open, isNoisy) {
 			break
 		}
-		samples, faults, err := o.time(ctx, t, Request{Phase: Confirm, Choices: Choices{Protocols: settings}, Trials: trials}, end+cost/2)
+		samples, faults, err := o.time(ctx, t, Request{Phase: Confirm, Choices: settings.Choices(), Trials: trials}, end+cost/2)
 		if err != nil {
 			return confirmation{}, err
 		}

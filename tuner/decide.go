@@ -14,7 +14,7 @@ const replaceAlpha = 0.01
 // decide sums up each level, and says whether it replaces what is current. It launches nothing.
 func decide(t target, depth Depth, v verification, current *Result) (levels []Level, _ Standing) {
 	for _, safety := range collectives.Levels() {
-		levels = append(levels, Level{Safety: safety, Choices: v.passed[safety], Verified: verdictOn(t, v.measured, v.passed[safety])})
+		levels = append(levels, Level{Safety: safety, Choices: v.passed[safety], Verified: verdictOn(t, v, v.passed[safety])})
 	}
 	return levels, standing(t, depth, v, current)
 }
@@ -57,11 +57,11 @@ func standing(t target, depth Depth, v verification, current *Result) Standing {
 		takesAway = takesAway || !fresh.choices.Equal(old.choices) && !old.choices.IsEmpty() && (!old.isMeasured() || gain.Mean < -math.Log(minGain))
 	}
 	isDeeper := quality[depth] > quality[cmp.Or(current.Depth, Searched)]
-	// Under the partition's limits, its rules can merge with its neighbours'.
-	limits := v.passed[collectives.Fast].Protocols
-	joinsLimits := len(t.limits) > 0 && slices.Equal(limits, t.limits) && !slices.Equal(limits, current.Level(collectives.Fast).Protocols)
+	// Under the partition's settings, its rules can merge with its neighbours'.
+	settings := v.passed[collectives.Fast].Settings()
+	joinsPartition := len(t.given) > 0 && settings.Equal(t.given) && !settings.Equal(current.Level(collectives.Fast).Settings())
 	switch {
-	case joinsLimits && !clearlyWorse && current.Standing != unmeasured:
+	case joinsPartition && !clearlyWorse && current.Standing != unmeasured:
 		return Wider
 	case takesAway && !better || worse:
 	case current.Standing == unmeasured:

@@ -4,22 +4,41 @@ import (
 	"math"
 	"slices"
 
+	"switchpoint/bench"
 	"switchpoint/internal/fit/stats"
 )
 
 // verdictOn sums up some choices that held, or returns nil for the default.
-func verdictOn(t target, m measurements, choices Choices) *Verdict {
-	a, base := m.of(choices), m.base()
+func verdictOn(t target, v verification, choices Choices) *Verdict {
+	a, base := v.measured.of(choices), v.measured.base()
 	if a == base {
 		return nil
 	}
-	verdict := against(t, a, base)
-	plain := m.of(Choices{Protocols: a.choices.Protocols})
-	for _, setting := range a.choices.Protocols {
-		verdict.Changes = append(verdict.Changes, gainOrNothing(plain.gain(base, t.movedBy(setting))))
+	verdict, plain := against(t, a, base), v.measured.of(choices.Plain())
+	for _, setting := range choices.Settings() {
+		p := t.proposalFor(v.proposals, setting)
+		// Verification has the more cells, but may not have run the others without it.
+		if gain := plain.gain(v.measured.of(choices.Settings().Without(setting).Choices()), t.actedOnBy(p)); gain.Known() {
+			p.gain = gain
+		} else if len(choices.Knobs) == 0 && !p.gain.Known() {
+			p.gain = plain.gain(base, t.actedOnBy(p))
+		}
+		if knob, _ := t.plan.knob(setting); setting.IsLimit() {
+			verdict.Changes = append(verdict.Changes, gainOrNothing(p.gain))
+		} else {
+			verdict.Knobs = append(verdict.Knobs, Effect{
+				Name: setting.Name, Value: setting.Value, Price: knob.PriceOf(setting.Value),
+				Gain: gainOrNothing(p.gain), FromBytes: min(max(p.fromBytes, t.scope.MinBytes), p.toBytes), ToBytes: p.toBytes,
+			})
+		}
 	}
 	for _, rule := range a.choices.Rules {
 		verdict.Changes = append(verdict.Changes, gainOrNothing(a.gain(plain, coveredBy(rule))))
+	}
+	for _, op := range bench.Workloads() {
+		if gain := a.gain(base, func(c cell) bool { return c.op == op }); gain.Known() {
+			verdict.Workloads = append(verdict.Workloads, WorkloadGain{Op: op, Gain: gain.Gain()})
+		}
 	}
 	return verdict
 }

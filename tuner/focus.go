@@ -24,8 +24,12 @@ func ScopeFor(focus []Focus) Scope {
 		if !slices.Contains(scope.Collectives, f.Op) {
 			scope.Collectives = append(scope.Collectives, f.Op)
 		}
-		low, high := Plan{Focus: focus}.reach(f.Op)
-		scope.MinBytes, scope.MaxBytes = min(scope.MinBytes, low), max(scope.MaxBytes, high)
+		if low, high := (Plan{Focus: focus}).reach(f.Op); f.Op.HasSize() {
+			scope.MinBytes, scope.MaxBytes = min(scope.MinBytes, low), max(scope.MaxBytes, high)
+		}
+	}
+	if scope.MaxBytes == 0 {
+		scope.MinBytes, scope.MaxBytes = bench.WordBytes, bench.WordBytes
 	}
 	return scope
 }
@@ -64,10 +68,12 @@ func (p Plan) sizesOf(op collectives.Op, sizes []int) []int {
 	return slices.DeleteFunc(slices.Clone(sizes), func(bytes int) bool { return bytes < low || bytes > high })
 }
 
+// leastWeight is that of a cell outside the focus.
+const leastWeight = 1e-3
+
 // weight says how much a cell counts: with a focus, as much as the program spends on it.
 func (p Plan) weight(c cell) float64 {
-	const least = 1e-3
-	weight := least
+	weight := leastWeight
 	for _, f := range p.Focus {
 		if low, high := (Plan{Focus: []Focus{f}}).reach(f.Op); f.Op == c.op && (!c.op.HasSize() || low <= c.bytes && c.bytes <= high) {
 			weight += f.Share
@@ -75,3 +81,21 @@ func (p Plan) weight(c cell) float64 {
 	}
 	return weight
 }
+
+// focuses reports whether the program spends time on a cell.
+func (p Plan) focuses(op collectives.Op, bytes int) bool {
+	return p.weight(cell{op: op, bytes: bytes}) > leastWeight
+}
+
+// ruledShare returns the share of the focus that rules can reach.
+func (p Plan) ruledShare() float64 {
+	var ruled, all float64
+	for _, f := range p.Focus {
+		if all += f.Share; hasAlgorithms(f.Op) {
+			ruled += f.Share
+		}
+	}
+	return ruled / max(all, leastWeight)
+}
+
+func hasAlgorithms(op collectives.Op) bool { return slices.Contains(collectives.All(), op) }

@@ -98,7 +98,7 @@ func (p planner) hoping(anchors []Visit) planner {
 	for _, visit := range anchors {
 		if transport := transportOf(visit.Layout); !slices.ContainsFunc(p.known, func(r Result) bool { return r.Uses(transport) }) {
 			limits := []protocols.Setting{{Transport: transport}}
-			p.adopt(limits, false)
+			p.adopt(Choices{Protocols: limits}.Settings())
 			p.known = append(slices.Clip(p.known), Result{
 				Layout: visit.Layout, Scope: p.plan.ScopeOf(visit.Layout), Depth: LimitsOnly, Levels: []Level{{Safety: collectives.Fast, Choices: Choices{Protocols: limits}}},
 			})

@@ -27,7 +27,7 @@ type climb struct {
 	*runner
 	targets map[Layout]target
 	results []Result
-	// settled are the transports whose eager limit has been looked for.
+	// settled are the transports whose settings have been looked for.
 	settled []protocols.Transport
 	// sought are the anchors' results that do not stand for their layouts.
 	sought []Result
@@ -42,7 +42,7 @@ func (s Sweep) climb(ctx context.Context) (Summary, error) {
 	if err := c.recheck(ctx); err != nil {
 		return Summary{}, err
 	}
-	if err := c.findLimits(ctx); err != nil {
+	if err := c.findSettings(ctx); err != nil {
 		return Summary{}, err
 	}
 	for more := true; more; {
@@ -59,7 +59,7 @@ func (s Sweep) climb(ctx context.Context) (Summary, error) {
 	short, err := s.verifyMerges(ctx, c.runner, c.results, c.timed, c.calm)
 	for _, anchor := range c.sought {
 		if own := resultFor(c.results, anchor.Layout); own != nil {
-			own.Crossings = append(own.Crossings, anchor.Crossings...)
+			inherit(own, anchor)
 			continue
 		}
 		for _, note := range anchor.Notes {
@@ -192,7 +192,7 @@ func (c *climb) sideBySide(ctx context.Context, wave []Visit, work func(context.
 func (c *climb) visit(ctx context.Context, wave []Visit, allowance time.Duration) error {
 	until := c.spent + allowance
 	results, err := c.sideBySide(ctx, wave, func(ctx context.Context, t target, visit Visit) (Result, error) {
-		t.alpha, t.guides, t.limits, t.settled = c.alpha(), c.known, c.limitsOn(t.layout), c.settled
+		t.alpha, t.guides, t.given, t.settled = c.alpha(), c.known, c.settings.On(t.layout), c.settled
 		switch current := c.standingFor(t.layout); visit.Depth {
 		case Rechecked:
 			return recheck(ctx, t, current, t.spent, until)
@@ -224,7 +224,7 @@ func (c *climb) standingFor(layout Layout) *Result {
 }
 
 // alpha returns a search's false-alarm rate. Until something has been proven on the partition, each
-// transport's limit and all searches have a third. After that it is no machine with nothing to gain.
+// transport's settings and all searches have a third. After that it is no machine with nothing to gain.
 func (c *climb) alpha() float64 {
 	if slices.ContainsFunc(c.known, hasAnything) {
 		return falseAlarmRate / 2
@@ -245,12 +245,29 @@ func (c *climb) keep(result Result) {
 		if earlier.Standing.Publishes() && result.Standing != Withdraws {
 			result.Standing = earlier.Standing
 		}
-		result.Crossings = append(result.Crossings, earlier.Crossings...)
+		inherit(&result, *earlier)
 		*earlier = result
 	}
 	if result.Standing.Publishes() {
 		c.known = append(slices.DeleteFunc(slices.Clone(c.known), func(r Result) bool { return r.Layout == result.Layout }), result)
-		c.adopt(result.Level(collectives.Fast).Protocols, false)
+		c.adopt(result.Level(collectives.Fast).Settings())
+	}
+}
+
+// inherit gives a result what an anchor learned on its layout of the settings that it carries.
+func inherit(result *Result, anchor Result) {
+	if result.Crossings = append(result.Crossings, anchor.Crossings...); result.Screened == nil {
+		result.Screened = anchor.Screened
+	}
+	for _, level := range result.Levels {
+		if found := anchor.Level(level.Safety); level.Verified != nil && found.Verified != nil && level.Verified.Floods == nil && len(found.Settings().Without(level.Settings()...)) == 0 {
+			level.Verified.Floods = found.Verified.Floods
+			for i, effect := range level.Verified.Knobs {
+				if j := slices.IndexFunc(found.Verified.Knobs, func(e Effect) bool { return e.Name == effect.Name }); j >= 0 {
+					level.Verified.Knobs[i] = found.Verified.Knobs[j]
+				}
+			}
+		}
 	}
 }
 

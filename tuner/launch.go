@@ -93,7 +93,7 @@ func (t target) start(ctx context.Context, request Request, until time.Duration)
 
 // attempt makes one launch that begins no trial after until.
 func (t target) attempt(ctx context.Context, request Request, until time.Duration) (bench.Launch, error) {
-	request.Layout, request.FirstNode = t.layout, t.firstNode
+	request.Layout, request.FirstNode, request.Replay = t.layout, t.firstNode, t.plan.Replay
 	request.Trials = slices.Clone(request.Trials)
 	for i, trial := range request.Trials {
 		request.Trials[i].NearLimit = t.nearLimit

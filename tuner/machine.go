@@ -18,13 +18,16 @@ const (
 	Pilot       Phase = "pilot"
 	Probe       Phase = "eager probe"
 	Curves      Phase = "protocol curves"
-	Limits      Phase = "eager limits"
+	ReadBack    Phase = "reading knobs back"
+	Screen      Phase = "screening knobs"
+	Limits      Phase = "eager limits" // the proof of those, and of other knobs
 	Paths       Phase = "network models"
 	Reach       Phase = "rule reach" // calls that the rules cover must be refused
 	Race        Phase = "race"       // each trial forces its own candidate
 	Confirm     Phase = "confirm"    // likewise
 	Verify      Phase = "verify"
 	Checking    Phase = "correctness"
+	Flooding    Phase = "flooding a receiver"
 	Disturbance Phase = "side by side" // the default, alone and beside other layouts
 	Control     Phase = "control"      // the default, to tell the site's faults from a candidate's
 	Compare     Phase = "compare"      // a Comparison's, whose machines bring their own settings
@@ -40,6 +43,8 @@ type Request struct {
 	// Blocks, if set, are deployed in place of the choices' rules, which are the layout's among them.
 	Blocks []Block `json:",omitempty"`
 	Trials []bench.Trial
+	// Replay is the plan's.
+	Replay bench.Replay `json:",omitempty"`
 	// StopAfter is the time after which no further trial may begin.
 	StopAfter time.Duration
 }

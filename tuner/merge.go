@@ -128,7 +128,7 @@ func verifyMerge(ctx context.Context, t target, vet choose.Vet, merged map[colle
 		if m, name := merged[safety], digest.Of(merged[safety]); byDigest[name] == nil && !m.IsEmpty() {
 			a := newConfiguration(m.On(t.layout.Ranks, vet))
 			a.blocks, byDigest[name], configurations = m.Blocks, a, append(configurations, a)
-			d.settings, d.rules[safety] = m.Protocols, a.choices.Rules
+			d.settings, d.rules[safety] = m.Settings(), a.choices.Rules
 		}
 	}
 	trials := verifyingTrials(t, d)

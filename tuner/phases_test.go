@@ -35,18 +35,18 @@ func TestPlanFindsWhereRanksLand(t *testing.T) {
 	}
 }
 
-func TestProtocolsProveALimit(t *testing.T) {
+func TestKnobsProveALimit(t *testing.T) {
 	m, target := planned(t, 1)
 	m.slowdown = twoProtocols
-	limits, err := tuneProtocols(t.Context(), target, time.Minute, time.Minute)
-	if err != nil || limits.inForce(protocols.SharedMemory) <= simulatedLimit || len(limits.proven) != 1 {
-		t.Fatalf("%+v, %v", limits, err)
+	found, err := tuneKnobs(t.Context(), target, time.Minute, time.Minute)
+	if err != nil || found.eagerLimit(protocols.SharedMemory) <= simulatedLimit || len(found.doubts) > 0 {
+		t.Fatalf("%+v, %v", found, err)
 	}
 }
 
 func TestRaceDrawsEachCandidatesCurve(t *testing.T) {
 	_, target := planned(t, 0.5)
-	raced, err := race(t.Context(), target, eagerLimits{}, time.Minute)
+	raced, err := race(t.Context(), target, parameters{}, time.Minute)
 	point, _ := raced.Curve(collectives.Bcast, bcastByA[0].Candidate).At(4096)
 	if err != nil || point.Gain < 1.7 || point.Gain > 2.3 || len(raced.Paths) != 1 {
 		t.Fatalf("%+v, %v", point, err)

@@ -72,10 +72,10 @@ func pilot(ctx context.Context, r *runner, plan Plan, library Library, layout La
 	return t, errors.New("the library's default fails on every collective: " + (*t.notes)[len(*t.notes)-1])
 }
 
-// pilotOps include those that only an eager limit is judged under, if one may be tuned.
+// pilotOps include those that only knobs are judged under, if any may be tuned.
 func (t target) pilotOps() []collectives.Op {
-	if t.library != nil && slices.ContainsFunc(transports, t.hasLimit) {
-		return t.tradeOps()
+	if t.library != nil && (len(t.plan.Knobs) > 0 || slices.ContainsFunc(transports, t.hasLimit)) {
+		return slices.Concat(t.tradeOps(), t.workloads()[:min(len(t.workloads()), 1)])
 	}
 	return t.ops()
 }

@@ -42,13 +42,16 @@ type raceResult struct {
 type racer struct {
 	target
 	raceResult
-	limits eagerLimits
+	found parameters
 }
 
-// race times the algorithms under some eager limits. It leaves time before
+// race times the algorithms under some settings. It leaves time before
 // until to confirm the winners.
-func race(ctx context.Context, t target, limits eagerLimits, until time.Duration) (_ raceResult, err error) {
-	r := racer{t, raceResult{Result: Result{Layout: t.layout, Failures: t.failures}, unguided: t.plan.Exhaustive}, limits}
+func race(ctx context.Context, t target, found parameters, until time.Duration) (_ raceResult, err error) {
+	r := racer{t, raceResult{Result: Result{Layout: t.layout, Failures: t.failures}, unguided: t.plan.Exhaustive}, found}
+	if !slices.ContainsFunc(t.ops(), hasAlgorithms) {
+		return r.raceResult, nil
+	}
 	// One launch each for the reach and the models, two to race, and those that confirm.
 	if until-t.spent < (minConfirmLaunches+2)*t.costs.overhead+2*t.unit() {
 		t.lacked("The budget left no time to race algorithms.")
@@ -57,7 +60,7 @@ func race(ctx context.Context, t target, limits eagerLimits, until time.Duration
 	if r.offers, err = reachable(ctx, t); err != nil || len(r.offers) == 0 {
 		return r.raceResult, err
 	}
-	choices := Choices{Protocols: limits.settings}
+	choices := found.settings.Choices()
 	if r.Paths, err = measurePaths(ctx, t, choices); err != nil {
 		return r.raceResult, err
 	}

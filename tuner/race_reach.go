@@ -14,7 +14,7 @@ import (
 func reachable(ctx context.Context, t target) (offers, error) {
 	request := Request{Phase: Reach}
 	for i, op := range t.ops() {
-		if op == bench.Exchange {
+		if !hasAlgorithms(op) {
 			continue
 		}
 		// Each has an odd size of its own, which the library's inner calls lack.

@@ -107,7 +107,7 @@ func (r *racer) curves(results table, ops []collectives.Op) []Curve {
 // segments and was timed only on near cores. That is a raised eager limit by
 // other means, and like one it wins when near and loses when far.
 func (r *racer) mayLoseWhenFar(c collectives.Candidate, bytes int, pairings []pairing) bool {
-	limit := r.limits.inForce(protocols.SharedMemory)
+	limit := r.found.eagerLimit(protocols.SharedMemory)
 	onlyNear := !slices.ContainsFunc(pairings, func(p pairing) bool { return p.distance != protocols.Near })
 	return r.plan.AssumeFarCores && onlyNear && r.layout.Nodes() == 1 && c.SegmentBytes > 0 && c.SegmentBytes < limit && bytes > limit
 }

@@ -18,7 +18,7 @@ func recheck(ctx context.Context, t target, current *Result, look, until time.Du
 	if current == nil {
 		return Result{}, errors.New("nothing is published that could be verified again")
 	}
-	v := newVerifier(t, draft{eagerLimits: eagerLimits{settings: current.Level(collectives.Fast).Protocols}}, current)
+	v := newVerifier(t, draft{parameters: parameters{settings: current.Level(collectives.Fast).Settings()}}, current)
 	if err := v.measure(ctx, look, until); err != nil {
 		return Result{}, err
 	}
@@ -34,7 +34,7 @@ func recheck(ctx context.Context, t target, current *Result, look, until time.Du
 	}
 	levels := slices.Clone(current.Levels)
 	for i, level := range levels {
-		levels[i].Verified = verdictOn(t, v.measured, level.Choices)
+		levels[i].Verified = verdictOn(t, verification{measured: v.measured}, level.Choices)
 	}
 	return t.result(Rechecked, levels, Holds), nil
 }

@@ -2,7 +2,10 @@ package tuner
 
 import (
 	"cmp"
+	"context"
+	"maps"
 	"slices"
+	"time"
 
 	"switchpoint/collectives"
 )
@@ -39,4 +42,40 @@ func fillsScope(t target, rules collectives.Rules) bool {
 
 func inOrder(a, b collectives.Rule) int {
 	return cmp.Or(cmp.Compare(a.Op, b.Op), cmp.Compare(a.FromBytes, b.FromBytes))
+}
+
+// A selector returns the candidates of a layout and each level's rules, under some settings. It may add to the failures.
+type selector func(t *target, under parameters, until time.Duration) (offers, ruleSets, error)
+
+// findRules selects and confirms each level's rules under the settings that they will be served
+// with. Levels with like settings share their launches. It returns the failures with any new ones.
+func (d *draft) findRules(ctx context.Context, t target, until, latest time.Duration, selects selector) ([]Failure, error) {
+	d.rules, d.confirmed, d.offers = ruleSets{}, table{}, offers{}
+	riskiest := cmp.Or(t.plan.Riskiest, collectives.Fast)
+	for levels := collectives.Levels(); len(levels) > 0; {
+		under, alike := d.parameters, 1
+		for under.settings = d.settings.At(levels[0]); alike < len(levels) && len(d.ownSettings(levels[alike])) == 0; {
+			alike++
+		}
+		if t.plan.Riskiest = riskiest; riskiest.Allows(levels[alike-1]) {
+			t.plan.Riskiest = levels[alike-1]
+		}
+		share := float64(alike) / float64(len(levels))
+		end, last := t.spent+portion(until-t.spent, share), t.spent+portion(latest-t.spent, share)
+		o, selected, err := selects(&t, under, end)
+		if err != nil {
+			return nil, err
+		}
+		confirmed, err := confirm(ctx, t, under.settings, o, selected, end, last)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(d.offers, o)
+		maps.Copy(d.confirmed, confirmed.times)
+		for _, safety := range levels[:alike] {
+			d.rules[safety] = confirmed.rules[safety]
+		}
+		t.failures, levels = confirmed.failures, levels[alike:]
+	}
+	return t.failures, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"switchpoint/bench"
 	"switchpoint/collectives"
+	"switchpoint/internal/tuning"
 	"switchpoint/protocols"
 )
 
@@ -75,7 +76,7 @@ func TestALimitIsJudgedOnTheMessagesThatACallSends(t *testing.T) {
 		{op: bench.Exchange, bytes: 64 << 10}:        false,
 		{op: collectives.Barrier}:                    false,
 	} {
-		if eight.moves(limit, c) != want {
+		if c.task = bench.Time; eight.movedBy(tuning.LimitSetting(limit))(c) != want {
 			t.Errorf("%s of %d bytes: want %v", c.op, c.bytes, want)
 		}
 	}

@@ -7,11 +7,10 @@ import (
 	"time"
 
 	"switchpoint/collectives"
-	"switchpoint/protocols"
 )
 
 const (
-	// A layout that only tries the partition's eager limits needs a pilot's time for checks, and three rounds of two.
+	// A layout that only tries the partition's settings needs a pilot's time for checks, and three rounds of two.
 	// One that tries a neighbour's rules must confirm them too, and one that is served already must outdo that.
 	limitsLaunches, carryLaunches, spotCheckLaunches, recheckLaunches = 8, 20, 24, 14
 	// spareShare of the time may be filled with visits that serve no further job.
@@ -35,8 +34,8 @@ type planner struct {
 	known []Result
 	done  map[Layout]Depth
 	timed []paced
-	// limits are the partition's eager limits.
-	limits []protocols.Setting
+	// settings are the partition's.
+	settings Settings
 	// nodes are those that layouts may share out among them. With 0 they take turns.
 	nodes int
 	// merges says that merged files must be verified at the end.
@@ -45,7 +44,7 @@ type planner struct {
 
 func newPlanner(s Sweep) planner {
 	p := planner{
-		plan: s.Plan, known: slices.Clone(s.Current), done: map[Layout]Depth{}, limits: commonestLimits(s.Plan, s.Current),
+		plan: s.Plan, known: slices.Clone(s.Current), done: map[Layout]Depth{}, settings: commonestSettings(s.Plan, s.Current),
 		nodes: s.Plan.Nodes, merges: s.Vet != nil,
 	}
 	for _, result := range s.Current {
@@ -57,12 +56,12 @@ func newPlanner(s Sweep) planner {
 }
 
 // depthOf returns how deeply a layout is known, or "" if its result lacks what the plan asks for.
-// Rules that were found under other eager limits than the partition's do not merge with their neighbours'.
+// Rules that were found under other settings than the partition's do not merge with their neighbours'.
 func (p planner) depthOf(layout Layout) Depth {
 	switch result := resultFor(p.known, layout); {
 	case result == nil || result.Levels == nil || !result.Scope.Answers(p.plan.ScopeOf(layout)):
 		return ""
-	case !slices.Equal(result.Level(collectives.Fast).Protocols, p.limitsOn(layout)):
+	case !result.Level(collectives.Fast).Settings().Equal(p.settings.On(layout)):
 		return LimitsOnly
 	default:
 		return cmp.Or(result.Depth, Searched)
@@ -151,7 +150,7 @@ func (p planner) options(layout Layout) (visits []Visit) {
 	}
 	// Limits alone would be less than such a layout gets from its own result or from merged files.
 	isServed := p.isSpanned(layout) || known != nil && hasRules(*known)
-	if !isServed && len(p.limitsOn(layout)) > 0 {
+	if !isServed && len(p.settings.On(layout)) > 0 {
 		add(LimitsOnly, limitsLaunches)
 	}
 	if guideFor(p.known, layout) != nil && isServed {

@@ -46,12 +46,12 @@ func (p Plan) largest(op collectives.Op, layout Layout) int {
 	return 1 << (bits.Len64(uint64(max(limit, bench.WordBytes))) - 1)
 }
 
-// describe knows the operations that are only checked, too.
+// describe knows the operations that are only checked, and those on sub-communicators, too.
 func describe(op collectives.Op) collectives.Descriptor {
 	if op == bench.ReduceScatterBlock {
 		op = collectives.ReduceScatter
 	}
-	return op.Describe()
+	return bench.Whole(op).Describe()
 }
 
 // sizesOf returns those of some sizes at which an operation is measured on the layout.

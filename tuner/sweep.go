@@ -1,4 +1,4 @@
-// Package tuner runs a sweep as a row of phases: plan, protocols, race, choose,
+// Package tuner runs a sweep as a row of phases: plan, knobs, race, choose,
 // confirm, verify, decide and merge. Each returns what it found for the next to use.
 //
 // Selecting and proving are kept apart. Whatever looks best among many noisy
@@ -12,11 +12,12 @@ import (
 	"slices"
 	"time"
 
+	"switchpoint/bench"
 	"switchpoint/collectives"
 )
 
 // falseAlarmRate is the chance that a sweep changes anything on a machine where
-// nothing can be gained. Layouts share it, and so do rules and protocols.
+// nothing can be gained. Layouts share it, and so do rules and knobs.
 const falseAlarmRate = 0.01
 
 // A Plan says what to measure.
@@ -42,6 +43,8 @@ type Plan struct {
 	MaxEager        int     `json:"max_eager"`
 	AllowLowerEager bool    `json:"allow_lower_eager"`
 	AssumeFarCores  bool    `json:"assume_far_cores"`
+	// Knobs are the parameters to try beside the eager limits, the likeliest to gain first.
+	Knobs []Knob `json:"knobs,omitempty"`
 	// Exhaustive races every candidate on every size in every pass, with no help
 	// from the models.
 	Exhaustive bool `json:"exhaustive"`
@@ -50,6 +53,8 @@ type Plan struct {
 	Deny      collectives.Denials `json:"deny"`
 	// Focus, unless it is nil, narrows the scope to the cells that one program uses.
 	Focus []Focus `json:"focus,omitempty"`
+	// Replay is that program's pattern of point-to-point messages.
+	Replay bench.Replay `json:"replay,omitempty"`
 	// Riskiest, if set, is the level that riskier ones are held to.
 	Riskiest collectives.Safety `json:"riskiest,omitempty"`
 	// Recheck only verifies again what is current for the layouts.
@@ -86,7 +91,7 @@ type Summary struct {
 	Results []Result
 	Spent   time.Duration
 	// Advised, if set, is the budget with which another sweep would do what this one left undone.
-	// The last result's last note says so too.
+	// The last result's last note says so too, unless the plan has a focus.
 	Advised time.Duration
 }
 
@@ -118,6 +123,7 @@ func (s Sweep) Summarise(ctx context.Context) (Summary, error) {
 		if s.Plan.Recheck {
 			result, err = recheck(ctx, t, resultFor(s.Current, t.layout), t.spent+portion(until-t.spent, recheckShare), until)
 		} else {
+			t.guides, t.given = s.Current, knobsOf(summary.Results).On(t.layout)
 			result, err = tune(ctx, t, s.current(t.layout), until)
 		}
 		if err != nil {
@@ -128,9 +134,23 @@ func (s Sweep) Summarise(ctx context.Context) (Summary, error) {
 	short, err := s.verifyMerges(ctx, r, summary.Results, timed, 0)
 	if summary.Spent = r.spent; short || slices.ContainsFunc(targets, func(t target) bool { return *t.short }) {
 		summary.Advised = max(s.Plan.nextBudget(), roundUp(ampleLaunches*totalUnit(targets)))
+	}
+	// A program's budget has to pay for more than the sweep.
+	if summary.Advised > 0 && !s.Plan.isForOneProgram() {
 		summary = summary.advising("Some steps ran out of time: sweep again with --budget %s.", summary.Advised)
 	}
 	return summary, err
+}
+
+// knobsOf returns the knobs of the first results to have any for a transport. Later layouts
+// take them over, since only rules that were found under the same knobs can share a file.
+func knobsOf(results []Result) (knobs Settings) {
+	for _, result := range results {
+		knobs = append(knobs, result.Level(collectives.Fast).Knobs.Where(func(s Setting) bool {
+			return !slices.ContainsFunc(knobs, func(other Setting) bool { return other.Transport == s.Transport })
+		})...)
+	}
+	return knobs
 }
 
 // current returns what a layout is served, if anything.
@@ -145,29 +165,28 @@ func (s Sweep) current(layout Layout) *Result {
 func tune(ctx context.Context, t target, current *Result, until time.Duration) (Result, error) {
 	verifyFrom := until - max(portion(until-t.spent, verifyShare), verifyLaunches*t.unit())
 
-	limits, err := tuneProtocols(ctx, t, t.spent+portion(verifyFrom-t.spent, protocolShare), verifyFrom)
+	found, err := tuneKnobs(ctx, t, t.spent+portion(verifyFrom-t.spent, t.knobShare()), verifyFrom)
 	if err != nil {
 		return Result{}, err
 	}
-	raced, err := race(ctx, t, limits, verifyFrom)
-	if err != nil {
+	var raced raceResult
+	d := draft{parameters: found}
+	if t.failures, err = d.findRules(ctx, t, verifyFrom, until-verifyLaunches*t.unit(), func(t *target, under parameters, until time.Duration) (_ offers, _ ruleSets, err error) {
+		raced, err = race(ctx, *t, under, until)
+		t.failures = raced.Failures
+		return raced.offers, chooseRules(*t, raced), err
+	}); err != nil {
 		return Result{}, err
 	}
-	t.failures = raced.Failures
-	chosen := chooseRules(t, raced)
-	confirmed, err := confirm(ctx, t, limits.settings, raced.offers, chosen, verifyFrom, until-verifyLaunches*t.unit())
-	if err != nil {
-		return Result{}, err
-	}
-	t.failures = confirmed.failures
-	verified, err := verify(ctx, t, draft{limits, raced.offers, confirmed.rules, confirmed.times}, incumbent(t, current), until)
+	verified, err := verify(ctx, t, d, incumbent(t, current), until-floodCost(t, found.settings))
 	if err != nil {
 		return Result{}, err
 	}
 	levels, standing := decide(t, Searched, verified, current)
+	err = measureFloods(ctx, t, levels)
 	result := t.result(Searched, levels, standing)
-	result.Crossings, result.Paths, result.Curves = limits.crossings, raced.Paths, raced.Curves
-	return result, nil
+	result.Crossings, result.Screened, result.Paths, result.Curves = found.crossings, found.screened, raced.Paths, raced.Curves
+	return result, err
 }
 
 func (t target) result(depth Depth, levels []Level, standing Standing) Result {

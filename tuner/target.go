@@ -37,8 +37,8 @@ type target struct {
 	short *bool
 	// guides are the results of other layouts that the phases may start from.
 	guides []Result
-	// limits are the partition's eager limits, which only must not lose here. None is looked for on a settled transport.
-	limits  []protocols.Setting
+	// given are the partition's settings, which only must not lose here. None is looked for on a settled transport.
+	given   Settings
 	settled []protocols.Transport
 }
 
@@ -95,6 +95,13 @@ func (t target) peers(transport protocols.Transport) []int {
 	return t.local
 }
 
+func (t target) transportTo(peer int) protocols.Transport {
+	if peer == t.remote {
+		return protocols.Network
+	}
+	return protocols.SharedMemory
+}
+
 // timing returns the trial that times a candidate on a cell.
 func (t target) timing(op collectives.Op, bytes int, candidate collectives.Candidate) bench.Trial {
 	slice := min(max(t.plan.Budget/slicesPerBudget/time.Duration(len(t.plan.Layouts)), minSlice), maxSlice)
@@ -142,7 +149,7 @@ func (t target) messageTimings(peers, sizes []int) []bench.Trial {
 	return trials
 }
 
-// tradeOps are the collectives that a protocol setting is judged under. The
+// tradeOps are the collectives that a knob is judged under. The
 // setting is global, so alltoall, which stresses it most, is among them unless
 // it is for one program.
 func (t target) tradeOps() []collectives.Op {

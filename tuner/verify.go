@@ -21,7 +21,7 @@ const (
 
 // A draft is what is to be published, if it holds up.
 type draft struct {
-	eagerLimits
+	parameters
 	offers offers
 	rules  ruleSets
 	// confirmed are the times that the rules were confirmed on.
@@ -29,10 +29,8 @@ type draft struct {
 }
 
 func (d draft) at(safety collectives.Safety) Choices {
-	return Choices{Protocols: d.settings, Rules: d.rules[safety]}
+	return d.settings.At(safety).Choices(d.rules[safety]...)
 }
-
-func (d draft) protocolsOnly() Choices { return Choices{Protocols: d.settings} }
 
 // A verification is what the verify phase found.
 type verification struct {
@@ -41,6 +39,7 @@ type verification struct {
 	passed map[collectives.Safety]Choices
 	// withdrawal says why the incumbent can no longer stand, or is "".
 	withdrawal string
+	proposals  map[string]proposal
 }
 
 // A verifier is a verification under way. Levels whose files are alike share a configuration.
@@ -55,14 +54,14 @@ type verifier struct {
 	// held are the choices that the latest judgement found nothing against.
 	held []Choices
 	// reserve has each level's last choices that held, for when the time ends before
-	// they have been verified without a limit that gained nothing.
+	// they have been verified without settings that gained nothing.
 	reserve   map[collectives.Safety]Choices
 	incumbent *Result
 }
 
 func newVerifier(t target, d draft, incumbent *Result) *verifier {
 	trials := verifyingTrials(t, d)
-	d.rules = maps.Clone(d.rules)
+	d.rules, d.doubts = maps.Clone(d.rules), maps.Clone(d.doubts)
 	return &verifier{
 		target: t, draft: d, trials: trials, cost: t.costs.launch(trials), incumbent: incumbent, reserve: map[collectives.Safety]Choices{},
 	}
@@ -98,7 +97,7 @@ func verify(ctx context.Context, t target, d draft, incumbent *Result, until tim
 		return verification{}, err
 	}
 	withdrawal, err := v.withdrawal(ctx)
-	return verification{v.measured, passed, withdrawal}, err
+	return verification{v.measured, passed, withdrawal, d.proposals}, err
 }
 
 // isSettled reports whether all that is left of the draft has been measured.
@@ -106,7 +105,7 @@ func (v *verifier) isSettled() bool {
 	return !slices.ContainsFunc(v.enlist(), func(a *configuration) bool { return !a.isMeasured() })
 }
 
-// verifyingTrials returns the trials of every configuration. Point-to-point messages, and
+// verifyingTrials returns the trials of every configuration. The workloads, and
 // collectives that are only touched, are among them so that their losses are shown.
 func verifyingTrials(t target, d draft) []bench.Trial {
 	sizes, ops := heldOutSizes(t.scope), t.ops()
@@ -123,19 +122,17 @@ func verifyingTrials(t target, d draft) []bench.Trial {
 		}
 	}
 	trials := t.deployedTimings(ops, sizes)
-	for _, setting := range d.settings {
-		moved := slices.DeleteFunc(slices.Clone(sizes), func(bytes int) bool { return !setting.Moves(bytes) })
-		peers := t.peers(setting.Transport)
-		trials = append(trials, t.messageTimings(peers[max(len(peers)-1, 0):], moved)...)
+	if len(d.settings) > 0 {
+		trials = append(trials, t.workloadTimings(d.settings)...)
 	}
 	return trials
 }
 
 // enlist returns the configurations to launch, most important first, and adds new ones to the measured.
 func (v *verifier) enlist() (wanted []*configuration) {
-	all := []Choices{{}, v.draft.protocolsOnly()}
+	all := []Choices{{}}
 	for _, safety := range []collectives.Safety{collectives.Strict, collectives.Fast, collectives.Reproducible} {
-		if all = append(all, v.draft.at(safety)); v.incumbent != nil {
+		if all = append(all, v.draft.at(safety).Plain(), v.draft.at(safety)); v.incumbent != nil {
 			all = append(all, v.incumbent.Level(safety).Choices)
 		}
 	}
@@ -190,14 +187,14 @@ func (v *verifier) checkLevels(ctx context.Context) (map[collectives.Safety]Choi
 		own := v.draft.at(safety)
 		if kept, ok := v.reserve[safety]; ok && !v.measured.of(own).isMeasured() {
 			own, v.held = kept, append(v.held, kept)
-			v.note("No time was left to verify the rules without that limit, so it stays with them. It does no harm.")
+			v.note("No time was left to verify the rules without those settings, so they stay. They do no harm.")
 		}
 		if !own.Equal(safer) && !slices.ContainsFunc(v.held, own.Equal) {
 			v.noteUnverified()
 		}
 		options := []Choices{own}
-		if safer.IsEmpty() {
-			options = append(options, v.draft.protocolsOnly())
+		if len(safer.Rules) == 0 {
+			options = append(options, v.draft.at(safety).Plain())
 		}
 		for _, choices := range slices.CompactFunc(options, Choices.Equal) {
 			if choices.Equal(safer) || !slices.ContainsFunc(v.held, choices.Equal) {

@@ -12,8 +12,8 @@ import (
 	"switchpoint/internal/sys/units"
 )
 
-// smallCheckBytes is a prime number of words, which no algorithm splits evenly.
-const smallCheckBytes = 127 * bench.WordBytes
+// The sizes are prime numbers of words, which no algorithm splits evenly. The large one takes several fragments.
+const smallCheckBytes, largeCheckBytes = 127 * bench.WordBytes, 40009 * bench.WordBytes
 
 // checks returns the correctness program's trials for some choices.
 func checks(t target, d draft, choices Choices, safety collectives.Safety) []bench.Trial {
@@ -60,6 +60,14 @@ func checks(t target, d draft, choices Choices, safety collectives.Safety) []ben
 		add(bench.Trial{Task: bench.Buffered, Op: bench.PingPong, Bytes: payload, Peer: t.peers(setting.Transport)[0]},
 			bench.Trial{Task: bench.Check, Op: collectives.Alltoall, Bytes: eager, Quirks: bench.Gaps})
 	}
+	for _, knob := range choices.Knobs {
+		add(bench.MessageChecks(t.callSize(bench.Halo, largeCheckBytes))...)
+		if knob.Op != "" {
+			add(bench.Checks(knob.Op, t.callSize(knob.Op, max(wholeWords(largeCheckBytes/t.layout.Ranks), smallCheckBytes)), safety)...)
+		} else if safety == collectives.Reproducible {
+			add(bench.Trial{Task: bench.Digest, Op: collectives.Allreduce, Bytes: t.callSize(collectives.Allreduce, largeCheckBytes)})
+		}
+	}
 	return trials
 }
 
@@ -88,7 +96,7 @@ func checkCorrectness(ctx context.Context, t target, d draft, a *configuration, 
 	}
 	var doubtful []bench.Trial
 	for _, trial := range trials {
-		if _, passed := find(samples, trial); !passed || trial.Task == bench.Digest {
+		if _, passed := find(samples, trial); !passed || trial.Task == bench.Digest || trial.Task == bench.OneSided {
 			doubtful = append(doubtful, trial)
 		}
 	}
@@ -106,6 +114,8 @@ func checkCorrectness(ctx context.Context, t target, d draft, a *configuration, 
 		cause := "was not reached"
 		if i := slices.IndexFunc(faults, dooms); i >= 0 {
 			cause = faults[i].cause
+		} else if passed && trial.Task == bench.OneSided {
+			cause = "differed from the default in whether a window could be made"
 		} else if passed {
 			cause = "gave other bits"
 		}

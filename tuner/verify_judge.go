@@ -1,12 +1,12 @@
 package tuner
 
 import (
+	"maps"
 	"slices"
 
 	"switchpoint/collectives"
 	"switchpoint/internal/fit/stats"
 	"switchpoint/internal/sys/units"
-	"switchpoint/protocols"
 )
 
 const (
@@ -20,68 +20,97 @@ const (
 // While there is time to verify it anew, a doubt is enough to amend it.
 func (v *verifier) judge(mayAmend bool) {
 	v.held = []Choices{{}}
-	base, plain := v.measured.base(), v.measured.of(v.draft.protocolsOnly())
-	if plain != base {
-		if !plain.isMeasured() {
-			return
-		} else if d, found := findDefect(v.target, plain, base); found {
-			v.lowerLimit(d)
-			return
-		}
-	}
-	// Confirmed rules stand on their own gain, under limits that do no harm.
+	base := v.measured.base()
+	var sound []collectives.Safety
 	for _, safety := range collectives.Levels() {
-		a := v.measured.of(v.draft.at(safety))
-		if a == plain || !a.isMeasured() {
+		a, plain := v.measured.of(v.draft.at(safety)), v.measured.of(v.draft.at(safety).Plain())
+		if plain != base && !plain.isMeasured() {
+			sound = append(sound, safety)
+			continue
+		} else if d, found := findDefect(v.target, plain, base); found {
+			v.amend(safety, d)
+			break
+		}
+		// Confirmed rules stand on their own gain, under settings that do no harm.
+		if sound = append(sound, safety); a == plain || !a.isMeasured() {
 			continue
 		}
-		sound := v.soundRules(safety, a, plain, mayAmend)
+		rules := v.soundRules(safety, a, plain, mayAmend)
 		gains := a.gain(plain, v.differing(a.choices, plain.choices)).PPositive() < deployedAlpha
-		if delete(v.reserve, safety); len(sound) == len(a.choices.Rules) && gains && a.gain(base, isCollective).Known() {
+		if delete(v.reserve, safety); len(rules) == len(a.choices.Rules) && gains && a.gain(base, isCollective).Known() {
 			v.held, v.reserve[safety] = append(v.held, a.choices), a.choices
 		}
-		v.draft.rules[safety] = sound
+		v.draft.rules[safety] = rules
 	}
-	v.judgeLimits(plain)
+	for _, safety := range sound {
+		if !v.settlesDoubt(safety) {
+			return
+		} else if plain := v.measured.of(v.draft.at(safety).Plain()); plain.isMeasured() {
+			v.held = append(v.held, plain.choices)
+		}
+	}
 }
 
 func (a *configuration) isMeasured() bool { return a.fault != nil || len(a.rounds) >= minVerifyRounds }
 
-// lowerLimit takes the eager limit that is to blame for a defect one step down.
-func (v *verifier) lowerLimit(d defect) {
-	settings := v.draft.settings
-	i := slices.IndexFunc(settings, func(s protocols.Setting) bool {
-		return slices.ContainsFunc(d.cells, func(c cell) bool { return d.bytes >= 0 && v.moves(s, c) })
-	})
-	if i < 0 {
-		i = len(settings) - 1
-	}
-	v.note("A %s of %s did not hold up: %s.", settings[i].Transport.LimitName(), units.Bytes(settings[i].EagerLimit), d.text)
-	lower := slices.DeleteFunc(v.draft.searches[settings[i].Transport].Ladder(), func(limit protocols.Setting) bool {
-		return limit.EagerLimit < limit.DefaultLimit || limit.EagerLimit >= settings[i].EagerLimit
-	})
-	v.draft.settings = slices.Replace(slices.Clone(settings), i, i+1, lower[max(len(lower)-1, 0):]...)
-	clear(v.reserve)
+// ownSettings returns those that a level adds to the safer ones', which have held up.
+func (d draft) ownSettings(safety collectives.Safety) Settings {
+	return d.settings.Where(func(s Setting) bool { return s.Safety == safety })
 }
 
-// judgeLimits lets the limits hold by themselves if all are proven. One that
-// gains nothing is dropped, and one in doubt waits for the next look.
-func (v *verifier) judgeLimits(plain *configuration) {
-	for i, setting := range v.draft.settings {
-		gain := stats.Pool(v.draft.evidence[setting], plain.gain(v.measured.base(), v.movedBy(setting)))
-		switch {
-		case slices.Contains(v.draft.proven, setting.Transport):
-		case isProof(v.target, gain):
-			v.draft.proven = append(slices.Clip(v.draft.proven), setting.Transport)
-		case isUnlikely(gain, worthLastLook):
-			noteNoGain(v.target, setting, gain)
-			v.draft.settings = slices.Delete(slices.Clone(v.draft.settings), i, i+1)
-			return
-		default:
-			return
+// amend takes the setting that is to blame for a level's defect one step back: an
+// eager limit that moves the cells, or else the weakest knob.
+func (v *verifier) amend(safety collectives.Safety, d defect) {
+	own := v.draft.ownSettings(safety)
+	blamed := own[len(own)-1]
+	for _, s := range slices.Backward(own) {
+		if s.IsLimit() && (d.bytes >= 0 || d.op != "") && slices.ContainsFunc(d.cells, v.movedBy(s)) {
+			blamed = s
 		}
 	}
-	v.held = append(v.held, plain.choices)
+	v.note("%s did not hold up: %s.", blamed, d.text)
+	i := slices.Index(v.draft.settings, blamed)
+	v.draft.settings = slices.Replace(slices.Clone(v.draft.settings), i, i+1, v.draft.lowered(blamed)...)
+	maps.DeleteFunc(v.reserve, func(level collectives.Safety, _ Choices) bool { return level.Allows(safety) })
+	if _, isInDoubt := v.draft.doubts[safety]; isInDoubt {
+		v.draft.doubts[safety] = stats.Estimate{} // it was another set's
+	}
+}
+
+// settlesDoubt reports whether a level's own settings are proven. Those that
+// gain nothing are dropped, and those in doubt wait for the next look.
+func (v *verifier) settlesDoubt(safety collectives.Safety) bool {
+	evidence, isInDoubt := v.draft.doubts[safety]
+	own, all := v.draft.ownSettings(safety), v.draft.settings.At(safety)
+	if !isInDoubt || len(own) == 0 {
+		return true
+	}
+	gain := stats.Pool(evidence, v.measured.of(all.Choices()).gain(v.measured.of(all.Without(own...).Choices()), v.judgedOn(v.draft.proposals, own...)))
+	if isProof(v.target, gain) {
+		delete(v.draft.doubts, safety)
+		return true
+	} else if isUnlikely(gain, worthLastLook) {
+		noteNoGain(v.target, own, gain)
+		v.draft.settings = v.draft.settings.Without(own...)
+	}
+	return false
+}
+
+// judgedOn is actedOnBy for settings that may have been amended, or found elsewhere.
+func (t target) judgedOn(known map[string]proposal, settings ...Setting) filter {
+	var proposals []proposal
+	for _, s := range settings {
+		proposals = append(proposals, t.proposalFor(known, s))
+	}
+	return t.actedOnBy(proposals...)
+}
+
+// proposalFor returns a setting's own proposal, or else one that says nothing of it.
+func (t target) proposalFor(known map[string]proposal, s Setting) proposal {
+	if p := known[s.Name]; p.Setting == s {
+		return p
+	}
+	return proposal{Setting: s, toBytes: t.scope.MaxBytes}
 }
 
 func coveredBy(rule collectives.Rule) filter {

@@ -2,7 +2,6 @@ package tuner
 
 import (
 	"context"
-	"math"
 	"slices"
 	"time"
 
@@ -13,18 +12,18 @@ const (
 	retestRounds = 6
 	// retestShare of the budget may be spent beyond it on a retest.
 	retestShare = 0.04
-	// A retest succeeds if no more than this share of MaxLoss is seen again.
+	// A retest succeeds if no more than this share of the tolerated loss is seen again.
 	clearingShare = 0.75
 )
 
-// retest times again, in launches of their own, the sizes that seem to lose
-// although their configuration leaves them alone. Among dozens of noisy sizes one now and
+// retest times again, in launches of their own, the places that seem to lose
+// although nothing is known to touch them. Among dozens of noisy sizes one now and
 // then does, and it would cost the whole tuning.
 func (v *verifier) retest(ctx context.Context, until time.Duration) error {
 	suspects, fresh := []*configuration{v.measured.base()}, []*configuration{newConfiguration(v.measured.base().choices)}
 	var cells []cell
 	for _, a := range v.enlist()[1:] {
-		if losses := slices.DeleteFunc(losingSizes(v.target, a, v.measured.base()), func(l sizeLoss) bool { return l.touched }); len(losses) > 0 {
+		if losses := slices.DeleteFunc(losingPlaces(v.target, a, v.measured.base()), func(l loss) bool { return l.touched }); len(losses) > 0 {
 			suspects, fresh = append(suspects, a), append(fresh, newConfiguration(a.choices))
 			for _, loss := range losses {
 				cells = append(cells, loss.cells...)
@@ -40,9 +39,9 @@ func (v *verifier) retest(ctx context.Context, until time.Duration) error {
 		}
 	}
 	for i, a := range suspects {
-		for _, loss := range losingSizes(v.target, a, v.measured.base()) {
+		for _, loss := range losingPlaces(v.target, a, v.measured.base()) {
 			gain := fresh[i].gainAt(fresh[0], loss.distance, loss.cells)
-			if !loss.touched && gain.Known() && gain.Mean > math.Log(1-clearingShare*v.plan.MaxLoss) {
+			if !loss.touched && gain.Known() && gain.Mean > clearingShare*loss.tolerance {
 				a.cleared = append(a.cleared, loss.place)
 			}
 		}

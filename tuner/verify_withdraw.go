@@ -3,12 +3,10 @@ package tuner
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
 	"switchpoint/bench"
 	"switchpoint/collectives"
-	"switchpoint/protocols"
 )
 
 // withdrawalLooks are the rounds after which a suspected loss is tested.
@@ -43,9 +41,9 @@ func (v *verifier) withdrawal(ctx context.Context) (string, error) {
 
 // forbidden returns why published choices may no longer be used, or "".
 func forbidden(t target, choices Choices) string {
-	for _, s := range choices.Protocols {
+	for _, s := range choices.Settings() {
 		if !t.plan.allows(s) {
-			return "the configuration no longer allows its eager limit"
+			return "the configuration no longer allows its " + s.String()
 		}
 	}
 	for _, rule := range choices.Rules {
@@ -57,10 +55,6 @@ func forbidden(t target, choices Choices) string {
 		}
 	}
 	return ""
-}
-
-func (p Plan) allows(s protocols.Setting) bool {
-	return s.EagerLimit <= p.MaxEager && (s.EagerLimit >= s.DefaultLimit || p.AllowLowerEager)
 }
 
 // proveLoss times the cells of a suspected loss again, and describes it if it is
@@ -76,11 +70,11 @@ func (v *verifier) proveLoss(ctx context.Context, choices Choices, d defect, alp
 			}
 		}
 		gain := old.gainAt(base, d.distance, d.cells)
-		switch isLarge := d.bytes < 0 || gain.Mean < math.Log(1-clearingShare*v.plan.MaxLoss); {
+		switch isLarge := gain.Mean < clearingShare*d.tolerance; {
 		case old.fault != nil:
 			return old.fault.String(), nil
 		case isLarge && gain.PNegative() < alpha/float64(len(withdrawalLooks)):
-			return lossOf(d.bytes, d.cells, d.distance, math.Exp(gain.Mean)).text, nil
+			return d.describe(gain), nil
 		case gain.Known() && (gain.Mean > 0 || !isLarge):
 			return "", nil
 		}

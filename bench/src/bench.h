@@ -8,12 +8,13 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
-enum { NAME_BYTES = 32, SETTINGS_BYTES = 512, NO_PEER = 0 };
+enum { NAME_BYTES = 256, SETTINGS_BYTES = 512, NO_PEER = 0 };
 enum { TAG_SYNC = 1, TAG_DATA, TAG_REPLY };
 
 struct trial {
-  char task[NAME_BYTES];
+  char task[32];
   char op[NAME_BYTES];
   size_t bytes;
   int peer;       /* rank 0's partner, for messages and the distance probe */
@@ -43,6 +44,7 @@ bool sync_any(bool mine);
 
 /* node.c */
 void report_placement(void);
+double resident_bytes(void);
 
 /* health.c */
 struct outcome report_health(const struct trial *trial);
@@ -59,27 +61,39 @@ void variant_enter(const char *settings);
 void variant_leave(void);
 MPI_Comm variant_communicator(const char *settings);
 void variants_close(void);
+void start_tool_interface(void);
+
+/* readback.c */
+struct outcome read_parameter(const struct trial *trial);
 
 /* timing.c */
 struct call {
   double *send, *receive;
   int count, peer;
+  int me, size; /* in the communicator */
   const int *counts;
   MPI_Comm comm;
 };
 typedef int (*call_fn)(const struct call *);
 double time_once(call_fn run, const struct call *call);
-bool counts_as_sample(double first);
 struct outcome time_until_stable(call_fn run, const struct call *call,
                                  double first, double slice);
+struct outcome time_after_first(const struct trial *trial, call_fn run,
+                                const struct call *call, double first);
 
 /* trends.c */
 bool is_foretold(const struct trial *trial, double seconds);
 void extend_trend(const struct trial *trial, double seconds);
 
 /* collectives.c */
+double sent_value(int source, size_t index);
 struct outcome time_collective(const struct trial *trial);
 struct outcome try_collective(const struct trial *trial);
+
+/* workloads.c */
+void read_replay(FILE *plan);
+bool is_workload(const char *name);
+struct outcome time_workload(const struct trial *trial);
 
 /* messages.c */
 struct call prepare_messages(const struct trial *trial, int messages);
@@ -88,13 +102,16 @@ struct outcome time_messages(const struct trial *trial);
 struct outcome probe_eager_limit(const struct trial *trial);
 struct outcome probe_blocking_limit(const struct trial *trial);
 struct outcome check_buffered_sends(const struct trial *trial);
+struct outcome flood_receiver(const struct trial *trial);
 
 /* roundtrips.c */
 struct outcome time_round_trips(const struct trial *trial);
 struct outcome time_local_reduction(const struct trial *trial);
 
-/* check.c, digest.c */
+/* check.c, digest.c, traffic.c */
 struct outcome check_collective(const struct trial *trial);
 struct outcome digest_reduction(const struct trial *trial);
+struct outcome check_traffic(const struct trial *trial);
+struct outcome check_one_sided(const struct trial *trial);
 
 #endif

@@ -18,7 +18,7 @@ static int alltoall(const struct call *c) {
 }
 static int barrier(const struct call *c) { return MPI_Barrier(c->comm); }
 static int bcast(const struct call *c) {
-  return MPI_Bcast(rank == 0 ? c->send : c->receive, c->count, MPI_DOUBLE, 0,
+  return MPI_Bcast(c->me == 0 ? c->send : c->receive, c->count, MPI_DOUBLE, 0,
                    c->comm);
 }
 static int gather(const struct call *c) {
@@ -38,19 +38,6 @@ static int scatter(const struct call *c) {
                      MPI_DOUBLE, 0, c->comm);
 }
 
-static int trade(const struct call *c, int to, int from) {
-  return MPI_Sendrecv(c->send, c->count, MPI_DOUBLE, to % ranks, TAG_DATA,
-                      c->receive, c->count, MPI_DOUBLE, from % ranks, TAG_DATA,
-                      c->comm, MPI_STATUS_IGNORE);
-}
-
-/* A swap as in a transpose, then a shift as in a halo. Only in a swap does a
- * handshake queue behind the partner's data. */
-static int exchange(const struct call *c) {
-  int error = trade(c, ranks - 1 - rank, ranks - 1 - rank);
-  return error ? error : trade(c, rank + 1, rank + ranks - 1);
-}
-
 enum receivers { ALL, ROOT, OTHERS };
 
 static const struct collective {
@@ -58,7 +45,6 @@ static const struct collective {
   call_fn run;
   bool deals;    /* each rank is sent a block of its own */
   bool collects; /* a block arrives from each rank */
-  bool shifts;   /* a block arrives from the rank before */
   bool sums;
   enum receivers receivers;
 } collectives[] = {
@@ -67,7 +53,6 @@ static const struct collective {
     {"alltoall", alltoall, .deals = true, .collects = true},
     {"barrier", barrier, .receivers = ALL},
     {"bcast", bcast, .receivers = OTHERS},
-    {"exchange", exchange, .shifts = true},
     {"gather", gather, .collects = true, .receivers = ROOT},
     {"reduce", reduce, .sums = true, .receivers = ROOT},
     {"reduce_scatter", reduce_scatter, .deals = true, .sums = true},
@@ -75,8 +60,10 @@ static const struct collective {
 };
 
 static const struct collective *find_collective(const char *name) {
+  size_t length = strcspn(name, "/");
   for (size_t i = 0; i < sizeof collectives / sizeof *collectives; i++)
-    if (strcmp(collectives[i].name, name) == 0)
+    if (strlen(collectives[i].name) == length &&
+        strncmp(collectives[i].name, name, length) == 0)
       return &collectives[i];
   die("unknown collective", name);
 }
@@ -92,18 +79,37 @@ static double index_part(size_t index) {
   return (int)((index * UINT64_C(0x9E3779B97F4A7C15)) >> (64 - PART_BITS));
 }
 
-static double sent_value(int source, size_t index) {
+double sent_value(int source, size_t index) {
   return rank_part(source) + index_part(index);
 }
 
 static size_t send_count(const struct collective *op, const struct call *call) {
-  return (size_t)call->count * (op->deals ? ranks : 1);
+  return (size_t)call->count * (op->deals ? call->size : 1);
 }
 
-static int received_blocks(const struct collective *op) {
-  if (op->receivers == (rank == 0 ? OTHERS : ROOT))
+static int received_blocks(const struct collective *op,
+                           const struct call *call) {
+  if (op->receivers == (call->me == 0 ? OTHERS : ROOT))
     return 0;
-  return op->collects ? ranks : 1;
+  return op->collects ? call->size : 1;
+}
+
+/* An operation such as "alltoall/4x2" runs on groups of 4 ranks, 2 apart. */
+static MPI_Comm communicator_of(const struct trial *trial) {
+  static MPI_Comm group = MPI_COMM_NULL;
+  static int made_size, made_stride;
+  int size, stride;
+  if (sscanf(trial->op, "%*[^/]/%dx%d", &size, &stride) != 2)
+    return variant_communicator(trial->variant);
+  if (size != made_size || stride != made_stride) {
+    if (group != MPI_COMM_NULL)
+      MPI_Comm_free(&group);
+    MPI_Comm_split(MPI_COMM_WORLD, rank / (size * stride) * stride + rank % stride,
+                   rank, &group);
+    made_size = size;
+    made_stride = stride;
+  }
+  return group;
 }
 
 /* The buffers only grow, so that trials do not pay for fresh pages. */
@@ -112,8 +118,12 @@ static struct call prepare(const struct collective *op,
   static double *send, *receive;
   static size_t capacity;
   static int *counts;
-  struct call call = {.count = (int)(trial->bytes / sizeof(double))};
-  size_t needed = (size_t)call.count * (op->deals || op->collects ? ranks : 1);
+  struct call call = {.count = (int)(trial->bytes / sizeof(double)),
+                      .comm = communicator_of(trial)};
+  MPI_Comm_rank(call.comm, &call.me);
+  MPI_Comm_size(call.comm, &call.size);
+  size_t needed =
+      (size_t)call.count * (op->deals || op->collects ? call.size : 1);
   if (needed >= capacity) {
     free(send);
     free(receive);
@@ -123,15 +133,14 @@ static struct call prepare(const struct collective *op,
   }
   if (counts == NULL)
     counts = allocate(ranks * sizeof *counts);
-  for (int i = 0; i < ranks; i++)
+  for (int i = 0; i < call.size; i++)
     counts[i] = call.count;
   for (size_t i = 0, sent = send_count(op, &call); i < sent; i++)
-    send[i] = sent_value(rank, i);
-  memset(receive, 0, trial->bytes * received_blocks(op));
+    send[i] = sent_value(call.me, i);
+  memset(receive, 0, trial->bytes * received_blocks(op, &call));
   call.send = send;
   call.receive = receive;
   call.counts = counts;
-  call.comm = variant_communicator(trial->variant);
   return call;
 }
 
@@ -140,16 +149,16 @@ static bool data_is_wrong(const struct collective *op,
                           const struct call *call) {
   bool wrong = false;
   for (size_t i = 0, sent = send_count(op, call); i < sent; i++)
-    wrong |= call->send[i] != sent_value(rank, i);
-  size_t count = call->count, offset = op->deals ? rank * count : 0;
+    wrong |= call->send[i] != sent_value(call->me, i);
+  size_t count = call->count, offset = op->deals ? call->me * count : 0;
   double rank_sum = 0;
-  for (int source = 0; op->sums && source < ranks; source++)
+  for (int source = 0; op->sums && source < call->size; source++)
     rank_sum += rank_part(source);
-  for (int block = 0; block < received_blocks(op); block++)
+  for (int block = 0; block < received_blocks(op, call); block++)
     for (size_t i = 0; i < count; i++) {
-      int source = op->shifts ? (rank + ranks - 1) % ranks : block;
-      double expected = op->sums ? rank_sum + index_part(offset + i) * ranks
-                                 : sent_value(source, offset + i);
+      double expected = op->sums
+                            ? rank_sum + index_part(offset + i) * call->size
+                            : sent_value(block, offset + i);
       wrong |= call->receive[block * count + i] != expected;
     }
   return wrong;
@@ -161,11 +170,7 @@ struct outcome time_collective(const struct trial *trial) {
   double first = time_once(op->run, &call);
   if (sync_any(data_is_wrong(op, &call)))
     return (struct outcome){.wrong = true};
-  if (counts_as_sample(first) && !is_foretold(trial, first))
-    first = time_once(op->run, &call);
-  struct outcome outcome = time_until_stable(op->run, &call, first, trial->slice);
-  extend_trend(trial, outcome.value * 1e-6);
-  return outcome;
+  return time_after_first(trial, op->run, &call, first);
 }
 
 /* Makes one call, and gives 1 if the library refused it. */

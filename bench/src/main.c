@@ -1,6 +1,7 @@
 /* usage: bench PLAN STOP KILL
- * Rank 0 reads PLAN, a trial to a line. No trial starts later than STOP
- * seconds after the first, and no rank lives longer than KILL seconds. */
+ * Rank 0 reads PLAN: the messages to replay, and then a trial to a line. No
+ * trial starts later than STOP seconds after the first, and no rank lives
+ * longer than KILL seconds. */
 #include "bench.h"
 
 #include <stdio.h>
@@ -9,16 +10,22 @@
 
 int rank, ranks;
 
+static struct outcome time_call(const struct trial *trial) {
+  return is_workload(trial->op) ? time_workload(trial) : time_collective(trial);
+}
+
 static const struct task {
   const char *name;
   struct outcome (*run)(const struct trial *);
 } tasks[] = {
-    {"time", time_collective},   {"try", try_collective},
+    {"time", time_call},         {"try", try_collective},
     {"messages", time_messages}, {"eager", probe_eager_limit},
     {"check", check_collective}, {"buffered", check_buffered_sends},
     {"digest", digest_reduction}, {"trains", time_round_trips},
     {"add", time_local_reduction}, {"health", report_health},
-    {"blocking", probe_blocking_limit},
+    {"blocking", probe_blocking_limit}, {"traffic", check_traffic},
+    {"onesided", check_one_sided}, {"flood", flood_receiver},
+    {"read", read_parameter},
 };
 
 _Noreturn void die(const char *what, const char *detail) {
@@ -38,7 +45,7 @@ void *allocate(size_t bytes) {
 static bool next_trial(FILE *plan, double stop, struct trial *trial) {
   memset(trial, 0, sizeof *trial);
   if (rank == 0 && MPI_Wtime() < stop) {
-    int fields = fscanf(plan, "%31s %31s %zu %d %u %lf %511s", trial->task,
+    int fields = fscanf(plan, "%31s %255s %zu %d %u %lf %511s", trial->task,
                         trial->op, &trial->bytes, &trial->peer, &trial->quirks,
                         &trial->slice, trial->variant);
     if (fields != 7 && fields != EOF)
@@ -85,6 +92,7 @@ int main(int argc, char **argv) {
   FILE *plan = NULL;
   if (rank == 0 && (plan = fopen(argv[1], "r")) == NULL)
     die("cannot read the plan", argv[1]);
+  read_replay(plan);
   distance_open();
   /* Libraries connect, and set up their fast paths, only after some traffic. */
   for (int i = 0; i < 32; i++)

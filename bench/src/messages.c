@@ -1,11 +1,13 @@
 /* Point-to-point trials between rank 0 and one peer. */
 #include "bench.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* A window holds many small messages, but few that are slow to send. */
 enum { MIN_WINDOW = 2, MAX_WINDOW = 64, WINDOW_BYTES = 512 * 1024 };
+enum { MIN_FLOOD = 4, MAX_FLOOD = 1024, FLOOD_BYTES = 4 << 20 };
 enum { PROBE_ROUND_TRIPS = 4 };
 static const double patience_seconds = 0.01;
 
@@ -163,4 +165,25 @@ struct outcome check_buffered_sends(const struct trial *trial) {
   MPI_Recv(c.receive, c.count, MPI_BYTE, c.peer, TAG_DATA, c.comm,
            MPI_STATUS_IGNORE);
   return (struct outcome){.wrong = finish_messages(trial, &c), .calls = 1};
+}
+
+/* Gives rank 0's memory while the peer's messages wait for their receives. */
+struct outcome flood_receiver(const struct trial *trial) {
+  int count = (int)fmin(fmax(FLOOD_BYTES / (trial->bytes + 1), MIN_FLOOD), MAX_FLOOD);
+  struct call c = prepare_messages(trial, 1);
+  MPI_Request requests[MAX_FLOOD];
+  for (int i = 0; i < count && rank != 0; i++)
+    MPI_Isend(c.send, c.count, MPI_BYTE, c.peer, TAG_DATA, c.comm, &requests[i]);
+  for (int trip = 0; trip < PROBE_ROUND_TRIPS; trip++)
+    round_trip(NULL, NULL, 0, c.peer, TAG_REPLY);
+  double memory = resident_bytes();
+  for (int i = 0; i < count; i++)
+    if (rank == 0)
+      MPI_Recv(c.receive, c.count, MPI_BYTE, c.peer, TAG_DATA, c.comm,
+               MPI_STATUS_IGNORE);
+    else
+      MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
+  bool wrong = rank == 0 && memcmp(c.send, c.receive, trial->bytes) != 0;
+  finish_messages(trial, &c);
+  return (struct outcome){.wrong = wrong, .value = memory, .calls = count};
 }

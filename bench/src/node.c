@@ -44,6 +44,12 @@ static long long usable_memory(void) {
   return bytes;
 }
 
+double resident_bytes(void) {
+  char value[LINE_BYTES];
+  read_field("/proc/self/status", "VmRSS", value);
+  return atof(value) * 1024;
+}
+
 /* Lists the cores that the rank may use, each by its first hardware thread. */
 static void list_cores(char *list) {
   cpu_set_t allowed, listed;

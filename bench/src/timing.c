@@ -29,7 +29,9 @@ double time_once(call_fn run, const struct call *call) {
   return seconds;
 }
 
-bool counts_as_sample(double first) { return first >= self_warming_seconds; }
+static bool counts_as_sample(double first) {
+  return first >= self_warming_seconds;
+}
 
 static int ascending(const void *a, const void *b) {
   double x = *(const double *)a, y = *(const double *)b;
@@ -76,4 +78,14 @@ struct outcome time_until_stable(call_fn run, const struct call *call,
       break;
   }
   return (struct outcome){.value = estimate * 1e6, .calls = calls};
+}
+
+/* The same for a trial whose first call may have had to set up connections. */
+struct outcome time_after_first(const struct trial *trial, call_fn run,
+                                const struct call *call, double first) {
+  if (counts_as_sample(first) && !is_foretold(trial, first))
+    first = time_once(run, call);
+  struct outcome outcome = time_until_stable(run, call, first, trial->slice);
+  extend_trend(trial, outcome.value * 1e-6);
+  return outcome;
 }

@@ -35,15 +35,20 @@ static int swap_variable(const char *name, int value) {
   return previous;
 }
 
+/* Started late because it is slow, and most launches never need it. */
+void start_tool_interface(void) {
+  int level;
+  if (!started && MPI_T_init_thread(MPI_THREAD_SINGLE, &level) != MPI_SUCCESS)
+    die("cannot reach the library's variables", "MPI_T does not start");
+  started = true;
+}
+
 void variant_enter(const char *settings) {
-  int value, used, level;
+  int value, used;
   while (entered < MAX_SETTINGS &&
          sscanf(settings, "%127[^=]=%d%n", written[entered].name, &value,
                 &used) == 2) {
-    /* Started late because it is slow, and most launches never need it. */
-    if (!started && MPI_T_init_thread(MPI_THREAD_SINGLE, &level) != MPI_SUCCESS)
-      die("cannot switch algorithms", "MPI_T does not start");
-    started = true;
+    start_tool_interface();
     written[entered].previous = swap_variable(written[entered].name, value);
     entered++;
     settings += used + (settings[used] == ',');

@@ -7,9 +7,12 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
+	"switchpoint/internal/app"
+	"switchpoint/internal/fit/p2p"
 	"switchpoint/internal/report/pages"
 	"switchpoint/internal/report/terminal"
 	"switchpoint/internal/site"
+	"switchpoint/internal/site/config"
 	"switchpoint/internal/tuning/profile"
 	"switchpoint/store"
 )
@@ -38,16 +41,22 @@ func (a *cli) profiles(cmd *cobra.Command, name string, filter store.Filter) (fo
 func newAppShowCommand(a *cli) *cobra.Command {
 	var id string
 	var html bool
-	cmd := &cobra.Command{Use: "show NAME", Short: "Show an application's newest profile", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{Use: "show NAME", Short: "Show an application's newest profile, and what tuning could gain", Args: cobra.ExactArgs(1)}
 	cmd.RunE = a.action(func(cmd *cobra.Command, args []string) error {
-		switch found, err := a.profiles(cmd, args[0], store.Filter{ID: id, Limit: 1}); {
-		case err != nil:
+		found, err := a.profiles(cmd, args[0], store.Filter{ID: id, Limit: 1})
+		if err != nil {
 			return err
-		case html && !a.json:
-			return pages.WriteHTML(a.stdout, pages.OfProfile(found[0]))
-		default:
-			return showPage(a, found[0], pages.OfProfile)
 		}
+		a.config.Partition = config.Name(found[0].Partition)
+		_, results, err := a.swept()
+		if err != nil {
+			return err
+		}
+		profiled := pages.Profiled{Profile: found[0], Potential: app.PotentialOf(found[0], p2p.Of(results, a.safety()).Network)}
+		if html && !a.json {
+			return pages.WriteHTML(a.stdout, pages.OfProfile(profiled))
+		}
+		return showPage(a, profiled, pages.OfProfile)
 	})
 	a.partitionFlag(cmd)
 	a.jsonFlag(cmd)

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"switchpoint/internal/app"
-	"switchpoint/internal/fit/stats"
 	"switchpoint/internal/report/terminal"
 	"switchpoint/internal/site"
 	"switchpoint/internal/site/config"
@@ -27,9 +26,10 @@ func newAppTuneCommand(a *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tune NAME",
 		Short: "Tune just the calls that an application makes",
-		Long: `Sweep the cells that matter to the newest profile, on its layout. Then run the
-profiled command again, against the general tuning or the default, and unless it is
-slower serve the result to 'env --app NAME'.`,
+		Long: `Replay the newest profile's messages and collectives on its layout, and search the
+knobs and algorithms on those. If the budget allows, run the profiled command again,
+against the general tuning or the default. Unless it is slower, serve the result to
+'env --app NAME'.`,
 		Args: cobra.ExactArgs(1),
 	}
 	cmd.RunE = a.action(func(cmd *cobra.Command, args []string) error {
@@ -46,7 +46,7 @@ slower serve the result to 'env --app NAME'.`,
 		if queued, err := batch.MustSubmit(cmd.Context(), a.config, a.env, true); err != nil {
 			return err
 		} else if queued {
-			return a.allocate(t.Profile.Layout, t.Budget+time.Duration(4*stats.FewestPairs*t.Profile.Seconds)*time.Second)
+			return a.allocate(t.Profile.Layout, 2*t.Budget)
 		}
 		if t.Request, err = a.request(cmd); err != nil {
 			return err
@@ -69,7 +69,7 @@ slower serve the result to 'env --app NAME'.`,
 		if result.Comparison != nil {
 			err = a.keep(cmd.Context(), a.home.PostComparison(*result.Comparison))
 		}
-		return errors.Join(err, show(a, result, func(t app.Tuned) string { return terminal.Tuned(t, a.safety()) }))
+		return errors.Join(err, show(a, result, terminal.Tuned))
 	})
 	a.toolFlags(cmd)
 	a.jsonFlag(cmd)

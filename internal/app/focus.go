@@ -18,11 +18,17 @@ const (
 	mostBytes = 16 << 20
 )
 
+// collectiveOf returns the collective that a function is, if rules exist for it.
+func collectiveOf(function string) (collectives.Op, bool) {
+	op, err := collectives.ParseOp(strings.ToLower(strings.TrimPrefix(function, "MPI_")))
+	return op, err == nil
+}
+
 // focusOf returns the cells that matter to a profile, the costliest first, with
 // their shares of the run's time.
 //
-// Rules reach only blocking collectives on all ranks. The messages of everything
-// else meet the eager limit, and count as an exchange of that size.
+// A blocking collective is timed as itself, on communicators like the program's. The
+// messages of everything else are timed as the replay of its pattern, at their sizes.
 func focusOf(p profile.Profile) (focus []tuner.Focus) {
 	type cell struct {
 		op    collectives.Op
@@ -30,20 +36,30 @@ func focusOf(p profile.Profile) (focus []tuner.Focus) {
 	}
 	seconds, sent := map[cell]float64{}, map[cell]float64{}
 	var exchanging, weights float64
+	pattern := bench.Replayed
+	if len(p.Traffic) == 0 {
+		pattern = bench.Exchange
+	}
 	for name, call := range p.Calls {
 		kind, _ := profile.PatternOf(name)
-		op, notTuned := collectives.ParseOp(strings.ToLower(strings.TrimPrefix(name, "MPI_")))
+		op, isBlocking := collectiveOf(name)
 		for _, on := range call.Communicators {
 			for _, bucket := range on.Sizes {
 				bytes := int(min(max(bucket.FromBytes, bench.WordBytes), mostBytes/2))
 				switch {
-				case notTuned == nil && on.Ranks == p.Ranks:
+				case kind == collectives.Synchronisation:
+					if isBlocking && on.Ranks == p.Ranks {
+						seconds[cell{op, 0}] += bucket.Seconds
+					}
+				case isBlocking && on.Ranks == p.Ranks:
 					seconds[cell{op, bytes}] += bucket.Seconds
-				case kind != collectives.Synchronisation:
+				case isBlocking && on.Ranks > 1:
+					seconds[cell{within(op, on, p.Ranks), bytes}] += bucket.Seconds
+				case !isBlocking:
 					exchanging += bucket.Seconds
 					// Waits have the time and sends the sizes. A start-up costs about what 4 KiB do.
 					if weight := float64(bucket.Bytes + 4096*bucket.Count); bucket.Bytes > 0 && (kind != profile.PointToPoint || profile.Sends(name)) {
-						sent[cell{bench.Exchange, bytes}] += weight
+						sent[cell{pattern, bytes}] += weight
 						weights += weight
 					}
 				}
@@ -62,4 +78,13 @@ func focusOf(p profile.Profile) (focus []tuner.Focus) {
 		return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(a.Op, b.Op), a.FromBytes-b.FromBytes)
 	})
 	return focus
+}
+
+// within returns a collective on communicators like some of the program's. Those
+// that cannot tile the world at their stride are taken to be neighbours.
+func within(op collectives.Op, on profile.Communicator, world int) collectives.Op {
+	if on.Stride > 0 && world%(on.Ranks*on.Stride) == 0 {
+		return bench.Within(op, on.Ranks, on.Stride)
+	}
+	return bench.Within(op, on.Ranks, 1)
 }

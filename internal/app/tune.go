@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"switchpoint/collectives"
+	"switchpoint/internal/fit/stats"
 	"switchpoint/internal/site"
 	"switchpoint/internal/site/config"
 	"switchpoint/internal/sweep/compare"
@@ -17,8 +18,12 @@ import (
 	"switchpoint/tuner"
 )
 
-// sweepShare of the budget goes on the sweep, and the rest on the program itself.
-const sweepShare = 0.6
+const (
+	// The program itself is run if its fewest pairs take no more than confirmShare of the budget.
+	confirmShare = 0.6
+	// startUp is what a run is taken to need beyond its profiled time.
+	startUp = 700 * time.Millisecond
+)
 
 // A Tuner tunes for one profile.
 type Tuner struct {
@@ -42,6 +47,10 @@ type Tuned struct {
 	Served  bool    `json:"served"`
 	Reason  string  `json:"reason,omitempty"`
 	Seconds float64 `json:"seconds"`
+	// Safety is the level that was asked for, or else the safest that has any settings.
+	Safety collectives.Safety `json:"safety"`
+	// Notes say what the budget did not allow.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // Tune sweeps the profile's cells. The result stays staged until the program has shown no loss by it.
@@ -55,16 +64,35 @@ func (t Tuner) Tune(ctx context.Context) (result Tuned, err error) {
 		return result, usage.Mark(fmt.Errorf("%s has %s, so it cannot be run at fast: leave out --safety", p.Name, p.BeyondFast[0]))
 	}
 	job := t.Job.Job
-	job.App, job.Focus, job.Config.Staging = p.Name, result.Focus, true
+	job.App, job.Focus, job.Replay, job.Config.Staging = p.Name, result.Focus, replayOf(p), true
 	job.Config.Mpirun, job.Config.Ranks, job.Config.PPN = t.Request.Launcher, config.Counts{p.Ranks}, config.Counts{p.PPN}
-	job.Config.Budget = config.Duration(time.Duration(sweepShare * float64(t.Budget)).Round(time.Second))
+	confirming := (2 * stats.FewestPairs * t.runTime()).Round(time.Second)
+	if enough := time.Duration(float64(confirming) / confirmShare).Round(time.Second); t.Confirm && enough > t.Budget {
+		result.Notes = append(result.Notes, fmt.Sprintf("The program itself was not run, since %d pairs of runs take about %s. --budget %s would run it, and so does 'switchpoint compare --app'.",
+			stats.FewestPairs, confirming, enough))
+		t.Confirm = false
+	}
+	if !t.Confirm {
+		confirming = 0
+	}
+	job.Config.Budget = config.Duration(t.Budget - confirming)
 	if len(p.BeyondFast) > 0 {
 		job.Riskiest = collectives.Strict
 	}
 	if result.Tuning, err = job.Run(ctx); err != nil {
-		return result, tooSmall(err)
+		if small, ok := errors.AsType[tuner.BudgetError](err); ok {
+			err = tuner.BudgetError{Budget: t.Budget, Enough: small.Enough + confirming}
+		}
+		return result, err
 	}
-	switch swept := result.Tuning.Results[0]; {
+	if advised := time.Duration(result.Tuning.AdvisedSeconds) * time.Second; advised > 0 {
+		result.Notes = append(result.Notes, fmt.Sprintf("A step needed more time than its share of the budget: tune again with --budget %s.", advised+confirming))
+	}
+	swept := result.Tuning.Results[0]
+	result.Safety = safestTuned(swept, t.Request.Safety)
+	switch {
+	case swept.Standing == tuning.Inconclusive:
+		result.Reason = "the time ran out before anything was proven"
 	case swept.Level(collectives.Fast).IsEmpty():
 		result.Reason = "nothing beat the default on the program's cells"
 	case t.Confirm && !swept.Level(t.Request.Safety).IsEmpty():
@@ -87,24 +115,28 @@ func (t Tuner) Tune(ctx context.Context) (result Tuned, err error) {
 	return result, err
 }
 
-// tooSmall restates a sweep's error for the whole budget.
-func tooSmall(err error) error {
-	if small, ok := errors.AsType[tuner.BudgetError](err); ok {
-		whole := func(d time.Duration) time.Duration { return time.Duration(float64(d) / sweepShare).Round(time.Second) }
-		return tuner.BudgetError{Budget: whole(small.Budget), Enough: whole(small.Enough)}
+// safestTuned returns the safest level, from some level on, that has any settings.
+func safestTuned(result tuning.Result, asked collectives.Safety) collectives.Safety {
+	for _, safety := range collectives.Levels() {
+		if safety.Allows(asked) && !result.Level(safety).IsEmpty() {
+			return safety
+		}
 	}
-	return err
+	return asked
+}
+
+func (t Tuner) runTime() time.Duration {
+	return startUp + time.Duration(t.Profile.Seconds*float64(time.Second))
 }
 
 // confirm compares with what the program would get otherwise. It takes the fewest
-// pairs that say anything, even past the budget.
+// pairs that say anything, even if the sweep has overrun its time.
 func (t Tuner) confirm(ctx context.Context, id string, left time.Duration) (tuning.Comparison, error) {
-	const startUp, slack = 2 * time.Second, 3
-	run := startUp + time.Duration(t.Profile.Seconds*float64(time.Second))
+	const slack = 3
 	t.Name, t.Baseline, t.Tuned, t.Budget = t.Profile.Name, tuning.Default, id, left
 	if general, err := t.Request.Settings(); err == nil && len(general.Variables) > 0 {
 		t.Baseline = compare.Current
 	}
 	t.Request.App, t.Request.Layout = t.Profile.Name, t.Profile.Layout
-	return t.Program(ctx, compare.Program{Command: t.Profile.Command, Directory: t.Profile.Directory, Timeout: time.Minute + slack*run, Insist: true})
+	return t.Program(ctx, compare.Program{Command: t.Profile.Command, Directory: t.Profile.Directory, Timeout: time.Minute + slack*t.runTime(), Insist: true})
 }

@@ -80,6 +80,8 @@ type Racer interface {
 type Vetter interface {
 	// Vet says what a candidate needs, and whether it runs as itself on a rank count.
 	Vet(op collectives.Op, candidate collectives.Candidate, ranks int) (collectives.Offer, bool)
+	// Safest returns the safest level at which a collective can have a rule.
+	Safest(collectives.Op) collectives.Safety
 	// CheckRules says where the library would not read a rules file as its
 	// writer meant, and where the rules are unsafe.
 	CheckRules(text string) []Finding

@@ -22,12 +22,14 @@ type Summary struct {
 	Cells   []tuning.CellGain `json:"cells"`
 }
 
-// A Change is a rule or a protocol setting, with its gain where it applies.
+// A Change is a rule or a knob's setting, with its gain where it applies.
 type Change struct {
 	What      string      `json:"what"`
 	FromBytes int         `json:"from_bytes"`
 	ToBytes   int         `json:"to_bytes"`
 	Gain      *stats.Gain `json:"gain"`
+	// Price is a knob's.
+	Price string `json:"price,omitempty"`
 }
 
 // SummaryOf sums up a level's verdict, or else the curves that it was selected on.
@@ -43,15 +45,19 @@ func SummaryOf(result tuning.Result, safety collectives.Safety, evidence Evidenc
 	if all := slices.Concat(verdict.Losses, verdict.Cells); len(all) > 0 {
 		s.Worst = new(slices.MinFunc(all, tuning.CellGain.Compare))
 	}
-	for _, p := range level.Protocols {
-		what := fmt.Sprintf("%s (%sx memory a message)", p.Transport.LimitName(), units.Number(p.MemoryFactor(), 2))
-		s.Changes = append(s.Changes, Change{what, min(p.DefaultLimit, p.EagerLimit), max(p.DefaultLimit, p.EagerLimit), nil})
+	for i, e := range level.Effects() {
+		what := e.Name + "=" + e.Value
+		if i < len(level.Protocols) {
+			what = fmt.Sprintf("%s (%sx memory a message)", e.Name, units.Number(level.Protocols[i].MemoryFactor(), 2))
+		}
+		s.Changes = append(s.Changes, Change{what, e.FromBytes, e.ToBytes, e.Gain, e.Price})
 	}
-	for _, rule := range level.Rules {
-		s.Changes = append(s.Changes, Change{fmt.Sprintf("%s: %s", rule.Op, rule.Candidate), rule.FromBytes, rule.ToBytes, nil})
-	}
-	for i, gain := range verdict.Changes {
-		s.Changes[i].Gain = gain
+	for i, rule := range level.Rules {
+		c := Change{What: fmt.Sprintf("%s: %s", rule.Op, rule.Candidate), FromBytes: rule.FromBytes, ToBytes: rule.ToBytes}
+		if i += len(level.Protocols); i < len(verdict.Changes) {
+			c.Gain = verdict.Changes[i]
+		}
+		s.Changes = append(s.Changes, c)
 	}
 	return s
 }

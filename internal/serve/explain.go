@@ -37,12 +37,16 @@ func (r Request) Explain(op collectives.Op, sizes []int) ([]choose.Explanation, 
 	if len(family) == 0 {
 		return nil, fmt.Errorf("nothing is published for partition %q: run 'switchpoint sweep'", r.Partition)
 	}
+	var knobs []tuning.Effect
 	if fits = fits && r.Forecast(library).Doubt == nil; fits {
 		settings, err := r.SettingsFrom(index)
 		if err != nil {
 			return nil, err
 		}
 		fits = !slices.ContainsFunc(settings.Dropped, func(c jobenv.Conflict) bool { return c.Covers(op) })
+		if knobs, err = r.Effects(index, settings); err != nil {
+			return nil, err
+		}
 	}
 
 	explainer := choose.Explainer{Family: family, Op: op, Safety: r.Safety, Vet: library.Vet, Deployed: true}
@@ -63,9 +67,41 @@ func (r Request) Explain(op collectives.Op, sizes []int) ([]choose.Explanation, 
 		// Merged rules that failed verification are not served.
 		algorithm := collectives.Algorithm{Op: op, Name: e.Algorithm}
 		isServed := !entry.IsMerged() || e.Algorithm == tuning.Default || slices.Contains(match.Served.Algorithms, algorithm)
-		explanations[i].Applied = e.Applied && fits && isServed
+		explanations[i].Applied, explanations[i].Knobs = e.Applied && fits && isServed, knobs
 	}
 	return explanations, nil
+}
+
+// Effects returns what was verified of each knob among some settings, on the nearest measured layout that has it.
+func (r Request) Effects(index mpi.Index, s Settings) (effects []tuning.Effect, err error) {
+	library, err := libraries.Open(index.Library)
+	if err == nil && r.Tuning != "" {
+		index, err = publish.IndexOf(r.Published, index, r.Tuning)
+	}
+	if err != nil {
+		return nil, err
+	}
+	results, err := publish.Current(r.Published, index)
+	layout := r.LayoutUnder(library)
+	remoteness := func(other tuning.Result) int {
+		return max(other.Ranks-layout.Ranks, layout.Ranks-other.Ranks) + max(other.PPN-layout.PPN, layout.PPN-other.PPN)
+	}
+	slices.SortStableFunc(results, func(a, b tuning.Result) int { return remoteness(a) - remoteness(b) })
+	for _, result := range results {
+		level := result.Level(r.Safety)
+		all := library.Deploy(level.Settings(), nil).Variables()
+		for i, effect := range level.Effects() {
+			// The first variable is the setting's own, and the others follow from it. Two limits may share one.
+			own := library.Deploy(level.Settings()[i:i+1], nil).Variables()
+			isServed := len(own) > 0 && slices.ContainsFunc(s.Variables, func(v tuning.Variable) bool {
+				return v == own[0] || slices.Contains(all, v) && v.Name == own[0].Name
+			})
+			if isServed && !slices.ContainsFunc(effects, func(e tuning.Effect) bool { return e.Name == effect.Name }) {
+				effects = append(effects, effect)
+			}
+		}
+	}
+	return effects, err
 }
 
 // onlyIndex takes the partition's only library, unless a launcher was named.

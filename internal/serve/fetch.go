@@ -116,7 +116,7 @@ func (r Request) Settings() (Settings, error) {
 }
 
 // Resolved returns the request pointed at its application's tuning, or, if none
-// fits, as it is.
+// fits or has anything at its level, as it is.
 func (r Request) Resolved() (resolved Request, isGeneral bool) {
 	for _, source := range []publish.Source{r.Apps, r.Published} {
 		if r.App == "" || source == nil {
@@ -125,7 +125,7 @@ func (r Request) Resolved() (resolved Request, isGeneral bool) {
 		own := r
 		own.Published, own.Partition = source, tuning.ForApp(r.Partition, r.App)
 		if index, err := own.Index(); err == nil {
-			if _, err := own.Select(index); err == nil || errors.Is(err, publish.ErrDamaged) {
+			if selected, err := own.Select(index); err == nil && (len(selected.Groups) > 0 || r.Tuning != "") || errors.Is(err, publish.ErrDamaged) {
 				return own, false
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"switchpoint/internal/mpi"
+	"switchpoint/internal/mpi/libraries"
 	"switchpoint/internal/serve/publish"
 	"switchpoint/internal/site/demand"
 	"switchpoint/tuner"
@@ -44,6 +45,9 @@ func (j Job) Foresee(ctx context.Context, r demand.Record, index mpi.Index) (tun
 			return tuner.Forecast{}, err
 		} else if newest.Cost.NodeMemory > 0 {
 			s.Plan.NodeMemory = newest.Cost.NodeMemory
+		}
+		if library, err := libraries.Open(index.Library); err == nil {
+			s.Plan.Knobs, _ = j.knobs(library, newest.Inherited, false)
 		}
 		// Hosts that share their cores cannot be measured side by side.
 		if slices.ContainsFunc(s.Current, func(r tuner.Result) bool { return r.Oversubscribed }) {

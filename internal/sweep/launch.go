@@ -17,10 +17,10 @@ import (
 // Launch implements tuner.Machine on real hosts.
 func (m *Machine) Launch(ctx context.Context, request tuner.Request) (bench.Launch, error) {
 	block := tuning.Block{Ranks: request.Layout.Ranks, PPN: request.Layout.PPN, Rules: request.Choices.Rules}
-	deployment := m.Library.Deploy(request.Choices.Protocols, []tuning.Block{block})
+	deployment := m.Library.Deploy(request.Choices.Settings(), []tuning.Block{block})
 	switch {
 	case request.Blocks != nil:
-		deployment = m.Library.Deploy(request.Choices.Protocols, request.Blocks)
+		deployment = m.Library.Deploy(request.Choices.Settings(), request.Blocks)
 	case request.Phase == tuner.Reach:
 		deployment = m.Library.Canary(block)
 	case request.Phase == tuner.Race || request.Phase == tuner.Confirm:
@@ -40,7 +40,7 @@ func (m *Machine) Launch(ctx context.Context, request tuner.Request) (bench.Laun
 			return bench.Launch{}, err
 		}
 	}
-	job := bench.Job{Folder: lane, Trials: request.Trials, StopAfter: request.StopAfter}
+	job := bench.Job{Folder: lane, Trials: request.Trials, Replay: request.Replay, StopAfter: request.StopAfter}
 	for _, variable := range deployment.In(folder).Variables() {
 		job.Env = append(job.Env, variable.String())
 	}

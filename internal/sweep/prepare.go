@@ -96,6 +96,10 @@ func (j Job) Prepare(ctx context.Context, scratch string) (Prepared, error) {
 	p.Mpirun = p.Machine.Library.Describe().Launcher
 	p.Inherited = p.Machine.Library.UserSettings(p.Machine.Env, nil)
 	p.Plan = j.plan(layouts, p.Nodes[0].MemoryBytes, p.Machine.separateNodes())
+	var notes []string
+	// Only one program is known not to run threads of its own on the cores that its ranks leave idle.
+	p.Plan.Knobs, notes = j.knobs(p.Machine.Library, p.Inherited, j.App != "" && 2*layouts[0].PPN <= p.Machine.cores && p.Plan.Nodes > 0)
+	j.note(&p.Notes, notes...)
 	for _, node := range p.Nodes {
 		p.Plan.NodeMemory = min(p.Plan.NodeMemory, node.MemoryBytes)
 		if first := p.Nodes[0]; node.Processor != first.Processor || node.Cores != first.Cores {
@@ -118,7 +122,7 @@ func (j Job) plan(layouts []tuning.Layout, memory int64, nodes int) tuner.Plan {
 		Exhaustive: j.Exhaustive, Shortlist: j.Shortlist, Deny: collectives.Denials(c.Deny), Seed: rand.Uint64(),
 	}
 	if j.Focus != nil {
-		plan.Scope, plan.Focus, plan.Riskiest = tuner.ScopeFor(j.Focus), j.Focus, j.Riskiest
+		plan.Scope, plan.Focus, plan.Replay, plan.Riskiest = tuner.ScopeFor(j.Focus), j.Focus, j.Replay, j.Riskiest
 	}
 	return plan
 }

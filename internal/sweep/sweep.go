@@ -15,6 +15,7 @@ import (
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
 
+	"switchpoint/bench"
 	"switchpoint/collectives"
 	"switchpoint/internal/cluster"
 	"switchpoint/internal/cluster/schedulers"
@@ -36,9 +37,10 @@ type Job struct {
 	// Exhaustive and Shortlist are as in tuner.Plan.
 	Exhaustive bool
 	Shortlist  collectives.Rules
-	// App names the program that the sweep is for, if any. Focus and Riskiest are then as in tuner.Plan.
+	// App names the program that the sweep is for, if any. Focus, Replay and Riskiest are then as in tuner.Plan.
 	App      string
 	Focus    []tuner.Focus
+	Replay   bench.Replay
 	Riskiest collectives.Safety
 	// Extend is as in tuner.Plan.
 	Extend bool

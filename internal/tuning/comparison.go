@@ -42,6 +42,8 @@ type Side struct {
 	// Tuning is an id, or Default.
 	Tuning    string     `json:"tuning"`
 	Variables []Variable `json:"variables"`
+	// Knobs are the settings among those, with what their sweep verified.
+	Knobs []Effect `json:"knobs,omitempty"`
 	// Figures are those of a command's runs, in order.
 	Figures []float64 `json:"figures,omitempty"`
 }

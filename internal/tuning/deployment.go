@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"switchpoint/collectives"
-	"switchpoint/protocols"
 )
 
 // Folder stands, in a deployment, for the folder that will hold its files.
@@ -74,7 +73,7 @@ type Deployment struct {
 type Deployer interface {
 	// Deploy leaves communicators of a size that no block names at the default,
 	// under confined candidates.
-	Deploy(settings []protocols.Setting, blocks []Block) Deployment
+	Deploy(settings Settings, blocks []Block) Deployment
 }
 
 // Variables returns the variables of all groups.
@@ -84,6 +83,15 @@ func (d Deployment) Variables() []Variable {
 		variables = append(variables, group.Variables...)
 	}
 	return variables
+}
+
+// AddKnobs gives each knob a group. A variable that an eager limit's group has set keeps that value.
+func (d *Deployment) AddKnobs(settings Settings, premises func(name string) []string) {
+	for _, knob := range settings.Choices().Knobs {
+		if !slices.ContainsFunc(d.Variables(), func(v Variable) bool { return v.Name == knob.Name }) {
+			d.Groups = append(d.Groups, Group{Name: knob.Name, Variables: []Variable{{knob.Name, knob.Value}}, Premises: premises(knob.Name)})
+		}
+	}
 }
 
 // In returns the deployment with its variables naming files in a folder.

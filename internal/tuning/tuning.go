@@ -74,7 +74,7 @@ type Result struct {
 	Oversubscribed bool                 `json:"oversubscribed"`
 	Levels         []Level              `json:"levels"`
 	Crossings      []protocols.Crossing `json:"crossings"`
-	// Paths were measured under the eager limits that were selected.
+	// Paths were measured under the knobs that were selected.
 	Paths []Path `json:"paths"`
 	// Curves are what the rules were selected on, so their gains run high.
 	Curves   []Curve   `json:"curves,omitempty"`
@@ -87,6 +87,8 @@ type Result struct {
 	Pace   Pace    `json:"pace,omitzero"`
 	// Affinity is how the ranks lay while they were measured.
 	Affinity Affinity `json:"affinity,omitzero"`
+	// Screened names the knobs that were tried.
+	Screened []string `json:"screened,omitempty"`
 }
 
 // A Depth says how much of a layout's result was looked for on that layout.
@@ -96,7 +98,7 @@ type Depth string
 const (
 	Searched   Depth = "searched"  // all algorithms were in the running
 	Carried    Depth = "carried"   // only what held on a like layout was tried
-	LimitsOnly Depth = "limits"    // only eager limits were tried
+	LimitsOnly Depth = "limits"    // only eager limits and other knobs were tried
 	Rechecked  Depth = "rechecked" // only the current result was verified again
 )
 
@@ -175,14 +177,16 @@ func (s Standing) Publishes() bool {
 type Choices struct {
 	Protocols []protocols.Setting `json:"protocols"`
 	Rules     collectives.Rules   `json:"rules"`
+	// Knobs are the settings that are not eager limits.
+	Knobs Settings `json:"knobs,omitempty"`
 }
 
 // IsEmpty reports whether the choices are the default.
-func (c Choices) IsEmpty() bool { return len(c.Protocols)+len(c.Rules) == 0 }
+func (c Choices) IsEmpty() bool { return len(c.Protocols)+len(c.Knobs)+len(c.Rules) == 0 }
 
 // Equal reports whether two sets of choices make the same files.
 func (c Choices) Equal(other Choices) bool {
-	return slices.Equal(c.Protocols, other.Protocols) && slices.Equal(c.Rules, other.Rules)
+	return slices.Equal(c.Protocols, other.Protocols) && slices.Equal(c.Knobs, other.Knobs) && slices.Equal(c.Rules, other.Rules)
 }
 
 // A Level is the choices at one safety level, with the evidence for them.

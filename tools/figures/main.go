@@ -31,6 +31,7 @@ type part struct {
 var parts = []part{
 	{"shm", sharedMemory},
 	{"net", network},
+	{"knobs", knobs},
 	{"coverage", sixMinutes},
 	{"leftout", leftOutOnHosts},
 	{"served", leftOutOnClusters},
@@ -49,6 +50,7 @@ var parts = []part{
 	{"compare", honestComparisons},
 	{"humps", twoHumps},
 	{"apps", applications},
+	{"apps-1gbit", applicationsOnFastLinks},
 	{"report", reportSize},
 	{"profiler", profilerOverhead},
 	{"scaling", scalingErrors},

@@ -28,7 +28,7 @@ func intelMPI(ctx context.Context, b bed) error {
 		fmt.Println("Intel MPI\n  NOT MEASURED: 'make tools-intel' installs it, under its own licence")
 		return nil
 	}
-	return b.onTwoCores(ctx, 1, 1)
+	return b.onTwoCores(ctx, 1.1, 1)
 }
 
 func han(ctx context.Context, b bed) error {

@@ -70,15 +70,21 @@ func (b bed) onTwoCores(ctx context.Context, nearTarget, farTarget float64, riva
 
 const networkOps, networkSizes, networkRounds = "allgather,allreduce,alltoall,bcast,reduce", "24000,100000,400000", 7
 
-// onHosts runs some work on the first of count hosts with links of 100 Mbit/s.
+const slowLinks = "100mbit"
+
 func (b bed) onHosts(ctx context.Context, count int, work func(b bed, hostfile string) error) error {
-	fmt.Printf("%d hosts at 100 Mbit/s (namespaces on one machine, oversubscribed)\n", count)
+	return b.onHostsAt(ctx, count, slowLinks, work)
+}
+
+// onHostsAt runs some work on the first of count hosts whose links have a rate.
+func (b bed) onHostsAt(ctx context.Context, count int, rate string, work func(b bed, hostfile string) error) error {
+	fmt.Printf("%d hosts at %s (namespaces on one machine, oversubscribed)\n", count, rate)
 	if os.Geteuid() != 0 {
 		fmt.Println("  NOT MEASURED: network namespaces need root")
 		return nil
 	}
 	hosts := filepath.Join(b.folder, "hosts")
-	if _, err := b.exec(ctx, "scripts/net-bed", "up", fmt.Sprint(count), "100mbit", hosts); err != nil {
+	if _, err := b.exec(ctx, "scripts/net-bed", "up", fmt.Sprint(count), rate, hosts); err != nil {
 		return err
 	}
 	err := work(bed{b.folder, []string{"scripts/net-bed", "run", hosts}, b.mpirun}, filepath.Join(hosts, "hostfile"))
@@ -92,10 +98,14 @@ func networkFlags(hostfile string, more ...string) []string {
 
 // judgeNetwork returns how some sides compare with the default.
 func (b bed) judgeNetwork(ctx context.Context, hostfile string, sides ...*side) ([]comparison, error) {
+	return b.judgeOps(ctx, hostfile, networkOps, sides...)
+}
+
+func (b bed) judgeOps(ctx context.Context, hostfile, ops string, sides ...*side) ([]comparison, error) {
 	judge, err := b.build(ctx, "judge")
 	base := newSide("default", "")
 	for round := 0; round < networkRounds && err == nil; round++ {
-		err = b.round(ctx, append(sides, base), "mpirun", "--hostfile", hostfile, "--map-by", "node", "-n", "4", judge, "5", networkOps, networkSizes)
+		err = b.round(ctx, append(sides, base), "mpirun", "--hostfile", hostfile, "--map-by", "node", "-n", "4", judge, "5", ops, networkSizes)
 	}
 	if err != nil {
 		return nil, err
@@ -124,6 +134,28 @@ func network(ctx context.Context, b bed) error {
 		for i, c := range comparisons {
 			figure(fmt.Sprintf("%s, speed-up (%d launches a side)", sides[i].name, networkRounds), c.mean, ">=", []float64{1.25, 1.58}[i])
 			figure(sides[i].name+", worst cell", c.worstCell, ">=", 0.9)
+			fmt.Printf("    by size:%s\n", c.bySize)
+		}
+		return err
+	})
+}
+
+// knobs holds the eager limit at its default, on collectives that have no rule at strict.
+func knobs(ctx context.Context, b bed) error {
+	const ops = "allgather,alltoall"
+	return b.onHosts(ctx, 4, func(b bed, hostfile string) error {
+		config := filepath.Join(b.folder, "config.toml")
+		err := os.WriteFile(config, []byte(`max_eager = "64KiB"`), 0o644)
+		if err == nil {
+			_, err = b.sweep(ctx, 2*time.Minute, append(networkFlags(hostfile, "--config", config), "--collectives", ops)...)
+		}
+		if err != nil {
+			return err
+		}
+		comparisons, err := b.judgeOps(ctx, hostfile, ops, b.tunedSide("strict", "local"))
+		for _, c := range comparisons {
+			figure(fmt.Sprintf("strict, speed-up (%d launches a side)", networkRounds), c.mean, ">=", 1.25)
+			figure("strict, worst cell", c.worstCell, ">=", 0.9)
 			fmt.Printf("    by size:%s\n", c.bySize)
 		}
 		return err

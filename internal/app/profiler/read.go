@@ -23,6 +23,9 @@ type reader struct {
 	rank  int
 	seen  map[int]bool
 	hosts map[string]int
+	// hostOf and inMPI are by rank.
+	hostOf map[int]string
+	inMPI  map[int]float64
 	// spare counts each machine's processors, less its ranks.
 	spare     map[string]int
 	flows     map[[2]int]profile.Flow
@@ -37,6 +40,7 @@ type reader struct {
 func Read(folder string) (profile.Run, error) {
 	r := reader{
 		run: profile.Run{Calls: map[string]*profile.Call{}}, seen: map[int]bool{}, hosts: map[string]int{}, spare: map[string]int{},
+		hostOf: map[int]string{}, inMPI: map[int]float64{},
 		flows: map[[2]int]profile.Flow{}, seconds: map[string]float64{}, symbols: symbols{}, threads: threadReader{sites: map[siteKey]site{}},
 	}
 	entries, err := os.ReadDir(folder)
@@ -82,10 +86,19 @@ func (r *reader) parse(line string) (err error) {
 			r.spare[kernel] = number
 		}
 		r.hosts[name]++
+		r.hostOf[r.rank], r.inMPI[r.rank] = name, 0
 		r.spare[kernel]--
 	case "size":
 		_, err = fmt.Sscan(rest, &name, &number, &bucket, &count, &bytes, &nanoseconds)
 		r.call(name).AddSize(number, lowerEnd(bucket), profile.Amount{Count: count, Bytes: bytes, Seconds: float64(nanoseconds) / 1e9})
+		r.inMPI[r.rank] += float64(nanoseconds) / 1e9
+	case "stride":
+		var stride int
+		_, err = fmt.Sscan(rest, &name, &number, &stride)
+		r.call(name).SetStride(number, stride)
+	case "swaps":
+		_, err = fmt.Sscan(rest, &count)
+		r.run.Swaps += count
 	case "time":
 		_, err = fmt.Sscan(rest, &name, &number, &bucket, &count)
 		r.call(name).AddTime(number, lowerEnd(bucket), count)
@@ -124,6 +137,17 @@ func (r *reader) call(name string) *profile.Call {
 	return r.run.Calls[name]
 }
 
+func (r *reader) busiestLink() (most int64) {
+	sent, received := map[string]int64{}, map[string]int64{}
+	for _, flow := range r.flows {
+		if from, to := r.hostOf[flow.Src], r.hostOf[flow.Dst]; from != to {
+			sent[from], received[to] = sent[from]+flow.Bytes, received[to]+flow.Bytes
+			most = max(most, sent[from], received[to])
+		}
+	}
+	return most
+}
+
 // mostFunctions are kept by name.
 const mostFunctions = 200
 
@@ -133,6 +157,7 @@ func (r *reader) sum() profile.Run {
 	run.Ops, run.Datatypes, run.BeyondFast = r.traits.ops(), r.traits.datatypes(), r.traits.beyondFast(r.agreement != 0)
 	run.Traffic = slices.AppendSeq([]profile.Flow{}, maps.Values(r.flows))
 	slices.SortFunc(run.Traffic, func(a, b profile.Flow) int { return cmp.Or(a.Src-b.Src, a.Dst-b.Dst) })
+	run.LeastInMPI, run.BusiestLinkBytes = new(slices.Min(slices.Collect(maps.Values(r.inMPI)))), r.busiestLink()
 	run.OpenMP = r.threads.sum(run.Seconds*float64(run.Ranks), r.symbols)
 	run.Functions = []profile.Function{}
 	for name, seconds := range r.seconds {

@@ -11,7 +11,7 @@ import (
 //
 //	n t    a count and a datatype that hold on every rank but a root
 //	N V T  a count, or counts by rank, and a datatype that hold on a root, or on all ranks if there is none
-//	d r    the destination; the root
+//	d s r  the destination; the source of a receive that is posted beside a send; the root
 //	c o q  the communicator; the op; the request or requests
 type function struct {
 	Name, Roles, Effect string
@@ -29,8 +29,8 @@ var blockingCollectives = map[string]string{
 
 var others = []function{
 	{Name: "Init", Roles: "--", Effect: "INIT"}, {Name: "Init_thread", Roles: "----", Effect: "INIT"}, {Name: "Finalize", Effect: "FINALIZE"},
-	{Name: "Recv", Roles: "-nt--c-"}, {Name: "Irecv", Roles: "-nt--c-"}, {Name: "Mrecv", Roles: "-nt--"}, {Name: "Imrecv", Roles: "-nt--"},
-	{Name: "Sendrecv", Roles: "-ntd------c-"}, {Name: "Sendrecv_replace", Roles: "-ntd---c-"},
+	{Name: "Recv", Roles: "-nt--c-"}, {Name: "Irecv", Roles: "-nts-c-"}, {Name: "Mrecv", Roles: "-nt--"}, {Name: "Imrecv", Roles: "-nt--"},
+	{Name: "Sendrecv", Roles: "-ntd----s-c-"}, {Name: "Sendrecv_replace", Roles: "-ntd-s-c-"},
 	{Name: "Probe", Roles: "--c-"}, {Name: "Iprobe", Roles: "--c--"}, {Name: "Mprobe", Roles: "--c--"}, {Name: "Improbe", Roles: "--c---"},
 	{Name: "Wait", Roles: "--"}, {Name: "Waitall", Roles: "---"}, {Name: "Waitany", Roles: "----"}, {Name: "Waitsome", Roles: "-----"},
 	{Name: "Test", Roles: "---"}, {Name: "Testall", Roles: "----"}, {Name: "Testany", Roles: "-----"}, {Name: "Testsome", Roles: "-----"},

@@ -4,20 +4,21 @@ import (
 	"slices"
 
 	"switchpoint/collectives"
-	"switchpoint/internal/sys/units"
 	"switchpoint/internal/tuning"
-	"switchpoint/protocols"
 )
 
 // A Difference is something that two tunings do differently on a layout.
 type Difference struct {
 	tuning.Layout
-	// What is a collective, or a transport's eager limit.
+	// What is a collective, a transport's eager limit, or another knob.
 	What      string `json:"what"`
 	FromBytes int    `json:"from_bytes"`
 	ToBytes   int    `json:"to_bytes"`
 	A         string `json:"a"`
 	B         string `json:"b"`
+	// The effects are those of a knob's values, where a tuning sets it.
+	EffectA *tuning.Effect `json:"a_effect,omitempty"`
+	EffectB *tuning.Effect `json:"b_effect,omitempty"`
 }
 
 // Differences compares two tunings at a safety level. A layout that one of them
@@ -31,17 +32,21 @@ func Differences(a, b tuning.Tuning, safety collectives.Safety) []Difference {
 	differences := []Difference{}
 	for _, layout := range slices.Compact(layouts) {
 		ours, theirs := a.Result(layout).Level(safety), b.Result(layout).Level(safety)
-		for _, transport := range []protocols.Transport{protocols.SharedMemory, protocols.Network} {
-			differences = append(differences, Difference{
-				Layout: layout, What: transport.LimitName(), A: limitOf(ours, transport), B: limitOf(theirs, transport),
-			})
+		for _, setting := range ours.Settings().Apart(theirs.Settings()) {
+			d := Difference{Layout: layout, What: setting.Name}
+			d.A, d.EffectA = valueOf(ours, setting.Name)
+			d.B, d.EffectB = valueOf(theirs, setting.Name)
+			if !slices.ContainsFunc(differences, func(other Difference) bool { return other.Layout == layout && other.What == d.What }) {
+				differences = append(differences, d)
+			}
 		}
 		for _, op := range collectives.All() {
 			edges := edgesOf(op, slices.Concat(ours.Rules, theirs.Rules))
 			for i := 1; i < len(edges); i++ {
 				from := edges[i-1]
 				differences = append(differences, Difference{
-					layout, string(op), from, edges[i] - 1, ours.Rules.Choice(op, from).String(), theirs.Rules.Choice(op, from).String(),
+					Layout: layout, What: string(op), FromBytes: from, ToBytes: edges[i] - 1,
+					A: ours.Rules.Choice(op, from).String(), B: theirs.Rules.Choice(op, from).String(),
 				})
 			}
 		}
@@ -49,11 +54,11 @@ func Differences(a, b tuning.Tuning, safety collectives.Safety) []Difference {
 	return slices.DeleteFunc(differences, func(d Difference) bool { return d.A == d.B })
 }
 
-func limitOf(level tuning.Level, transport protocols.Transport) string {
-	for _, setting := range level.Protocols {
-		if setting.Transport == transport {
-			return units.Exact(setting.EagerLimit)
+func valueOf(level tuning.Level, knob string) (string, *tuning.Effect) {
+	for _, effect := range level.Effects() {
+		if effect.Name == knob {
+			return effect.Value, &effect
 		}
 	}
-	return "default"
+	return tuning.Default, nil
 }

@@ -60,4 +60,6 @@ type Explanation struct {
 	Safety collectives.Safety `json:"safety"`
 	tuning.Layout
 	Tuning string `json:"tuning"`
+	// Knobs are the settings that the job gets beside its rules.
+	Knobs []tuning.Effect `json:"knobs,omitempty"`
 }

@@ -6,7 +6,6 @@ import (
 
 	"switchpoint/collectives"
 	"switchpoint/internal/tuning"
-	"switchpoint/protocols"
 )
 
 // An interpolation chooses for a band that was not measured. A candidate needs a verified
@@ -30,21 +29,21 @@ func (in interpolation) block(ppn int) tuning.Block {
 	return block
 }
 
-// blockUnder is block for eager limits that the witnesses may not have had.
-func (in interpolation) blockUnder(limits []protocols.Setting, ppn int) tuning.Block {
+// blockUnder is block for settings that the witnesses may not have had.
+func (in interpolation) blockUnder(settings tuning.Settings, ppn int) tuning.Block {
 	block := in.block(ppn)
-	block.Rules = in.supported(block.Rules, limits)
+	block.Rules = in.supported(block.Rules, settings)
 	return block
 }
 
-// supported returns the parts of some rules that all witnesses support under some eager limits.
-func (in interpolation) supported(rules collectives.Rules, limits []protocols.Setting) (kept collectives.Rules) {
+// supported returns the parts of some rules that all witnesses support under some settings.
+func (in interpolation) supported(rules collectives.Rules, settings tuning.Settings) (kept collectives.Rules) {
 	if len(in.witnesses) == 0 {
 		return nil
 	}
 	whole := rules
 	for _, witness := range in.witnesses {
-		rules = measuredUnder(rules, witness, in.safety, limits)
+		rules = measuredUnder(rules, witness, in.safety, settings)
 	}
 	for _, op := range collectives.All() {
 		pieces := in.pieces(op, rules, func(span collectives.Rule) collectives.Candidate {

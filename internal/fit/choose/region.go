@@ -49,23 +49,23 @@ func witnessesOf(results []tuning.Result, ppn int) []tuning.Result {
 	return withoutStragglers(wide(Family(results, ppn)))
 }
 
-// withoutStragglers leaves out a result that still has other raised limits than both its neighbours
+// withoutStragglers leaves out a result that still has other settings than both its neighbours
 // share. It would cost them the sizes that the difference moves. One that kept a default stays.
 func withoutStragglers(family []tuning.Result) (kept []tuning.Result) {
 	for i, result := range family {
 		if i == 0 || i == len(family)-1 || isUniform(family[i-1], result) || !isUniform(family[i-1], family[i+1]) ||
-			len(commonSettings(family[i-1:i+2], collectives.Fast)) < len(family[i+1].Level(collectives.Fast).Protocols) {
+			len(commonSettings(family[i-1:i+2], collectives.Fast)) < len(family[i+1].Level(collectives.Fast).Settings()) {
 			kept = append(kept, result)
 		}
 	}
 	return kept
 }
 
-// isUniform reports whether some results were all measured under the limits that they can share.
+// isUniform reports whether some results were all measured under the settings that they can share.
 func isUniform(results ...tuning.Result) bool {
 	common := commonSettings(results, collectives.Fast)
 	return !slices.ContainsFunc(results, func(r tuning.Result) bool {
-		return slices.ContainsFunc(r.Level(collectives.Fast).Protocols, func(s protocols.Setting) bool { return !slices.Contains(common, s) })
+		return len(r.Level(collectives.Fast).Settings().Without(common...)) > 0
 	})
 }
 
@@ -90,12 +90,12 @@ func onSeveralNodes(family []tuning.Result) []tuning.Result {
 	return slices.DeleteFunc(slices.Clone(family), func(r tuning.Result) bool { return r.Nodes() == 1 })
 }
 
-// along returns a family's regions. One file has one eager limit, so a new region
-// starts where a limit begins or ceases to hold, or to be the same.
+// along returns a family's regions. One file has one value of each knob, so a new
+// region starts where a setting begins or ceases to hold, or to be the same.
 func along(family []tuning.Result, ppn int, reach float64) (regions []Region) {
 	for first := 0; first < len(family)-1; {
 		last := first + 1
-		for last+1 < len(family) && sharesLimits(family[first:last+2]) &&
+		for last+1 < len(family) && sharesSettings(family[first:last+2]) &&
 			(isUniform(family[first:last+2]...) || !isUniform(family[first:last+1]...) && !isUniform(family[last:last+2]...)) {
 			last++
 		}
@@ -110,7 +110,7 @@ func along(family []tuning.Result, ppn int, reach float64) (regions []Region) {
 	beyond := tuning.Extent{MinRanks: largest.Ranks + 1, MaxRanks: int(reach*float64(largest.Nodes())) * ppn, PPN: ppn, MeasuredRanks: largest.Ranks}
 	switch {
 	case reach <= 1 || beyond.MaxRanks < beyond.MinRanks:
-	case slices.ContainsFunc(commonSettings(top.Results, collectives.Fast), func(s protocols.Setting) bool {
+	case slices.ContainsFunc(commonSettings(top.Results, collectives.Fast).Limits(), func(s protocols.Setting) bool {
 		return s.Transport == protocols.Network && s.EagerLimit*beyond.MaxRanks*ppn > eagerMemory
 	}):
 		regions = append(regions, Region{beyond, family[len(family)-2:]})
@@ -120,12 +120,12 @@ func along(family []tuning.Result, ppn int, reach float64) (regions []Region) {
 	return regions
 }
 
-// sharesLimits reports whether some results together keep every limit that two neighbours among them share.
-func sharesLimits(family []tuning.Result) bool {
+// sharesSettings reports whether some results together keep every setting that two neighbours among them share.
+func sharesSettings(family []tuning.Result) bool {
 	common := commonSettings(family, collectives.Fast)
 	for i := 1; i < len(family); i++ {
 		for _, own := range commonSettings(family[i-1:i+1], collectives.Fast) {
-			if !slices.ContainsFunc(common, func(s protocols.Setting) bool { return s.Transport == own.Transport }) {
+			if _, isKept := common.Named(own.Name); !isKept {
 				return false
 			}
 		}
@@ -180,21 +180,21 @@ func (r Region) Merge(safety collectives.Safety, vet Vet) (merged Merged) {
 	}
 	for ranks := r.MeasuredRanks + 1; r.MeasuredRanks > 0 && ranks <= r.MaxRanks; {
 		in := newExtrapolation(r.Results, bandOf(ranks, r.MeasuredRanks, r.MaxRanks+1), safety, vet)
-		merged.Blocks, ranks = append(merged.Blocks, in.blockUnder(merged.Protocols, r.PPN)), in.high+1
+		merged.Blocks, ranks = append(merged.Blocks, in.blockUnder(merged.Settings(), r.PPN)), in.high+1
 	}
 	return merged
 }
 
 // mergeAcross asks, for each band, every result on which a job of that many ranks may lie.
 func (r Region) mergeAcross(safety collectives.Safety, vet Vet) Merged {
-	merged := Merged{Protocols: commonSettings(r.Results, safety)}
+	merged := NewMerged(commonSettings(r.Results, safety), nil)
 	for ranks := r.MinRanks; ranks <= r.MaxRanks; {
 		in := interpolation{band: bandOf(ranks, r.MinRanks-1, r.MaxRanks+1), safety: safety, vet: vet}
 		fewest, most := tuning.Packed(in.low, r.PPN).Nodes(), tuning.Packed(in.high, r.MinPPN).Nodes()
 		for _, ppn := range []int{r.PPN + 1, r.MinPPN - 1} {
 			in.witnesses = append(in.witnesses, around(Family(r.Results, ppn), tuning.Layout.Nodes, fewest, most)...)
 		}
-		merged.Blocks, ranks = append(merged.Blocks, in.blockUnder(merged.Protocols, r.MinPPN)), in.high+1
+		merged.Blocks, ranks = append(merged.Blocks, in.blockUnder(merged.Settings(), r.MinPPN)), in.high+1
 	}
 	return merged
 }

@@ -21,14 +21,14 @@ type Sized struct {
 func (r Region) BySize(all []tuning.Result, merged Merged, safety collectives.Safety, vet Vet) (sized []Sized) {
 	for upTo := 2 * powerBelow(r.MinRanks-1); upTo < 2*r.MaxRanks && r.PPN > 1; upTo *= 2 {
 		nodes := tuning.Packed(min(upTo, r.MaxRanks), cmp.Or(r.MinPPN, r.PPN)).Nodes()
-		own, changed := Sized{upTo, Merged{merged.Protocols, slices.Clone(merged.Blocks)}}, false
+		own, changed := Sized{upTo, NewMerged(merged.Settings(), slices.Clone(merged.Blocks))}, false
 		for i, block := range merged.Blocks {
 			if nodes == 1 || block.Last() > upTo/2 || len(block.Rules) == 0 {
 				continue
 			}
 			in := interpolation{band: band{block.Ranks, block.Last()}, safety: safety, vet: vet}
 			in.witnesses = r.placements(all, in.band, nodes)
-			own.Blocks[i].Rules = in.supported(block.Rules, merged.Protocols)
+			own.Blocks[i].Rules = in.supported(block.Rules, merged.Settings())
 			changed = changed || !slices.Equal(own.Blocks[i].Rules, block.Rules)
 		}
 		if changed {
@@ -70,6 +70,6 @@ func (m Merged) For(sized []Sized, ranks int) Merged {
 func (m Merged) Extends(result tuning.Result, safety collectives.Safety) bool {
 	level := result.Level(safety)
 	i := slices.IndexFunc(m.Blocks, func(b tuning.Block) bool { return b.Ranks == result.Ranks })
-	return i >= 0 && level.Equal(tuning.Choices{Protocols: m.Protocols, Rules: m.Blocks[i].Rules}) &&
+	return i >= 0 && level.Equal(m.Settings().Choices(m.Blocks[i].Rules...)) &&
 		slices.ContainsFunc(m.Blocks[:i], func(b tuning.Block) bool { return len(b.Rules) > 0 })
 }

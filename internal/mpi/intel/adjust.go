@@ -57,9 +57,13 @@ func (l Library) Vet(op collectives.Op, c collectives.Candidate, ranks int) (col
 	return offer, runs
 }
 
+func (Library) Safest(op collectives.Op) collectives.Safety {
+	return collectives.SafetyOf(op, classics[op] != nil)
+}
+
 // Only the ranges' upper ends count, and the last
 // rule takes all that is left, on communicators of any size.
-func (l Library) Deploy(_ []protocols.Setting, blocks []tuning.Block) (deployment tuning.Deployment) {
+func (l Library) Deploy(settings tuning.Settings, blocks []tuning.Block) (deployment tuning.Deployment) {
 	group := tuning.Group{Name: tuning.RulesGroup, Premises: []string{"I_MPI_ADJUST_*", "I_MPI_TUNING*", "I_MPI_CBWR", "I_MPI_FABRICS", "I_MPI_COLL_*"}}
 	for _, op := range collectives.All() {
 		for _, block := range blocks {
@@ -71,6 +75,7 @@ func (l Library) Deploy(_ []protocols.Setting, blocks []tuning.Block) (deploymen
 	if len(group.Variables) > 0 {
 		deployment.Groups = []tuning.Group{group}
 	}
+	deployment.AddKnobs(settings, func(name string) []string { return []string{name} })
 	return deployment
 }
 

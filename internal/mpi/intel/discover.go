@@ -1,5 +1,5 @@
-// Package intel tunes Intel MPI 2021 through its I_MPI_ADJUST_ variables. No
-// variable was found that moves its eager limit.
+// Package intel tunes Intel MPI 2021 through its I_MPI_ADJUST_ variables, and the knobs of its
+// shared memory. No variable was found that moves its eager limit.
 package intel
 
 import (

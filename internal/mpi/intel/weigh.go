@@ -19,7 +19,9 @@ var defaults = []tuning.Variable{
 func (l Library) Weigh(setting tuning.Variable, s mpi.Situation) mpi.Effect {
 	name, adjusts := strings.CutPrefix(setting.Name, "I_MPI_ADJUST_")
 	_, wasSet := s.Measured(setting.Name)
-	switch {
+	switch _, isTuned := mpi.Lookup(s.Tuned, setting.Name); {
+	case isTuned && !slices.Contains(collectives.All(), collectives.Op(strings.ToLower(name))):
+		return mpi.Effect{All: true}
 	case strings.HasPrefix(setting.Name, "UCX_"):
 		return mpi.AllUnless(ucx.IsHarmless(setting, l.description, s))
 	// The library says that it no longer supports the second.

@@ -28,6 +28,7 @@ type Library interface {
 	mpi.Installation
 	mpi.Racer
 	mpi.Vetter
+	mpi.Tunable
 	mpi.SettingsReader
 	tuner.Library
 	tuning.Deployer

@@ -196,3 +196,5 @@ func MishandlesReduceScatter(check bench.Trial, ranks int) bool {
 	const quirks = bench.Noncommutative | bench.Gaps
 	return (check.Op == collectives.ReduceScatter || check.Op == bench.ReduceScatterBlock) && check.Quirks&quirks == quirks && ranks&(ranks-1) == 0
 }
+
+func (Library) Safest(op collectives.Op) collectives.Safety { return collectives.SafetyOf(op, true) }

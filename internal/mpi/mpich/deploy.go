@@ -9,7 +9,6 @@ import (
 	"switchpoint/collectives"
 	"switchpoint/internal/mpi/ucx"
 	"switchpoint/internal/tuning"
-	"switchpoint/protocols"
 )
 
 // A layer is one of the trees that a call passes through.
@@ -68,7 +67,7 @@ func compositionLeaf(rule collectives.Rule) tree {
 	return nil
 }
 
-func (l Library) Deploy(settings []protocols.Setting, blocks []tuning.Block) (deployment tuning.Deployment) {
+func (l Library) Deploy(settings tuning.Settings, blocks []tuning.Block) (deployment tuning.Deployment) {
 	rules := tuning.Group{Name: tuning.RulesGroup, Premises: rulesPremises}
 	for _, layer := range layers {
 		if content := layer.write(l.trees()[layer.file], blocks); content != "" {
@@ -79,15 +78,16 @@ func (l Library) Deploy(settings []protocols.Setting, blocks []tuning.Block) (de
 	if len(rules.Variables) > 0 {
 		deployment.Groups = append(deployment.Groups, rules)
 	}
-	for _, setting := range settings {
+	for _, setting := range settings.Limits() {
 		if setting.Layer != ucx.Layer {
 			deployment.Groups = append(deployment.Groups, l.sharedMemoryGroup(setting.EagerLimit))
 		}
 	}
-	if group, isSet := ucx.Group(l.description, settings); isSet {
+	if group, isSet := ucx.Group(l.description, settings.Limits()); isSet {
 		group.Premises = append(group.Premises, "*_CH4_NETMOD", "*_NOLOCAL")
 		deployment.Groups = append(deployment.Groups, group)
 	}
+	deployment.AddKnobs(settings, spellings)
 	return deployment
 }
 

@@ -11,12 +11,14 @@ import (
 
 const cmaThreshold, packBuffer = "CH4_IPC_CMA_P2P_THRESHOLD", "CH4_PACK_BUFFER_SIZE"
 
+const iqueueCell, mvapichCell = "CH4_SHM_POSIX_IQUEUE_CELL_SIZE", "CH4_MVP_SHM_POSIX_CELL_SIZE"
+
 // cell names the size of the cells that eager messages cross shared memory in.
 func (l Library) cell() string {
-	if own := "CH4_MVP_SHM_POSIX_CELL_SIZE"; l.description.Parameter(own) != "" {
-		return own
+	if l.description.Parameter(mvapichCell) != "" {
+		return mvapichCell
 	}
-	return "CH4_SHM_POSIX_IQUEUE_CELL_SIZE"
+	return iqueueCell
 }
 
 // Some builds list the cell and never use it.
@@ -35,8 +37,9 @@ func (l Library) sharedMemoryGroup(limit int) tuning.Group {
 		Name: protocols.SharedMemory.LimitName(), Variables: []tuning.Variable{variable(l.cell(), limit)},
 		Premises: []string{"*_SHM_POSIX_*", "*_CMA_*", "*_PACK_BUFFER_SIZE", "*_NOLOCAL"},
 	}
-	for _, name := range []string{cmaThreshold, packBuffer, "CH4_AM_PACK_BUFFER_SIZE"} {
-		if inForce := l.description.Number(name); inForce > 0 && inForce < limit {
+	// A knob may have MVAPICH use the other queue.
+	for _, name := range []string{iqueueCell, cmaThreshold, packBuffer, "CH4_AM_PACK_BUFFER_SIZE"} {
+		if inForce := l.description.Number(name); name != l.cell() && inForce > 0 && inForce < limit {
 			group.Variables = append(group.Variables, variable(name, limit))
 		}
 	}

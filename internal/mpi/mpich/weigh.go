@@ -23,7 +23,9 @@ func (l Library) Weigh(setting tuning.Variable, s mpi.Situation) mpi.Effect {
 	if measured, isKnown := l.measured(name, s); isKnown && setting.Value == measured {
 		return mpi.Effect{}
 	}
-	switch {
+	switch _, isTuned := mpi.Lookup(s.Tuned, spellings(name)...); {
+	case isTuned:
+		return mpi.Effect{All: true}
 	case strings.HasSuffix(name, "_INTRA_ALGORITHM"), strings.HasSuffix(name, "_COMPOSITION"):
 		return weighForced(name, setting.Value, s)
 	// The rules pass the device layer by themselves, and were raced with it off.
@@ -40,11 +42,7 @@ func (l Library) Weigh(setting tuning.Variable, s mpi.Situation) mpi.Effect {
 
 // measured returns the value that a variable had when the tuning was verified.
 func (l Library) measured(name string, s mpi.Situation) (string, bool) {
-	var names []string
-	for _, p := range prefixes {
-		names = append(names, p+name)
-	}
-	if value, isSet := s.Measured(names...); isSet {
+	if value, isSet := s.Measured(spellings(name)...); isSet {
 		return value, true
 	} else if name == "NOLOCAL" {
 		return "0", true

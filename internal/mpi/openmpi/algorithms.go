@@ -67,6 +67,10 @@ func (l Library) Vet(op collectives.Op, candidate collectives.Candidate, ranks i
 	return offer, runsOn(op, candidate.Algorithm, ranks)
 }
 
+func (Library) Safest(op collectives.Op) collectives.Safety {
+	return collectives.SafetyOf(op, strict[op] != nil)
+}
+
 func variants(op collectives.Op, algorithm string, ranks int) []collectives.Candidate {
 	segments, widths := []int{0}, []int{0}
 	if slices.Contains(segmented[op], algorithm) {

@@ -47,15 +47,19 @@ func (l Library) Limits(transport protocols.Transport) []protocols.Limit {
 	return limits
 }
 
-func (l Library) Deploy(settings []protocols.Setting, blocks []tuning.Block) tuning.Deployment {
+func (l Library) Deploy(settings tuning.Settings, blocks []tuning.Block) tuning.Deployment {
 	deployment := l.deployRules(blocks, l.description.AlgorithmID)
 	l.addOmissions(&deployment, blocks)
-	for _, setting := range settings {
+	for _, setting := range settings.Limits() {
 		if setting.Layer != ucx.Layer {
 			deployment.Groups = append(deployment.Groups, l.protocolGroup(setting))
 		}
 	}
-	l.addUCX(&deployment, settings)
+	if group, isSet := ucx.Group(l.description, settings.Limits()); isSet {
+		deployment.Groups = append(deployment.Groups, group)
+	}
+	deployment.AddKnobs(settings, l.knobPremises)
+	l.forwardUCX(&deployment)
 	// No spaces around the sign: 5.0's --tune refuses them.
 	var params strings.Builder
 	for _, v := range deployment.Variables() {
@@ -89,19 +93,29 @@ func (l Library) deployRules(blocks []tuning.Block, algorithmID func(collectives
 	return deployment
 }
 
-// addUCX sets the threshold, and has mpirun take it to other hosts. Each version
-// has one way that works beside a user's own -x.
-func (l Library) addUCX(deployment *tuning.Deployment, settings []protocols.Setting) {
-	group, isSet := ucx.Group(l.description, settings)
-	if !isSet {
+// forwardUCX has mpirun take UCX's variables to other hosts. Each version has one way that
+// works beside a user's own -x. That takes them all, so they become one group.
+func (l Library) forwardUCX(deployment *tuning.Deployment) {
+	var group tuning.Group
+	var names, lines []string
+	deployment.Groups = slices.DeleteFunc(deployment.Groups, func(g tuning.Group) bool {
+		v := g.Variables[0]
+		if !strings.HasPrefix(v.Name, ucx.Prefix) {
+			return false
+		}
+		group.Name, group.Variables, group.Premises = strings.TrimPrefix(group.Name+", "+g.Name, ", "), append(group.Variables, v), append(group.Premises, g.Premises...)
+		names, lines = append(names, v.Name), append(lines, "-x "+v.String()+"\n")
+		return true
+	})
+	if len(names) == 0 {
 		return
 	}
-	threshold := group.Variables[0]
-	name, value, separator := "mca_base_env_list", threshold.Name, cmp.Or(l.description.Parameter("mca_base_env_list_delimiter"), ";")
+	name, separator := "mca_base_env_list", cmp.Or(l.description.Parameter("mca_base_env_list_delimiter"), ";")
+	value := strings.Join(names, separator)
 	// A site that has such a list in 4.1 has ruled -x out already.
 	if l.isVersion4() && l.description.Parameter(name) == "" {
 		name, value, separator = "mca_base_envar_file_prefix", tuning.Folder+"/"+forwardName, ","
-		deployment.Files = append(deployment.Files, tuning.File{Name: forwardName, Content: "-x " + threshold.String() + "\n"})
+		deployment.Files = append(deployment.Files, tuning.File{Name: forwardName, Content: strings.Join(lines, "")})
 	}
 	if site := l.description.Parameter(name); site != "" {
 		value += separator + site

@@ -1,5 +1,5 @@
 // Package openmpi tunes Open MPI 4.1 and 5.0: which component runs a collective,
-// the algorithms of coll/tuned, and the eager limits of shared memory, TCP and UCX.
+// the algorithms of coll/tuned, and the eager limits and other knobs of shared memory, TCP and UCX.
 package openmpi
 
 import (

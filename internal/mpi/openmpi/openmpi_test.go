@@ -102,7 +102,7 @@ func TestWhatIsCoupledToALimitIsOnlyRaised(t *testing.T) {
 		16512:   "btl_vader_eager_limit=16512\n",
 		1 << 20: "btl_vader_eager_limit=1048576\nbtl_vader_max_send_size=1048576\nbtl_vader_segment_size=268435456\n",
 	} {
-		if got := library.Deploy([]protocols.Setting{{Transport: protocols.SharedMemory, EagerLimit: limit}}, nil).Files[0].Content; got != want {
+		if got := library.Deploy(tuning.Settings{tuning.LimitSetting(protocols.Setting{Transport: protocols.SharedMemory, EagerLimit: limit})}, nil).Files[0].Content; got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

@@ -119,7 +119,7 @@ func (l Library) mayUseUCC(s mpi.Situation) bool {
 // mayUseUCX reports whether messages may have gone through UCX in the sweep.
 func (l Library) mayUseUCX(s mpi.Situation) bool {
 	measured, isKnown := l.measuredSelection("pml", s)
-	_, isTuned := mpi.Lookup(s.Tuned, "UCX_RNDV_THRESH")
+	isTuned := slices.ContainsFunc(s.Tuned, func(v tuning.Variable) bool { return strings.HasPrefix(v.Name, ucx.Prefix) })
 	return isTuned || len(ucx.Limits(l.description)) > 0 && (!isKnown || measured.admits("ucx"))
 }
 
@@ -127,7 +127,7 @@ func (l Library) mayUseUCX(s mpi.Situation) bool {
 func (l Library) keepsPML(value string, s mpi.Situation) bool {
 	measured, isKnown := l.measuredSelection("pml", s)
 	list := selection(value)
-	// A btl's limit is tuned only once it was seen to take effect, which takes ob1.
+	// A btl's knob is tuned only once it was seen to gain, which takes ob1.
 	ranOB1 := slices.ContainsFunc(s.Tuned, func(v tuning.Variable) bool { return strings.HasPrefix(v.Name, envPrefix+"btl_") })
 	isIdle := map[string]bool{"ucx": len(ucx.Limits(l.description)) == 0, "cm": l.description.Parameter(cmUnusable) != ""}
 	return isKnown && !slices.ContainsFunc([]string{"ob1", "ucx", "cm"}, func(component string) bool {

@@ -9,6 +9,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"switchpoint/internal/app"
 	"switchpoint/internal/report/plot"
 	"switchpoint/internal/sys/units"
 	"switchpoint/internal/tuning/profile"
@@ -16,9 +17,15 @@ import (
 
 const mostRows = 10
 
+// A Profiled is a profile, and what it could gain.
+type Profiled struct {
+	profile.Profile
+	Potential app.Potential `json:"potential"`
+}
+
 // OfProfile lays out one profile.
-func OfProfile(p profile.Profile) Document {
-	return Document{Title: p.Name + " on " + p.Partition, Subtitle: fmt.Sprintf("%s, profile %s", p.Library, p.ID), Sections: []Section{profileSection(p)}}
+func OfProfile(p Profiled) Document {
+	return Document{Title: p.Name + " on " + p.Partition, Subtitle: fmt.Sprintf("%s, profile %s", p.Library, p.ID), Sections: []Section{profileSection(p.Profile), potentialSection(p.Potential)}}
 }
 
 func seconds(s float64) string { return units.Micros(1e6 * s) }
@@ -61,6 +68,26 @@ func profileSection(p profile.Profile) Section {
 	s.figures(sizeFigure(p))
 	s.table(trafficMap(p))
 	s.say("Reduction ops: %s. Datatypes: %s.", cmp.Or(strings.Join(p.Ops, "; "), "none"), cmp.Or(strings.Join(p.Datatypes, "; "), "none"))
+	return s
+}
+
+func potentialSection(p app.Potential) Section {
+	s := section("What tuning can gain")
+	waiting := Headline{"Waiting for other ranks", "unknown", "profile the program again to see it"}
+	if p.Waiting != nil {
+		waiting.Value, waiting.Detail = percent(*p.Waiting), "of the run or more, which no setting shortens"
+	}
+	most := Headline{"The most to hope for", fmt.Sprintf("%.2f×", p.MostGain), "if messages took no time at all"}
+	if p.OnLinks > 0 {
+		most.Detail = fmt.Sprintf("given that the busiest node's messages need its link for %s of the run", percent(p.OnLinks))
+	}
+	s.Blocks = []Block{{Headlines: []Headline{{"In MPI", percent(p.InMPI), "of the run"}, waiting, most}}}
+	reach := Table{Title: "What settings reach", Head: []string{"Calls", "Reached by", "Share of the run", "Speed-up at most"}}
+	for _, r := range p.Reach {
+		reach.add(r.Calls, r.Settings, percent(r.Share), fmt.Sprintf("%.2f", r.MostGain))
+	}
+	s.table(reach)
+	s.say("These are bounds, and real gains are smaller. 'switchpoint app tune' finds what there is.")
 	return s
 }
 

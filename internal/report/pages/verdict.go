@@ -1,6 +1,7 @@
 package pages
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -29,7 +30,7 @@ func (r reporter) verdict() Section {
 	if r.Evidence != report.Verified {
 		s.say("These measurements were imported. The choices are advice, and their gains have not been verified.")
 	}
-	layouts, changes := Table{Head: []string{"Layout", "Speed-up", "Worst cell", "Where"}}, Table{Title: "What changed", Head: []string{"What changed", "Sizes", "Layout", "Speed-up there"}}
+	layouts, changes := Table{Head: []string{"Layout", "Speed-up", "Worst cell", "Where"}}, Table{Title: "What changed", Head: []string{"What changed", "Sizes", "Layout", "Speed-up there", "Price"}}
 	losses := Table{Title: "Cells that clearly lost", Head: []string{"Cells that clearly lost over 5%", "Layout", "Speed-up"}}
 	for _, l := range r.Layouts {
 		if l.Worst == nil {
@@ -38,7 +39,7 @@ func (r reporter) verdict() Section {
 			layouts.add(layoutText(l), gainText(l.Gain), gainText(&l.Worst.Gain), cellText(*l.Worst))
 		}
 		for _, c := range l.Changes {
-			changes.add(c.What, units.Range(c.FromBytes, c.ToBytes), l.Layout.String(), gainText(c.Gain))
+			changes.add(c.What, units.Range(c.FromBytes, c.ToBytes), l.Layout.String(), gainText(c.Gain), cmp.Or(c.Price, "-"))
 		}
 		if verdict := l.Level(r.Safety).Verified; verdict != nil {
 			for _, loss := range verdict.Losses {
@@ -52,6 +53,12 @@ func (r reporter) verdict() Section {
 	s.table(changes)
 	s.table(losses)
 	for _, l := range r.Layouts {
+		if verdict := l.Level(r.Safety).Verified; verdict != nil && len(verdict.Workloads) > 0 {
+			s.say("%s: The speed-ups of the point-to-point workloads were: %s.", l.Layout, terminal.Workloads(*verdict))
+			for _, flood := range verdict.Floods {
+				s.say("%s: %s", l.Layout, flood)
+			}
+		}
 		for _, note := range l.Notes {
 			s.say("%s: %s", l.Layout, note)
 		}
@@ -109,12 +116,13 @@ func (r reporter) worst() Headline {
 }
 
 func (r reporter) changed() Headline {
-	limits, rules := 0, 0
+	limits, knobs, rules := 0, 0, 0
 	for _, l := range r.Layouts {
-		limits, rules = limits+len(l.Choices(r.Safety).Protocols), rules+len(l.Choices(r.Safety).Rules)
+		choices := l.Choices(r.Safety)
+		limits, knobs, rules = limits+len(choices.Protocols), knobs+len(choices.Knobs), rules+len(choices.Rules)
 	}
-	return Headline{"What changed", count(limits+rules, "setting"),
-		fmt.Sprintf("%s and %s, on %s", count(limits, "eager limit"), count(rules, "algorithm rule"), count(len(r.Layouts), "layout"))}
+	return Headline{"What changed", count(limits+knobs+rules, "setting"),
+		fmt.Sprintf("%s, %s and %s, on %s", count(limits, "eager limit"), count(knobs, "other knob"), count(rules, "algorithm rule"), count(len(r.Layouts), "layout"))}
 }
 
 func (r reporter) cost() Headline {

@@ -27,7 +27,7 @@ func Applications(all []store.Application) string {
 }
 
 // Tuned says what tuning for an application came to.
-func Tuned(t app.Tuned, safety collectives.Safety) string {
+func Tuned(t app.Tuned) string {
 	p := newPage()
 	p.line("CELLS OF PROFILE %s\tSIZES\tSHARE OF THE RUN", t.Profile)
 	for _, f := range t.Focus {
@@ -38,14 +38,21 @@ func Tuned(t app.Tuned, safety collectives.Safety) string {
 	} else {
 		p.line("\nThe profiled run broke the assumptions of fast, so that level gets strict's settings. It had %s.", strings.Join(t.BeyondFast, ", and "))
 	}
-	text := p.String() + "\n" + closingTable(t.Tuning, safety, func(tuning.Result) string { return "measured" })
+	text := p.String() + "\n" + closingTable(t.Tuning, t.Safety, func(tuning.Result) string { return "measured" })
 	if t.Comparison != nil {
 		text += "\n" + Comparison(*t.Comparison)
+	}
+	for _, note := range t.Notes {
+		text += "\n" + note + "\n"
 	}
 	if !t.Served {
 		return text + fmt.Sprintf("\nNot served, as %s.\n", t.Reason)
 	}
-	return text + fmt.Sprintf("\nServed: eval \"$(switchpoint env --app %s)\"\n", shellescape.Quote(t.Name))
+	command := []string{"switchpoint", "env", "--app", t.Name}
+	if t.Safety != collectives.Strict {
+		command = append(command, "--safety", string(t.Safety))
+	}
+	return text + fmt.Sprintf("\nServed: eval \"$(%s)\"\n", shellescape.QuoteCommand(command))
 }
 
 // Arrangement says how to spend some cores.

@@ -31,6 +31,8 @@ func Comparison(c tuning.Comparison) string {
 		p.line("By core distance:\t%s", ByDistance(*c.Collectives))
 		p.losses(*c.Collectives)
 	}
+	p.effects("KNOB OF THE BASELINE", c.Baseline.Knobs)
+	p.effects("KNOB OF THE TUNED SIDE", c.Tuned.Knobs)
 	return p.String()
 }
 

@@ -82,5 +82,6 @@ func Explanations(all []choose.Explanation) string {
 			units.Micros(e.Measured), units.Micros(e.Predicted), runnerUp, cmp.Or(strings.Join(switches, "; "), "-"))
 	}
 	p.line("\nSpeed-ups and times are from selecting, not from verifying.")
+	p.effects("KNOB", all[0].Knobs)
 	return p.String()
 }

@@ -99,6 +99,16 @@ func Differences(a, b string, differences []choose.Difference) string {
 	for _, d := range differences {
 		p.line("%s\t%s\t%s\t%s\t%s", d.Layout, d.What, units.Range(d.FromBytes, d.ToBytes), d.A, d.B)
 	}
+	for i, id := range []string{a, b} {
+		var effects []tuning.Effect
+		for _, d := range differences {
+			if e := []*tuning.Effect{d.EffectA, d.EffectB}[i]; e != nil {
+				effects = append(effects, *e)
+				effects[len(effects)-1].Name = fmt.Sprintf("%s, on %s", e.Name, d.Layout)
+			}
+		}
+		p.effects("KNOB OF "+id, effects)
+	}
 	return p.String()
 }
 

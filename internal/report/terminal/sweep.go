@@ -50,6 +50,7 @@ func closingTable(t tuning.Tuning, safety collectives.Safety, fate func(tuning.R
 		p.levels(result)
 		if level := result.Level(safety); level.Verified != nil {
 			p.changes(result, safety)
+			p.workloads(*level.Verified)
 			p.losses(*level.Verified)
 		}
 		p.paths(result.Paths)
@@ -83,9 +84,37 @@ func ByDistance(verdict tuning.Verdict) string {
 }
 
 func (p *page) changes(result tuning.Result, safety collectives.Safety) {
-	p.line("\n  CHANGED AT %s\tSIZES\tSPEED-UP THERE (95%%)", strings.ToUpper(string(safety)))
+	p.line("\n  CHANGED AT %s\tSIZES\tSPEED-UP THERE (95%%)\tPRICE", strings.ToUpper(string(safety)))
 	for _, c := range report.SummaryOf(result, safety, report.Verified).Changes {
-		p.line("  %s\t%s\t%s", c.What, units.Range(c.FromBytes, c.ToBytes), interval(c.Gain))
+		p.line("  %s\t%s\t%s\t%s", c.What, units.Range(c.FromBytes, c.ToBytes), interval(c.Gain), cmp.Or(c.Price, "-"))
+	}
+}
+
+// Workloads lists the gains on the point-to-point workloads.
+func Workloads(verdict tuning.Verdict) string {
+	var gains []string
+	for _, w := range verdict.Workloads {
+		gains = append(gains, fmt.Sprintf("%s %.2f", w.Op, w.Gain.Ratio))
+	}
+	return strings.Join(gains, ", ")
+}
+
+func (p *page) workloads(verdict tuning.Verdict) {
+	if len(verdict.Workloads) > 0 {
+		p.line("\n  Point-to-point workloads: %s.", Workloads(verdict))
+	}
+	for _, flood := range verdict.Floods {
+		p.line("  %s", flood)
+	}
+}
+
+// effects lists some knobs under a heading.
+func (p *page) effects(heading string, effects []tuning.Effect) {
+	if len(effects) > 0 {
+		p.line("\n%s\tVALUE\tSIZES\tVERIFIED SPEED-UP THERE (95%%)\tPRICE", heading)
+	}
+	for _, e := range effects {
+		p.line("%s\t%s\t%s\t%s\t%s", e.Name, e.Value, units.Range(e.FromBytes, e.ToBytes), interval(e.Gain), e.Price)
 	}
 }
 

@@ -11,7 +11,6 @@ import (
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/serve/jobenv"
 	"switchpoint/internal/tuning"
-	"switchpoint/protocols"
 )
 
 // A Library is what publishing needs of one.
@@ -94,7 +93,7 @@ func (b *builder) entry(e tuning.Extent, results ...tuning.Result) mpi.Entry {
 }
 
 func (b *builder) level(folder string, safety collectives.Safety, choices choose.Merged) mpi.Served {
-	served := mpi.Served{Safety: safety, Portion: b.portion(folder, choices.Protocols, choices.Blocks), ByCollective: map[collectives.Op]mpi.Portion{}}
+	served := mpi.Served{Safety: safety, Portion: b.portion(folder, choices.Settings(), choices.Blocks), ByCollective: map[collectives.Op]mpi.Portion{}}
 	for _, algorithm := range served.Algorithms {
 		if _, done := served.ByCollective[algorithm.Op]; !done {
 			served.ByCollective[algorithm.Op] = b.portion(path.Join(folder, string(algorithm.Op)), nil, only(algorithm.Op, choices.Blocks))
@@ -103,7 +102,7 @@ func (b *builder) level(folder string, safety collectives.Safety, choices choose
 	return served
 }
 
-func (b *builder) portion(folder string, settings []protocols.Setting, blocks []tuning.Block) mpi.Portion {
+func (b *builder) portion(folder string, settings tuning.Settings, blocks []tuning.Block) mpi.Portion {
 	deployment := b.library.Deploy(settings, blocks)
 	for _, file := range append(deployment.Files, jobenv.Script(b.tuning.ID, deployment.Variables())) {
 		b.files = append(b.files, tuning.File{Name: path.Join(folder, file.Name), Content: file.Content})

@@ -51,13 +51,13 @@ func (b *builder) withMerged(entries []mpi.Entry, results []tuning.Result, suffi
 }
 
 // verifiedLevels gives each level its merged choices if they were verified, or else a safer
-// level's, or at least the eager limits if a measured layout has just those.
+// level's, or at least the knobs if a measured layout has just those.
 func (b *builder) verifiedLevels(region choose.Region, all []tuning.Result) (levels []mergedLevel) {
 	var level mergedLevel
 	for _, safety := range collectives.Levels() {
 		choices := region.Merge(safety, b.library.Vet)
-		if limits := (choose.Merged{Protocols: choices.Protocols}); levels == nil && !limits.NeedsVerifying(all, safety) {
-			level.Choices = limits
+		if plain := choose.NewMerged(choices.Settings(), nil); levels == nil && !plain.NeedsVerifying(all, safety) {
+			level.Choices = plain
 		}
 		name := digest.Of(choices)
 		if choices.NeedsVerifying(all, safety) && !b.tuning.HasVerified(name) && !slices.Contains(b.verified, name) {
@@ -86,7 +86,7 @@ func (b *builder) merged(region choose.Region, levels []mergedLevel, source, suf
 		served := b.level(folder, level.Safety, level.Choices)
 		served.Digest, served.StandsIn, served.Extends, served.Unruled = digest.Of(level.Choices), level.StandsIn, level.Extends, unruled(level.Choices.Blocks)
 		for _, sized := range level.BySize {
-			portion := b.portion(path.Join(folder, fmt.Sprint("upto", sized.UpTo)), sized.Protocols, sized.Blocks)
+			portion := b.portion(path.Join(folder, fmt.Sprint("upto", sized.UpTo)), sized.Settings(), sized.Blocks)
 			served.BySize = append(served.BySize, mpi.Sized{UpTo: sized.UpTo, Portion: portion})
 		}
 		entry.Levels = append(entry.Levels, served)

@@ -45,8 +45,8 @@ func (c *Config) read(path string) (f file, err error) {
 
 // overlay lets decode replace the lists, where it would otherwise write into them.
 func (s *Settings) overlay(decode func() error) error {
-	libraries, args := s.Libraries, s.SbatchArgs
-	s.Libraries, s.SbatchArgs = nil, nil
+	libraries, args, knobs := s.Libraries, s.SbatchArgs, s.Knobs
+	s.Libraries, s.SbatchArgs, s.Knobs = nil, nil, nil
 	if err := decode(); err != nil {
 		return err
 	}
@@ -55,6 +55,9 @@ func (s *Settings) overlay(decode func() error) error {
 	}
 	if s.SbatchArgs == nil {
 		s.SbatchArgs = args
+	}
+	if s.Knobs == nil {
+		s.Knobs = knobs
 	}
 	return s.check()
 }

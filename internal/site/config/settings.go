@@ -35,6 +35,8 @@ type Settings struct {
 	MaxEager        Size        `toml:"max_eager"`
 	AllowLowerEager bool        `toml:"allow_lower_eager"`
 	AssumeFarCores  bool        `toml:"assume_far_cores"`
+	BuiltinKnobs    bool        `toml:"builtin_knobs"`
+	Knobs           []Knob      `toml:"knob"`
 	Reach           Reach       `toml:"reach"`
 	Deny            Denials     `toml:"deny"`
 	Staging         bool        `toml:"staging"`
@@ -61,6 +63,7 @@ func defaultSettings() Settings {
 		MaxLoss:        0.2,
 		MaxEager:       1 << 20,
 		AssumeFarCores: true,
+		BuiltinKnobs:   true,
 		Reach:          2,
 		MaxNodes:       8,
 		Schedule:       "0 2 * * *",
@@ -115,7 +118,7 @@ func (s Settings) check() error {
 			return fmt.Errorf("library %d has the name %q: give each library a name of its own", i+1, name)
 		}
 	}
-	return nil
+	return checkKnobs(s.Knobs)
 }
 
 // A Launcher is the kind of command that starts ranks.

@@ -121,8 +121,12 @@ func (j Job) side(i int) (side, error) {
 		return side{}, err
 	}
 	settings, err := request.SettingsFrom(index)
+	if err != nil {
+		return side{}, err
+	}
 	for _, conflict := range settings.Dropped {
 		j.Log.Warn(conflict)
 	}
-	return side{tuning.Side{Tuning: settings.Tuning, Variables: append([]tuning.Variable{}, settings.Variables...)}, settings.Env}, err
+	knobs, err := request.Effects(index, settings)
+	return side{tuning.Side{Tuning: settings.Tuning, Variables: append([]tuning.Variable{}, settings.Variables...), Knobs: knobs}, settings.Env}, err
 }

@@ -30,6 +30,8 @@ type Call struct {
 // functions that take none. Each bucket of its histograms reaches to twice its start.
 type Communicator struct {
 	Ranks int `json:"ranks"`
+	// Stride is how far apart in the world the first two ranks of one of them are, if that is known.
+	Stride int `json:"stride,omitempty"`
 	Amount
 	Sizes []SizeBucket `json:"sizes"`
 	Times []TimeBucket `json:"times"`
@@ -59,6 +61,9 @@ func (c *Call) AddSize(ranks int, from int64, amount Amount) {
 func (c *Call) AddTime(ranks int, from, count int64) {
 	entry(&c.on(ranks).Times, TimeBucket{FromNanoseconds: from}, func(b TimeBucket) int64 { return b.FromNanoseconds }).Count += count
 }
+
+// SetStride records how the communicators of one size lie.
+func (c *Call) SetStride(ranks, stride int) { c.on(ranks).Stride = max(stride, -stride) }
 
 func (c *Call) on(ranks int) *Communicator {
 	return entry(&c.Communicators, Communicator{Ranks: ranks}, func(on Communicator) int64 { return int64(on.Ranks) })

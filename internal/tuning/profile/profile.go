@@ -44,9 +44,15 @@ type Run struct {
 	// Functions are sampled outside MPI, and the costliest comes first.
 	Functions []Function `json:"functions"`
 	// Traffic is of point-to-point sends and of alltoallv.
-	Traffic   []Flow   `json:"traffic"`
-	Ops       []string `json:"reduction_ops"`
-	Datatypes []string `json:"datatypes"`
+	Traffic []Flow `json:"traffic"`
+	// Swaps counts the sends to the rank that a receive had just been posted for.
+	Swaps int64 `json:"swaps,omitempty"`
+	// BusiestLinkBytes is the most of the traffic that one node sent to others, or received from them.
+	BusiestLinkBytes int64 `json:"busiest_link_bytes,omitempty"`
+	// LeastInMPI is the seconds of the rank that was least in MPI. Release 1.0.0 did not record it.
+	LeastInMPI *float64 `json:"least_in_mpi_seconds,omitempty"`
+	Ops        []string `json:"reduction_ops"`
+	Datatypes  []string `json:"datatypes"`
 	// BeyondFast says which of the fast level's assumptions the run broke.
 	BeyondFast []string `json:"beyond_fast"`
 	// OpenMP is nil for a program that does not use it.

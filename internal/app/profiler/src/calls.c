@@ -120,6 +120,8 @@ void record(const struct call *call, int64_t nanoseconds) {
     bytes = integer(call, f->count) * element_bytes(ledger, call, f->type);
   if (f->op && !group->inter)
     ledger->traits |= traits_of(HANDLE(MPI_Op, PMPI_Op_f2c, call, f->op));
+  if (f->source)
+    ledger->last_source = world_rank_of(group, integer(call, f->source));
   if (f->peer) {
     int peer = integer(call, f->peer), to = world_rank_of(group, peer);
     bytes = peer == MPI_PROC_NULL ? 0 : bytes;
@@ -128,7 +130,10 @@ void record(const struct call *call, int64_t nanoseconds) {
       bytes = 0;
     } else {
       add_flow(ledger->sent, to, bytes);
+      ledger->swaps += to >= 0 && to == ledger->last_source;
     }
   }
-  tally_call(ledger, call->function, group ? group->size : 0, bytes, nanoseconds);
+  int stride = group && group->peers > 1 ? group->world_ranks[1] - group->world_ranks[0] : 0;
+  tally_call(ledger, call->function, group ? group->size : 0, stride, bytes,
+             nanoseconds);
 }

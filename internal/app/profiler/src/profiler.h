@@ -23,8 +23,8 @@ struct function {
   const char *name;
   enum effect effect;
   bool collective;
-  unsigned char count, type, root_count, root_counts, root_type, peer, root,
-      comm, op, request;
+  unsigned char count, type, root_count, root_counts, root_type, peer, source,
+      root, comm, op, request;
 };
 
 struct call {
@@ -56,7 +56,7 @@ struct amount {
   int64_t count, bytes, nanoseconds;
 };
 struct tally {
-  int comm_size;
+  int comm_size, stride;
   struct amount by_size[BUCKETS];
   int64_t by_time[BUCKETS];
   struct tally *next;
@@ -64,6 +64,9 @@ struct tally {
 struct ledger {
   struct tally **tallies;
   struct amount *sent, *received; /* by the other's rank in the world */
+  /* A swap is a send to the rank that a receive was last posted for. */
+  int last_source;
+  int64_t swaps;
   unsigned traits;
   uint64_t agreement;
   bool taken;
@@ -71,8 +74,8 @@ struct ledger {
 };
 void tally_begin(int world_size);
 struct ledger *own_ledger(void);
-void tally_call(struct ledger *, int function, int comm_size, int64_t bytes,
-                int64_t nanoseconds);
+void tally_call(struct ledger *, int function, int comm_size, int stride,
+                int64_t bytes, int64_t nanoseconds);
 void tally_write(FILE *);
 
 /* sampler.c */
@@ -111,7 +114,7 @@ static inline int64_t enter(const struct call *call) {
   if (functions[call->function].effect == FREE)
     record_freeing(call);
   if (functions[call->function].effect == FINALIZE) {
-    tally_call(own_ledger(), call->function, 0, 0, 0);
+    tally_call(own_ledger(), call->function, 0, 0, 0, 0);
     session_end();
     return 0;
   }
@@ -124,7 +127,7 @@ static inline void leave(const struct call *call, int64_t start, bool failed) {
   } else if (depth == 1 && functions[call->function].effect == INIT) {
     session_begin();
     if (recording)
-      tally_call(own_ledger(), call->function, 0, 0, 0);
+      tally_call(own_ledger(), call->function, 0, 0, 0, 0);
   }
   depth--;
 }

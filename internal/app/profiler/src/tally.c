@@ -33,6 +33,7 @@ static struct ledger *new_ledger(void) {
   ledger->tallies = (struct tally **)(ledger + 1);
   ledger->sent = (struct amount *)(ledger->tallies + function_count);
   ledger->received = ledger->sent + world_size;
+  ledger->last_source = -1;
   ledger->next = ledgers;
   return ledgers = ledger;
 }
@@ -58,7 +59,7 @@ static int bucket_of(int64_t value) {
   return bits < BUCKETS ? bits : BUCKETS - 1;
 }
 
-void tally_call(struct ledger *ledger, int function, int comm_size,
+void tally_call(struct ledger *ledger, int function, int comm_size, int stride,
                 int64_t bytes, int64_t nanoseconds) {
   if (ledger == NULL)
     return;
@@ -70,6 +71,7 @@ void tally_call(struct ledger *ledger, int function, int comm_size,
     return;
   }
   (*tally)->comm_size = comm_size;
+  (*tally)->stride = stride;
   (*tally)->by_time[bucket_of(nanoseconds)]++;
   struct amount *amount = &(*tally)->by_size[bucket_of(bytes)];
   amount->count++;
@@ -78,6 +80,7 @@ void tally_call(struct ledger *ledger, int function, int comm_size,
 }
 
 static void write_tally(FILE *out, const char *name, const struct tally *t) {
+  fprintf(out, "stride %s %d %d\n", name, t->comm_size, t->stride);
   for (int i = 0; i < BUCKETS; i++) {
     const struct amount *a = &t->by_size[i];
     if (a->count > 0)
@@ -107,6 +110,7 @@ void tally_write(FILE *out) {
         write_tally(out, functions[f].name, t);
     write_flows(out, "to", l->sent);
     write_flows(out, "from", l->received);
+    fprintf(out, "swaps %lld\n", (long long)l->swaps);
     fprintf(out, "traits %u %llu\n", l->traits,
             (unsigned long long)l->agreement);
   }

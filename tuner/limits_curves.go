@@ -9,6 +9,7 @@ import (
 	"switchpoint/collectives"
 	"switchpoint/internal/fit/model"
 	"switchpoint/internal/sys/units"
+	"switchpoint/internal/tuning"
 	"switchpoint/protocols"
 )
 
@@ -23,7 +24,7 @@ var patterns = []collectives.Op{bench.PingPong, bench.Window}
 // measureCurves times messages under the default limit and under the highest,
 // and fits both protocols. It returns none if the limit cannot be tuned, and
 // lowers the search's cap below any limit that the library cannot run.
-func measureCurves(ctx context.Context, t target, search *protocols.Search, settled []protocols.Setting, until, latest time.Duration) ([]protocols.Crossing, error) {
+func measureCurves(ctx context.Context, t target, search *protocols.Search, settled Settings, until, latest time.Duration) ([]protocols.Crossing, error) {
 	var eager, rendezvous []bench.Sample
 	var crossings []protocols.Crossing
 	for range maxCurvePairs {
@@ -41,7 +42,7 @@ func measureCurves(ctx context.Context, t target, search *protocols.Search, sett
 		}
 		rendezvous = append(rendezvous, slices.DeleteFunc(samples, func(s bench.Sample) bool { return s.Bytes <= payload })...)
 
-		reached, samples, err := timeMessages(ctx, t, *search, append(slices.Clone(settled), search.At(top)), top-maxHeaderBytes, top)
+		reached, samples, err := timeMessages(ctx, t, *search, append(slices.Clone(settled), tuning.LimitSetting(search.At(top))), top-maxHeaderBytes, top)
 		if err != nil {
 			return nil, err
 		}
@@ -68,14 +69,14 @@ func measureCurves(ctx context.Context, t target, search *protocols.Search, sett
 
 // timeMessages returns the largest eager payload up to probeBytes, or 0 if the
 // launch failed, and times for messages around the limits.
-func timeMessages(ctx context.Context, t target, search protocols.Search, settings []protocols.Setting, probeBytes, top int) (int, []bench.Sample, error) {
+func timeMessages(ctx context.Context, t target, search protocols.Search, settings Settings, probeBytes, top int) (int, []bench.Sample, error) {
 	sizes := []int{wholeWords(search.DefaultLimit * 5 / 4)}
 	for size := max(search.DefaultLimit/4, bench.WordBytes); size <= max(top, 2*search.DefaultLimit); size *= 2 {
 		sizes = append(sizes, size)
 	}
 	peers := t.peers(search.Transport)
 	trials := append([]bench.Trial{{Task: bench.Eager, Bytes: probeBytes, Peer: peers[0]}}, t.messageTimings(peers, sizes)...)
-	launch, err := t.launch(ctx, Request{Phase: Curves, Choices: Choices{Protocols: settings}, Trials: trials}, t.plan.Budget)
+	launch, err := t.launch(ctx, Request{Phase: Curves, Choices: settings.Choices(), Trials: trials}, t.plan.Budget)
 	samples := launch.Samples
 	if err != nil || len(launch.faults) > 0 || len(samples) == 0 {
 		return 0, nil, err

@@ -132,17 +132,23 @@ func TestCellsThatLoseAreShown(t *testing.T) {
 }
 
 func TestALimitInDoubtDoesNotCostTheRules(t *testing.T) {
-	m, plan := newSimulated(5), simulatedPlan(5)
-	// Only the curves and a lone limit speak for the limit, and verification has one look.
-	m.slowdown = func(c call) float64 {
-		if c.phase == Curves {
-			return twoProtocols(c)
+	var notes []string
+	kept := 0
+	for seed := range uint64(10) {
+		m, plan := newSimulated(seed), simulatedPlan(seed)
+		// Only the curves and a lone limit speak for the limit, and verification has one look.
+		m.slowdown = func(c call) float64 {
+			if c.phase == Curves {
+				return twoProtocols(c)
+			}
+			return faster("a", 0.5)(c)
 		}
-		return faster("a", 0.5)(c)
+		plan.MaxEager, plan.Budget = 8<<10, 13*time.Second
+		result := m.sweep(t, plan)[0]
+		kept, notes = kept+min(len(result.Level(collectives.Strict).Rules), 1), append(notes, result.Notes...)
 	}
-	plan.MaxEager, plan.Budget = 8<<10, 13*time.Second
-	if result := m.sweep(t, plan)[0]; len(result.Level(collectives.Strict).Rules) == 0 {
-		t.Errorf("no rules; notes: %q", result.Notes)
+	if kept < 7 {
+		t.Errorf("%d of 10 sweeps have rules; notes: %q", kept, notes)
 	}
 }
 

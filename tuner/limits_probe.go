@@ -12,6 +12,9 @@ import (
 	"switchpoint/protocols"
 )
 
+// probeLimit is how long a trial may take whose cost the pilot says nothing of.
+const probeLimit = time.Minute
+
 // probe finds which layer's eager limit each transport has, and returns the
 // bounds of a search for a better one.
 func probe(ctx context.Context, t target) ([]protocols.Search, error) {
@@ -62,7 +65,7 @@ func eagerPayloads(ctx context.Context, t target, task bench.Task, used []protoc
 	var trials []bench.Trial
 	for _, transport := range used {
 		// Beyond the cap nothing is raised, so it does not matter how far beyond.
-		trials = append(trials, bench.Trial{Task: task, Bytes: t.plan.MaxEager, Peer: t.peers(transport)[0], Limit: time.Minute})
+		trials = append(trials, bench.Trial{Task: task, Bytes: t.plan.MaxEager, Peer: t.peers(transport)[0], Limit: probeLimit})
 	}
 	if len(trials) == 0 {
 		return nil, nil

@@ -1,0 +1,175 @@
+package tuner
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"switchpoint/collectives"
+	"switchpoint/internal/fit/search"
+	"switchpoint/internal/fit/stats"
+	"switchpoint/protocols"
+)
+
+const (
+	// sizeBands are small, middling and large calls.
+	sizeBands = 3
+	// A setting acts on the bands where it gains actingShare of its most.
+	actingShare = 0.35
+)
+
+// A proposal is a setting that the screening has selected.
+type proposal struct {
+	Setting
+	cost float64
+	// fromBytes and toBytes are the sizes on which it seemed to gain. Its proof has no need of the others' noise.
+	fromBytes, toBytes int
+	// expected is what the screening saw it add over all cells.
+	expected float64
+	// gain is what it adds on its own sizes, in fresh launches.
+	gain stats.Estimate
+}
+
+func settingsOf(proposals []proposal) (settings Settings) {
+	for _, p := range proposals {
+		settings = append(settings, p.Setting)
+	}
+	return settings
+}
+
+// weightsOf returns how much each of some cells counts. Sizes count alike, however many cells each has.
+func (p Plan) weightsOf(cells []cell) map[cell]float64 {
+	weights, total := map[cell]float64{}, 0.0
+	for _, group := range bySize(cells) {
+		for _, c := range group {
+			if weights[c] = p.weight(c); !p.isForOneProgram() {
+				weights[c] /= float64(len(group))
+			}
+			total += weights[c]
+		}
+	}
+	for c := range weights {
+		weights[c] /= total
+	}
+	return weights
+}
+
+// bandsOf groups the cells that knobs are likely to move alike: by size, and apart from those a collective that has knobs of its own.
+func bandsOf(cells []cell, factors []factor) (bands [][]cell) {
+	cells = slices.Clone(cells)
+	for _, op := range collectives.All() {
+		if isOwn := func(c cell) bool { return describe(c.op).Op == op }; slices.ContainsFunc(factors, func(f factor) bool { return f.Op == op }) {
+			bands = append(bands, slices.DeleteFunc(slices.Clone(cells), func(c cell) bool { return !isOwn(c) }))
+			cells = slices.DeleteFunc(cells, isOwn)
+		}
+	}
+	groups := bySize(cells)
+	for i := range sizeBands {
+		bands = append(bands, slices.Concat(groups[len(groups)-(i+1)*len(groups)/sizeBands:len(groups)-i*len(groups)/sizeBands]...))
+	}
+	return slices.DeleteFunc(bands, func(band []cell) bool { return len(band) == 0 })
+}
+
+// propose returns the settings that a safety level should add to some others, the strongest first.
+func (s screening) propose(have Settings, safety collectives.Safety, crossings []protocols.Crossing) (proposals []proposal) {
+	from := make(search.Point, len(s.factors))
+	for i, f := range s.factors {
+		from[i] = 1 + slices.IndexFunc(f.settings, func(setting Setting) bool { return slices.Contains(have, setting) })
+	}
+	mayBeFar := s.plan.AssumeFarCores && !s.met(protocols.Far)
+	isFree := func(i int) bool {
+		return s.factors[i].settings[0].Safety == safety && !(s.factors[i].NearOnly && mayBeFar)
+	}
+	best := s.model.Best(from, isFree)
+	for i, f := range s.factors {
+		if isFree(i) && f.isLimit() {
+			best[i] = 1 + s.bestLimit(f, crossings)
+		}
+	}
+	for i, f := range s.factors {
+		if isFree(i) && best[i] > 0 && !math.IsInf(f.costs[best[i]-1], 1) {
+			proposals = append(proposals, s.proposalOf(best, i))
+		}
+	}
+	slices.SortStableFunc(proposals, func(a, b proposal) int { return cmp.Compare(b.expected-b.cost, a.expected-a.cost) })
+	return proposals
+}
+
+// met reports whether a third of the times were taken at a distance.
+func (s screening) met(distance protocols.Distance) bool {
+	there, all := 0, 0
+	for _, l := range s.launches {
+		for at := range l.times {
+			if all++; at.distance == distance {
+				there++
+			}
+		}
+	}
+	return 3*there > all
+}
+
+// proposalOf describes one factor's value at a point. Another may stand in for it, so it is seen alone too.
+func (s screening) proposalOf(point search.Point, i int) proposal {
+	p := proposal{Setting: s.factors[i].settings[point[i]-1], cost: s.factors[i].costs[point[i]-1], toBytes: s.scope.MaxBytes}
+	without, alone := slices.Clone(point), make(search.Point, len(point))
+	without[i], alone[i] = 0, point[i]
+	gains := s.model.Gains(point)
+	if len(gains) == 0 {
+		return p
+	}
+	floats.Sub(gains, s.model.Gains(without))
+	for b, gain := range s.model.Gains(alone) {
+		gains[b] = s.Weights[b] * max(gains[b], gain)
+	}
+	if p.expected = floats.Sum(gains); p.IsLimit() || floats.Max(gains) <= 0 {
+		return p
+	}
+	p.fromBytes, p.toBytes = math.MaxInt, 0
+	for b, band := range s.bands {
+		for _, c := range band {
+			if gains[b] >= actingShare*floats.Max(gains) {
+				p.fromBytes, p.toBytes = min(p.fromBytes, c.bytes), max(p.toBytes, min(2*c.bytes, s.scope.MaxBytes))
+			}
+		}
+	}
+	return p
+}
+
+// actedOnBy picks the cells on which some proposals are judged, or all that
+// they may move if none of those is held out.
+func (t target) actedOnBy(proposals ...proposal) filter {
+	acts := func(c cell) bool {
+		return slices.ContainsFunc(proposals, func(p proposal) bool {
+			return t.movedBy(p.Setting)(c) && (!c.op.HasSize() || p.fromBytes <= c.bytes && c.bytes <= p.toBytes)
+		})
+	}
+	if !t.hasHeldOut(acts) {
+		return isCollective
+	}
+	return acts
+}
+
+// noteOutcomes says what became of the eager limits and the site's knobs that were not
+// proposed, and returns the names of all that were screened.
+func (s screening) noteOutcomes(proposed map[string]proposal) (names []string) {
+	for i, f := range s.factors {
+		names = append(names, f.Name)
+		switch _, isProposed := proposed[f.Name]; {
+		case isProposed:
+		case f.isLimit():
+			s.note("The %s was left alone: no other made the collectives faster.", f.Name)
+		case f.Site && s.model.Matters(i):
+			s.note("The site's knob %s was left alone: none of its values gained enough in %d launches.", f.Name, len(s.launches))
+		case f.Site:
+			s.note("The site's knob %s was left alone: the library takes its values, but they had no effect on the times in %d launches.", f.Name, len(s.launches))
+		}
+	}
+	return names
+}
+
+func hasKnob(result Result, name string) bool {
+	_, has := result.Level(collectives.Fast).Knobs.Named(name)
+	return has
+}
