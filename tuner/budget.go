@@ -21,8 +21,7 @@ const (
 
 // A phase that ends early leaves its time to the later ones.
 const (
-	verifyShare = 0.42 // of a layout's time
-	curvesShare = 0.2  // of the time for knobs
+	curvesShare = 0.15 // of the time for knobs
 	proofShare  = 0.3  // likewise, and as much again if the proof needs it
 	raceShare   = 0.58 // of the time for rules; confirming has the rest
 )
@@ -43,13 +42,22 @@ func (t target) knobShare() float64 {
 	const limitsAlone, usual, onPair, leastForProgram = 0.38, 0.45, 0.65, 0.3
 	switch {
 	case t.plan.isForOneProgram():
-		return 1 - (1-leastForProgram)*t.plan.ruledShare()
+		return max(1-t.plan.ruledShare(), leastForProgram)
 	case len(t.plan.Knobs) == 0:
 		return limitsAlone
 	case t.layout.Ranks == 2:
 		return onPair
 	}
 	return usual
+}
+
+// verifyingTime returns what is set aside of some time for verifying. A program's own runs verify it further.
+func (t target) verifyingTime(all time.Duration) time.Duration {
+	const usual, forProgram = 0.42, 0.28
+	if t.plan.isForOneProgram() {
+		return max(portion(all, forProgram), verifyLaunches*t.unit())
+	}
+	return max(portion(all, usual), verifyLaunches*t.unit())
 }
 
 func portion(d time.Duration, share float64) time.Duration {

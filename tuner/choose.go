@@ -28,10 +28,35 @@ func chooseRules(t target, raced raceResult) ruleSets {
 	chosen := ruleSets{}
 	for _, safety := range collectives.Levels() {
 		for _, op := range t.ops() {
-			chosen[safety] = append(chosen[safety], raced.offers.provable(t, raced.winners(op, safety).rules())...)
+			chosen[safety] = append(chosen[safety], raced.offers.provable(t, raced.withoutSlivers(t, raced.winners(op, safety).rules()))...)
 		}
 	}
 	return chosen
+}
+
+// withoutSlivers hands the sizes of a rule that is too narrow to be tested to a rule beside
+// it, if that gains there too. Otherwise they would go back to the default.
+func (r raceResult) withoutSlivers(t target, rules collectives.Rules) (kept collectives.Rules) {
+	takes := func(rule, sliver collectives.Rule) bool {
+		gains := func(bytes int) bool {
+			point, known := r.Curve(rule.Op, rule.Candidate).At(bytes)
+			return known && point.Gain >= minGain
+		}
+		return len(t.heldOut(sliver)) == 0 && r.offers.span(rule.Op, rule.Candidate) == collectives.Confined && gains(sliver.FromBytes) && gains(sliver.ToBytes)
+	}
+	for _, rule := range rules {
+		switch last := len(kept) - 1; {
+		case last < 0 || kept[last].ToBytes+1 < rule.FromBytes:
+			kept = append(kept, rule)
+		case kept[last].Candidate == rule.Candidate || takes(kept[last], rule):
+			kept[last].ToBytes = rule.ToBytes
+		case takes(rule, kept[last]):
+			kept[last].ToBytes, kept[last].Candidate = rule.ToBytes, rule.Candidate
+		default:
+			kept = append(kept, rule)
+		}
+	}
+	return kept
 }
 
 // winners are the best candidate at each measured size of one collective.

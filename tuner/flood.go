@@ -11,12 +11,13 @@ import (
 // A flood has about floodBytes, in messages of the largest eager size, or else of floodMessage.
 const floodBytes, floodMessage = 4 << 20, 256 << 10
 
-// floodCost predicts the time of measureFloods under some settings.
-func floodCost(t target, settings Settings) time.Duration {
+// beforeFloods returns the time by which verifying must end to leave room for measureFloods. It takes none of the least that verifying needs.
+func beforeFloods(t target, settings Settings, until time.Duration) time.Duration {
 	if len(settings.Without(t.given...)) == 0 {
-		return 0
+		return until
 	}
-	return 2 * (t.costs.overhead + t.costs.call(bench.Late, floodBytes))
+	cost := 2 * (t.costs.overhead + t.costs.call(bench.Late, floodBytes))
+	return min(max(until-cost, t.spent+2*verifyLaunches*t.unit()), until)
 }
 
 // measureFloods adds to each level's verdict what its new settings cost a receiver

@@ -102,7 +102,7 @@ func tuneKnobs(ctx context.Context, t target, until, latest time.Duration) (para
 	for _, safety := range collectives.Levels() {
 		proposals, err := reader.sound(ctx, s.propose(found.settings, safety, found.crossings))
 		if err == nil {
-			err = found.prove(ctx, t, proposals, &launches, min(until+portion(share, proofShare), latest), latest)
+			err = found.prove(ctx, t, proposals, &launches, deadlines{until, min(until+portion(share, proofShare), latest), latest})
 		}
 		if err != nil {
 			return found, err

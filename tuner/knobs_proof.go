@@ -19,6 +19,8 @@ const (
 	roundsPerLook, proofLooks, verifyLooks = 3, 5, 2
 	// neededAlpha is how sure it must be that a set is slower without one of its settings.
 	neededAlpha = 0.01
+	// The strongest setting is first tried alone if it seemed to get dominantShare of the gain.
+	dominantShare = 0.6
 	// An unproven set is kept at the p-value worthLastLook. With a largeGain, which
 	// one odd launch of three can hide, it gets as far as verification at worthVerifying.
 	worthVerifying, worthLastLook, largeGain = 0.15, 0.02, 1.15
@@ -33,25 +35,37 @@ type prover struct {
 	needed, idle Settings
 	measured     measurements
 	rounds       int
+	// triesAlone says that the next look compares the strongest setting alone with the whole set.
+	triesAlone bool
 }
+
+// deadlines are when a proof should end: if verification is likely to finish it, if not, and at the latest.
+type deadlines struct{ promising, usual, latest time.Duration }
 
 // prove adds those of one level's proposals that are needed, unless together they gain nothing. A set that
 // promises well when the time or the launches end stays in doubt, for verification to decide.
-func (found *parameters) prove(ctx context.Context, t target, proposals []proposal, launches *int, until, latest time.Duration) error {
+func (found *parameters) prove(ctx context.Context, t target, proposals []proposal, launches *int, by deadlines) error {
 	if len(proposals) == 0 {
 		return nil
 	}
 	safety := proposals[0].Safety
 	p := prover{target: t, settled: found.settings.At(safety), proposals: slices.Clone(proposals)}
+	p.triesAlone = len(proposals) > 2 && proposals[0].share > dominantShare
 	for _, proposal := range proposals {
 		found.proposals[proposal.Name] = proposal
 	}
 	// The word of the curves is enough to verify a lone limit on. A program's
 	// short budget has no room to verify rules both with it and without.
 	if len(proposals) > 1 || !proposals[0].IsLimit() || t.plan.isForOneProgram() {
-		until = max(until, min(latest, t.spent+p.lookCost()))
+		by.usual = max(by.usual, min(by.latest, t.spent+p.lookCost()))
 	}
+	// Verification compares a level only with the safer ones, so beside a setting of its own level it could not settle a doubt.
+	mayDoubt := !slices.ContainsFunc(p.settled, func(s Setting) bool { return s.Safety == safety })
 	for configurations := p.wanted(); len(configurations) > 0; configurations = p.wanted() {
+		until := by.usual
+		if mayDoubt && len(p.open()) == 0 && p.gain().Nominal().PPositive() < neededAlpha {
+			until = by.promising
+		}
 		if t.spent+p.lookCost() > until || *launches < roundsPerLook*len(configurations) {
 			break
 		}
@@ -65,8 +79,6 @@ func (found *parameters) prove(ctx context.Context, t target, proposals []propos
 		p.look()
 	}
 	p.dropUnproven()
-	// Verification compares a level only with the safer ones, so beside a setting of its own level a doubt could not be settled.
-	mayDoubt := !slices.ContainsFunc(p.settled, func(s Setting) bool { return s.Safety == safety })
 	if gain := p.gain(); p.stands(gain, mayDoubt) {
 		if found.settings = append(found.settings, settingsOf(p.proposals)...); !isProof(t, gain) {
 			found.doubts[safety] = gain
@@ -104,6 +116,9 @@ func (p *prover) wanted() (wanted []*configuration) {
 	if len(p.proposals) == 0 || p.with().fault != nil || len(p.with().rounds) >= proofLooks*roundsPerLook {
 		return nil
 	}
+	if p.triesAlone {
+		return []*configuration{p.with(settingsOf(p.proposals[1:])...), p.base(), p.with()}
+	}
 	for _, setting := range p.open() {
 		wanted = append(wanted, p.with(setting))
 	}
@@ -136,6 +151,14 @@ func (p *prover) lookCost() time.Duration {
 // look judges the open settings. Two may stand in for each other and both seem idle, so
 // only one is dropped at a time, and not while the others' launches still count on it.
 func (p *prover) look() {
+	if rest := p.proposals[1:]; p.triesAlone {
+		if p.triesAlone = false; !isUnlikely(p.with().gain(p.with(settingsOf(rest)...), p.actedOnBy(rest...)), worthVerifying) {
+			return
+		}
+		for len(p.proposals) > 1 {
+			p.dropWeakest(settingsOf(p.proposals[1:]))
+		}
+	}
 	for i, proposal := range p.proposals {
 		whole, without := p.with(), p.with(proposal.Setting)
 		if harm := p.harm(proposal, whole, without); harm != "" {
@@ -189,8 +212,9 @@ func (p *prover) dropWeakest(settings Settings) {
 	p.drop(weakest.Setting)
 }
 
-// earned counts only as much of the gain as its error leaves.
-func (p proposal) earned() float64 { return max(p.gain.Mean-p.gain.StdErr, 0) - p.cost }
+// earned counts only as much of the gain as its error leaves. Where settings stand
+// in for each other that is nothing, and the screening has a say.
+func (p proposal) earned() float64 { return max(p.gain.Mean-p.gain.StdErr, 0) + p.expected/2 - p.cost }
 
 // dropUnproven leaves those that are needed, or else the best one.
 func (p *prover) dropUnproven() {

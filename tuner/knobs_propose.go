@@ -26,8 +26,8 @@ type proposal struct {
 	cost float64
 	// fromBytes and toBytes are the sizes on which it seemed to gain. Its proof has no need of the others' noise.
 	fromBytes, toBytes int
-	// expected is what the screening saw it add over all cells.
-	expected float64
+	// expected is what the screening saw it gain over all cells, and share what it gains alone of all that was proposed.
+	expected, share float64
 	// gain is what it adds on its own sizes, in fresh launches.
 	gain stats.Estimate
 }
@@ -119,6 +119,7 @@ func (s screening) proposalOf(point search.Point, i int) proposal {
 	if len(gains) == 0 {
 		return p
 	}
+	p.share = floats.Dot(s.model.Gains(alone), s.Weights) / floats.Dot(gains, s.Weights)
 	floats.Sub(gains, s.model.Gains(without))
 	for b, gain := range s.model.Gains(alone) {
 		gains[b] = s.Weights[b] * max(gains[b], gain)

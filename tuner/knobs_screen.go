@@ -95,8 +95,11 @@ func (s *screening) enrol(factors []factor, launches int) {
 	}
 	s.factors, s.Random = factors[:min(room, len(factors))], s.random
 	values := 0
-	for _, f := range s.factors {
-		s.Knobs, values = append(s.Knobs, search.Knob{Costs: f.costs, Ordered: f.Ordered, Likely: f.isLimit()}), values+len(f.settings)
+	// An eager limit can hide a knob that stands in for it. Few launches would miss that, so the likeliest is always modelled.
+	likeliest := slices.IndexFunc(s.factors, func(f factor) bool { return !f.isLimit() })
+	for i, f := range s.factors {
+		isLikely := f.isLimit() || i == likeliest && i > 0 && launches < 4*fewestScreening
+		s.Knobs, values = append(s.Knobs, search.Knob{Costs: f.costs, Ordered: f.Ordered, Likely: isLikely}), values+len(f.settings)
 	}
 	// A lone raised limit has no rival, and is about to be put to the proof anyway.
 	if values > 1 || values == 1 && limitByCurves(s.factors[0], nil) < 0 {
@@ -134,7 +137,7 @@ func (s *screening) launchAt(ctx context.Context, point search.Point, allowance 
 	if err != nil {
 		return err
 	} else if cause != "" {
-		return s.forbid(ctx, l.settings, test)
+		return s.forbid(ctx, l.settings, cause, test)
 	}
 	for _, sample := range o.Samples {
 		if distance, steady := sample.Distance(); steady {
@@ -156,7 +159,7 @@ func (s *screening) launchAt(ctx context.Context, point search.Point, allowance 
 }
 
 // forbid rules out those of some settings that fail a test. If the test fails without any, the screening ends.
-func (s *screening) forbid(ctx context.Context, settings Settings, test func(context.Context, Settings) (string, error)) error {
+func (s *screening) forbid(ctx context.Context, settings Settings, cause string, test func(context.Context, Settings) (string, error)) error {
 	for tries := 0; ; tries++ {
 		if cause, err := test(ctx, nil); err != nil {
 			return err
@@ -169,6 +172,9 @@ func (s *screening) forbid(ctx context.Context, settings Settings, test func(con
 		}
 	}
 	blamed, err := culpritsAmong(ctx, s.target, settings, test)
+	if len(blamed) == 0 {
+		s.note("Once, under %d knobs, %s. It did not happen again, and no knob is blamed.", len(settings), cause)
+	}
 	for _, f := range s.factors {
 		for i, setting := range f.settings {
 			if slices.Contains(blamed, setting) {

@@ -22,7 +22,7 @@ const (
 	// are dozens, and the smallest vary by a third from launch to launch.
 	strayLossAlpha = 0.002
 	// workloadLossAlpha is the same for each workload, which may lose far less.
-	workloadLossAlpha = 0.02
+	workloadLossAlpha = 0.01
 )
 
 // clockTick is the least time that can be told, in microseconds.

@@ -163,7 +163,7 @@ func (s Sweep) current(layout Layout) *Result {
 
 // tune takes one layout through the phases of docs/method.md, by the time until.
 func tune(ctx context.Context, t target, current *Result, until time.Duration) (Result, error) {
-	verifyFrom := until - max(portion(until-t.spent, verifyShare), verifyLaunches*t.unit())
+	verifyFrom := until - t.verifyingTime(until-t.spent)
 
 	found, err := tuneKnobs(ctx, t, t.spent+portion(verifyFrom-t.spent, t.knobShare()), verifyFrom)
 	if err != nil {
@@ -178,7 +178,7 @@ func tune(ctx context.Context, t target, current *Result, until time.Duration) (
 	}); err != nil {
 		return Result{}, err
 	}
-	verified, err := verify(ctx, t, d, incumbent(t, current), until-floodCost(t, found.settings))
+	verified, err := verify(ctx, t, d, incumbent(t, current), beforeFloods(t, found.settings, until))
 	if err != nil {
 		return Result{}, err
 	}

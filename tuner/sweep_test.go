@@ -235,3 +235,19 @@ func TestTheSameAnswersGetTheSameQuestions(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestSizesTooFewToProveGoToTheRuleBesideThem(t *testing.T) {
+	for _, sliver := range [][2]int{{480 << 10, 512 << 10}, {62 << 10, 66 << 10}} {
+		m, plan := newSimulated(1), simulatedPlan(1)
+		m.slowdown = func(c call) float64 {
+			if c.algorithm == "b" && sliver[0] <= c.bytes && c.bytes <= sliver[1] {
+				return faster("b", 0.2)(c)
+			}
+			return faster("a", 0.5)(c) * faster("b", 0.7)(c)
+		}
+		plan.Scope.MaxBytes, plan.MaxEager = 512<<10, simulatedLimit
+		if rules := m.sweep(t, plan)[0].Level(collectives.Strict).Rules; rules.Choice(collectives.Bcast, sliver[1]).IsDefault() {
+			t.Errorf("%d bytes are left to the default: %+v", sliver[1], rules[0].ToBytes)
+		}
+	}
+}

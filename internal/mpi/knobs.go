@@ -48,6 +48,7 @@ type Row struct {
 	Memory    int
 	Price     string
 	NearOnly  bool
+	Clash     string
 }
 
 // Knobs returns those of a table, with the variables and controls that a library gives their names.
@@ -61,6 +62,9 @@ func Knobs(named func(string) tuning.Knob, rows []Row) (knobs []tuning.Knob) {
 		k.Transport, k.Op, k.MinRanks = row.Transport, row.Op, row.MinRanks
 		k.Safety, k.Reason, k.Thread = row.Reason.Safety, row.Reason.Why, row.Reason == StartsAThread
 		k.Memory, k.Price, k.NearOnly = row.Memory, row.Price, row.NearOnly
+		if row.Clash != "" {
+			k.Clash = named(row.Clash).Name
+		}
 		knobs = append(knobs, k)
 	}
 	return knobs

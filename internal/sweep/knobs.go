@@ -36,9 +36,14 @@ func (j Job) knobs(library libraries.Library, inherited []tuning.Variable, hasSp
 		}
 		named = append(named, knob.Name)
 	}
+	own := len(knobs)
 	for _, knob := range builtIn {
-		_, isInherited := mpi.Lookup(inherited, knob.Name)
-		if j.Config.BuiltinKnobs && !isInherited && !slices.Contains(named, knob.Name) && (!knob.Thread || hasSpareCores) {
+		_, isInherited := mpi.Lookup(inherited, knob.Name, knob.Clash)
+		switch {
+		case !j.Config.BuiltinKnobs || isInherited || slices.Contains(named, knob.Name) || knob.Thread && !hasSpareCores:
+		case slices.ContainsFunc(knobs[:own], func(k tuning.Knob) bool { return k.Name == knob.Clash }):
+			notes = append(notes, fmt.Sprintf("%s was left out: beside the site's knob %s it can hang programs.", knob.Name, knob.Clash))
+		default:
 			knobs = append(knobs, knob)
 		}
 	}

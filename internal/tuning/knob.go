@@ -25,6 +25,8 @@ type Knob struct {
 	Layer     string              `json:"layer,omitempty"`
 	Op        collectives.Op      `json:"collective,omitempty"`
 	MinRanks  int                 `json:"min_ranks,omitempty"`
+	// Clash names a knob that must keep its default beside this one.
+	Clash string `json:"clash,omitempty"`
 
 	// Safety is the safest level whose promise it keeps, and Reason says why.
 	Safety collectives.Safety `json:"safety"`

@@ -101,7 +101,7 @@ func (b bed) acrossHosts(hostfile string, app application) []string {
 }
 
 func (b bed) wholeRunGain(ctx context.Context, name string, command []string, flags ...string) (float64, error) {
-	c, err := b.compare(ctx, slices.Concat(flags, []string{"--name", name, "--safety", "fast", "--warmup", "0", "--budget", "40s", "--"}, command)...)
+	c, err := b.compare(ctx, slices.Concat(flags, []string{"--name", name, "--safety", "fast", "--warmup", "0", "--budget", "35s", "--"}, command)...)
 	if err != nil || c.Gain == nil {
 		return 0, cmp.Or(err, errors.New(c.Failure))
 	}

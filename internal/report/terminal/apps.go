@@ -8,6 +8,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"switchpoint/bench"
 	"switchpoint/collectives"
 	"switchpoint/internal/app"
 	"switchpoint/internal/app/arrange"
@@ -31,7 +32,7 @@ func Tuned(t app.Tuned) string {
 	p := newPage()
 	p.line("CELLS OF PROFILE %s\tSIZES\tSHARE OF THE RUN", t.Profile)
 	for _, f := range t.Focus {
-		p.line("%s\t%s\t%.0f%%", f.Op, units.Range(f.FromBytes, f.ToBytes), 100*f.Share)
+		p.line("%s\t%s\t%.0f%%", cellName(f.Op), units.Range(f.FromBytes, f.ToBytes), 100*f.Share)
 	}
 	if len(t.BeyondFast) == 0 {
 		p.line("\nThe profiled run kept within the assumptions of --safety fast.")
@@ -53,6 +54,16 @@ func Tuned(t app.Tuned) string {
 		command = append(command, "--safety", string(t.Safety))
 	}
 	return text + fmt.Sprintf("\nServed: eval \"$(%s)\"\n", shellescape.QuoteCommand(command))
+}
+
+func cellName(op collectives.Op) string {
+	if _, groups, isWithin := strings.Cut(string(op), "/"); isWithin {
+		ranks, _, _ := strings.Cut(groups, "x")
+		return fmt.Sprintf("%s on %s ranks (%s)", bench.Whole(op), ranks, op)
+	} else if op == bench.Replayed {
+		return "point-to-point (replay)"
+	}
+	return string(op)
 }
 
 // Arrangement says how to spend some cores.

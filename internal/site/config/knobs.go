@@ -56,7 +56,7 @@ func checkKnobs(knobs []Knob) error {
 	for i, k := range knobs {
 		switch {
 		case !knobName.MatchString(k.Name):
-			return fmt.Errorf("knob %d has the name %q: give the parameter's own, like btl_tcp_links or UCX_RNDV_SCHEME", i+1, k.Name)
+			return fmt.Errorf("knob %d has the name %q: give the parameter's own, like btl_tcp_sndbuf or UCX_RNDV_SCHEME", i+1, k.Name)
 		case k.Values == nil:
 			return fmt.Errorf("knob %s has no values: list those to try, or write values = [] to have it left alone", k.Name)
 		case slices.ContainsFunc(knobs[:i], func(other Knob) bool { return other.Name == k.Name }):
