@@ -64,6 +64,9 @@ func TestProfilingC(t *testing.T) {
 		if got := fmt.Sprint(p.Traffic, p.Ops, p.Datatypes, p.BeyondFast, p.Layout, p.Parameters); got != "[{0 1 460 104} {1 0 300 100}] [MPI_SUM MPI_MAX] [predefined] [] 2 ranks, 2 per node n=5" {
 			u.Error(got)
 		}
+		if p.Swaps != 200 || p.Calls["MPI_Allreduce"].Communicators[1].Stride != 1 || *p.LeastInMPI > p.InMPI() || p.BusiestLinkBytes != 0 {
+			u.Errorf("%d swaps, %v s in MPI at least, %d bytes between nodes", p.Swaps, *p.LeastInMPI, p.BusiestLinkBytes)
+		}
 		if f := p.Functions; len(f) < 2 || f[0].Name != "long_part" || f[1].Name != "short_part" || math.Abs(f[0].Seconds/f[1].Seconds-3) > 1.2 {
 			u.Errorf("%+v", f)
 		}
@@ -146,6 +149,9 @@ func TestTuningForAnApplication(t *testing.T) {
 		t.Fatalf("%s; scope %v, notes %q, comparison %+v", tuned.Reason, result.Scope, result.Notes, tuned.Comparison)
 	}
 	if got := u.expect(0, u.switchpoint("env", "--app", "steps", "--safety", "fast", "--require")); !strings.Contains(got, tuned.Tuning.ID) || !strings.Contains(got, "rules.conf") {
+		t.Error(got)
+	}
+	if got := u.expect(0, u.app("show", "steps")); !strings.Contains(got, "The most to hope for") || !strings.Contains(got, "collectives on all ranks") {
 		t.Error(got)
 	}
 	u.expectError(1, u.switchpoint("env", "--require"), "has no tuning")

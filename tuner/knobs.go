@@ -12,7 +12,7 @@ import (
 	"switchpoint/protocols"
 )
 
-// mostKnobLaunches bounds the screening and the proof together.
+// mostKnobLaunches bounds reading back, screening and proving together, unless launches fail.
 const mostKnobLaunches = 150
 
 // transports are tuned in this order: the slower decides more.
@@ -98,7 +98,7 @@ func tuneKnobs(ctx context.Context, t target, until, latest time.Duration) (para
 	if err != nil {
 		return found, err
 	}
-	launches := mostKnobLaunches - len(s.launches)
+	launches := mostKnobLaunches - len(s.launches) - 1 - len(collectives.Levels()) // reading back takes the rest
 	for _, safety := range collectives.Levels() {
 		proposals, err := reader.sound(ctx, s.propose(found.settings, safety, found.crossings))
 		if err == nil {

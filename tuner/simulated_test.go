@@ -1,6 +1,7 @@
 package tuner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -24,6 +25,7 @@ type call struct {
 	algorithm  string
 	candidate  collectives.Candidate
 	eagerLimit int
+	knobs      Settings
 	far        bool
 	// luck is drawn from 0 to 1 for each algorithm in each launch.
 	luck float64
@@ -33,12 +35,19 @@ type call struct {
 	firstNode int
 }
 
+// value returns a knob's, or "" for its default.
+func (c call) value(knob string) string {
+	setting, _ := c.knobs.Named(knob)
+	return setting.Value
+}
+
 func (c call) isEager() bool { return c.bytes <= c.eagerLimit-simulatedHeader }
 
 const simulatedLimit, simulatedHeader = 4096, 56
 
 // A simulated machine has the algorithms a to d, which are strict, and risky,
-// which is fast only. Unless told otherwise all are as quick as the default.
+// which is fast only. Unless told otherwise all are as quick as the default. It has any
+// knob but misspelt, takes any value but rejected, and buffers no send under unbuffered.
 type simulated struct {
 	random *rand.Rand
 	noise  noise
@@ -166,7 +175,7 @@ func (m *simulated) ranksOf(layout Layout) []bench.Rank {
 
 func (m *simulated) run(request Request, launch *bench.Launch) {
 	c := call{phase: request.Phase, layout: request.Layout, eagerLimit: simulatedLimit, far: m.random.Float64() < m.farShare}
-	c.merged, c.firstNode = request.Blocks != nil, request.FirstNode
+	c.merged, c.firstNode, c.knobs = request.Blocks != nil, request.FirstNode, request.Choices.Knobs
 	for _, setting := range request.Choices.Protocols {
 		c.eagerLimit = setting.EagerLimit
 	}
@@ -230,7 +239,17 @@ func (m *simulated) sample(c call, trial bench.Trial, noise float64) bench.Sampl
 	case bench.Eager:
 		sample.Value = float64(min(trial.Bytes, c.eagerLimit-simulatedHeader))
 	case bench.Blocking:
-		sample.Value = float64(min(trial.Bytes, m.blockingLimit))
+		if sample.Value = float64(min(trial.Bytes, cmp.Or(m.blockingLimit, c.eagerLimit-simulatedHeader))); c.value("unbuffered") != "" {
+			sample.Value = 0
+		}
+	case bench.Read:
+		if value := c.value(string(trial.Op)); trial.Op == "misspelt" {
+			sample.Calls = 0
+		} else if value != "" && value != "rejected" {
+			sample.Value = 0.5
+		}
+	case bench.Flood:
+		sample.Calls, sample.Value = 8, float64(10<<20+8*min(trial.Bytes, c.eagerLimit))
 	case bench.Try:
 		if !slices.Contains(m.hidden, trial.Op) {
 			sample.Value = 1

@@ -46,7 +46,7 @@ type Knob struct {
 
 // At returns the setting of a value.
 func (k Knob) At(value string) Setting {
-	return Setting{Name: k.Name, Value: value, Transport: k.Transport, Op: k.Op, Safety: k.Safety}
+	return Setting{Name: k.Name, Value: value, Transport: k.Transport, Op: k.Op, Safety: k.Safety, Memory: k.MemoryOf(value)}
 }
 
 // MemoryOf returns the bytes that a rank may need for each peer under a value.

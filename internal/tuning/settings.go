@@ -17,6 +17,8 @@ type Setting struct {
 	Transport protocols.Transport `json:"transport,omitempty"`
 	Op        collectives.Op      `json:"collective,omitempty"`
 	Safety    collectives.Safety  `json:"safety"`
+	// Memory is the bytes that a rank may need for each peer.
+	Memory int `json:"memory_per_peer,omitempty"`
 	// Limit is set if the knob is an eager limit. Each library has its own variables for that.
 	Limit protocols.Setting `json:"-"`
 }
@@ -25,7 +27,7 @@ type Setting struct {
 func LimitSetting(limit protocols.Setting) Setting {
 	return Setting{
 		Name: limit.Transport.LimitName(), Value: units.Exact(limit.EagerLimit), Transport: limit.Transport,
-		Safety: collectives.Reproducible, Limit: limit,
+		Safety: collectives.Reproducible, Memory: limit.EagerLimit, Limit: limit,
 	}
 }
 

@@ -8,9 +8,9 @@ import (
 	"switchpoint/protocols"
 )
 
-// eagerMemory is the most that a node may need, beyond the measured layouts, if each
-// of its ranks holds an eager message from every other rank.
-const eagerMemory = 16 << 30
+// peerMemory is the most that a node may need, beyond the measured layouts, if each of
+// its ranks holds an eager message and full buffers for every other rank.
+const peerMemory = 16 << 30
 
 // A Region is layouts between or beyond the measured ones that share their files.
 type Region struct {
@@ -110,14 +110,22 @@ func along(family []tuning.Result, ppn int, reach float64) (regions []Region) {
 	beyond := tuning.Extent{MinRanks: largest.Ranks + 1, MaxRanks: int(reach*float64(largest.Nodes())) * ppn, PPN: ppn, MeasuredRanks: largest.Ranks}
 	switch {
 	case reach <= 1 || beyond.MaxRanks < beyond.MinRanks:
-	case slices.ContainsFunc(commonSettings(top.Results, collectives.Fast).Limits(), func(s protocols.Setting) bool {
-		return s.Transport == protocols.Network && s.EagerLimit*beyond.MaxRanks*ppn > eagerMemory
-	}):
+	case memoryPerPeer(commonSettings(top.Results, collectives.Fast))*beyond.MaxRanks*ppn > peerMemory:
 		regions = append(regions, Region{beyond, family[len(family)-2:]})
 	default:
 		top.MaxRanks, top.MeasuredRanks = beyond.MaxRanks, beyond.MeasuredRanks
 	}
 	return regions
+}
+
+// memoryPerPeer returns what some settings may take for each rank on another node.
+func memoryPerPeer(settings tuning.Settings) (bytes int) {
+	for _, setting := range settings {
+		if setting.Transport != protocols.SharedMemory {
+			bytes += setting.Memory
+		}
+	}
+	return bytes
 }
 
 // sharesSettings reports whether some results together keep every setting that two neighbours among them share.

@@ -127,3 +127,19 @@ func TestUserSettingsComeFromEverywhere(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestKnobsAreDeployedOnceAndUCXsAreForwardedTogether(t *testing.T) {
+	library := New(mpi.Description{Identity: mpi.Identity{Version: "4.1.4"}})
+	deployment := library.Deploy(tuning.Settings{
+		tuning.LimitSetting(protocols.Setting{Transport: protocols.Network, EagerLimit: 1 << 20}),
+		library.Knob("btl_tcp_max_send_size").At("524288"), library.Knob("btl_sm_fbox_size").At("16384"),
+		library.Knob("UCX_RNDV_SCHEME").At("put_zcopy"), library.Knob("UCX_ZCOPY_THRESH").At("1"),
+	}, nil)
+	const forwarded = "-x UCX_RNDV_SCHEME=put_zcopy\n-x UCX_ZCOPY_THRESH=1\n"
+	if got := deployment.Files[1].Content; got != "btl_tcp_eager_limit=1048576\nbtl_tcp_max_send_size=1048576\nbtl_vader_fbox_size=16384\n"+forwarded {
+		t.Error(got)
+	}
+	if len(deployment.Groups) != 3 || deployment.Files[0].Content != forwarded {
+		t.Errorf("%+v", deployment)
+	}
+}

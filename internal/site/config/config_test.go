@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -114,5 +115,26 @@ func TestPartitionsInheritAndStayApart(t *testing.T) {
 	want.SbatchArgs, want.Libraries = []string{"-c"}, []Library{{Name: "own"}}
 	if diff := cmp.Diff(want, config.For("own one").Settings); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestKnobs(t *testing.T) {
+	config, err := load(t, "[[knob]]\nname = 'a'\nvalues = [4, 'send,inplace', true, 4]\n[[partitions.b.knob]]\nname = 'b'\nvalues = []\nsafety = 'strict'\n[partitions.c]")
+	if got := fmt.Sprint(config.Knobs, config.For("b").Knobs, config.For("c").Knobs[0].Level()); err != nil || got != "[{a [4 send,inplace true] }] [{b [] strict}]fast" {
+		t.Errorf("%s, %v", got, err)
+	}
+	for text, want := range map[string]string{
+		"name = 'a'":                         "has no values",
+		"values = [1]":                       `knob 1 has the name ""`,
+		"name = 'a b'\nvalues = [1]":         "give the parameter's own",
+		"name = 'a'\nvalues = 1":             ":3: a knob's values must be a list",
+		"name = 'a'\nvalues = ['$(reboot)']": "bad knob value",
+		"name = 'a'\nvalues = [1]\nsafe = 1": ":4: unknown key",
+		"name = 'a'\nvalues = [1]\n[[knob]]\nname = 'a'\nvalues = [2]": "listed twice",
+		"name = 'a'\nvalues = [" + strings.Repeat("1,", 17) + "]":      "the limit is 16",
+	} {
+		if _, err := load(t, "[[knob]]\n"+text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: %v", text, err)
+		}
 	}
 }
