@@ -33,9 +33,9 @@ type parameters struct {
 }
 
 // eagerLimit returns a transport's limit under the settings, or 0 if it is not known.
-func (p parameters) eagerLimit(transport protocols.Transport) int {
-	limit, _ := p.settings.Named(transport.LimitName())
-	return cmp.Or(limit.Limit.EagerLimit, p.searches[transport].DefaultLimit)
+func (found parameters) eagerLimit(transport protocols.Transport) int {
+	limit, _ := found.settings.Named(transport.LimitName())
+	return cmp.Or(limit.Limit.EagerLimit, found.searches[transport].DefaultLimit)
 }
 
 // A factor is a knob as the search sees it.

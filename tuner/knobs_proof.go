@@ -14,9 +14,11 @@ import (
 )
 
 const (
-	// The gain of a set of settings is tested after every roundsPerLook rounds, up to proofLooks times.
-	// Those and verification's looks share the false-alarm rate, so stopping at the first success does not raise it.
-	roundsPerLook, proofLooks, verifyLooks = 3, 5, 2
+	// A set is judged after each round from firstLook to lastLook, so that launches go to what is still unclear.
+	firstLook, lastLook = 3, 15
+	// Those looks see much the same data, and raise the false-alarm rate less than proofLooks separate ones would.
+	// They share it with verification's, so stopping at the first success is safe.
+	proofLooks, verifyLooks = 5, 2
 	// neededAlpha is how sure it must be that a set is slower without one of its settings.
 	neededAlpha = 0.01
 	// The strongest setting is first tried alone if it seemed to get dominantShare of the gain.
@@ -31,10 +33,10 @@ type prover struct {
 	target
 	settled   Settings
 	proposals []proposal
-	// needed have shown that the set is slower without them, and idle that it is not.
-	needed, idle Settings
-	measured     measurements
-	rounds       int
+	// needed have shown that the set is slower without them, idle that it is not, and harmful, one at a time, that it loses somewhere.
+	needed, idle, harmful Settings
+	measured              measurements
+	rounds                int
 	// triesAlone says that the next look compares the strongest setting alone with the whole set.
 	triesAlone bool
 }
@@ -66,18 +68,19 @@ func (found *parameters) prove(ctx context.Context, t target, proposals []propos
 		if mayDoubt && len(p.open()) == 0 && p.gain().Nominal().PPositive() < neededAlpha {
 			until = by.promising
 		}
-		if t.spent+p.lookCost() > until || *launches < roundsPerLook*len(configurations) {
+		if t.spent+p.lookCost() > until || *launches < roundsToLook(configurations)*len(configurations) {
 			break
 		}
-		trials := p.trials()
-		for range roundsPerLook {
-			if err := t.round(ctx, Limits, p.rounds, configurations, trials, until+p.lookCost()); err != nil {
+		trials, limit := p.trials(), until+p.lookCost()
+		for range roundsToLook(configurations) {
+			if err := t.round(ctx, Limits, p.rounds, configurations, trials, limit); err != nil {
 				return err
 			}
 			p.rounds, *launches = p.rounds+1, *launches-len(configurations)
 		}
 		p.look()
 	}
+	p.dropHarmful()
 	p.dropUnproven()
 	if gain := p.gain(); p.stands(gain, mayDoubt) {
 		if found.settings = append(found.settings, settingsOf(p.proposals)...); !isProof(t, gain) {
@@ -103,17 +106,17 @@ func (p *prover) base() *configuration { return p.with(settingsOf(p.proposals)..
 
 func (p *prover) gain() stats.Estimate { return p.with().gain(p.base(), p.actedOnBy(p.proposals...)) }
 
-// open returns the settings that are neither needed nor idle. A lone one stands or falls with the set.
+// open returns the settings that are yet to be judged. A lone one stands or falls with the set.
 func (p *prover) open() Settings {
 	if len(p.proposals) == 1 {
 		return nil
 	}
-	return settingsOf(p.proposals).Without(slices.Concat(p.needed, p.idle)...)
+	return settingsOf(p.proposals).Without(slices.Concat(p.needed, p.idle, p.harmful)...)
 }
 
 // wanted returns the configurations of the next look, or none if all is decided.
 func (p *prover) wanted() (wanted []*configuration) {
-	if len(p.proposals) == 0 || p.with().fault != nil || len(p.with().rounds) >= proofLooks*roundsPerLook {
+	if len(p.proposals) == 0 || p.with().fault != nil || len(p.with().rounds) >= lastLook {
 		return nil
 	}
 	if p.triesAlone {
@@ -145,11 +148,20 @@ func (p *prover) trials() []bench.Trial {
 }
 
 func (p *prover) lookCost() time.Duration {
-	return p.costs.launch(p.trials()) * time.Duration(roundsPerLook*len(p.wanted()))
+	wanted := p.wanted()
+	return p.costs.launch(p.trials()) * time.Duration(roundsToLook(wanted)*len(wanted))
+}
+
+func roundsToLook(configurations []*configuration) int {
+	rounds := 1
+	for _, a := range configurations {
+		rounds = max(rounds, firstLook-len(a.rounds))
+	}
+	return rounds
 }
 
 // look judges the open settings. Two may stand in for each other and both seem idle, so
-// only one is dropped at a time, and not while the others' launches still count on it.
+// only one is dropped at a time. None that runs is dropped while the others' launches still count on it.
 func (p *prover) look() {
 	if rest := p.proposals[1:]; p.triesAlone {
 		if p.triesAlone = false; !isUnlikely(p.with().gain(p.with(settingsOf(rest)...), p.actedOnBy(rest...)), worthVerifying) {
@@ -161,11 +173,11 @@ func (p *prover) look() {
 	}
 	for i, proposal := range p.proposals {
 		whole, without := p.with(), p.with(proposal.Setting)
-		if harm := p.harm(proposal, whole, without); harm != "" {
+		if harm := p.harm(proposal, whole, without); harm != "" && len(p.harmful) == 0 {
 			p.note("%s did not hold up: %s.", proposal.Setting, harm)
-			p.drop(proposal.Setting)
-			return
-		} else if !slices.Contains(p.open(), proposal.Setting) {
+			p.harmful = append(p.harmful, proposal.Setting)
+		}
+		if !slices.Contains(p.open(), proposal.Setting) {
 			continue
 		}
 		gain := whole.gain(without, p.actedOnBy(proposal))
@@ -175,9 +187,19 @@ func (p *prover) look() {
 			p.idle = append(p.idle, proposal.Setting)
 		}
 	}
-	if len(p.idle) > 0 && len(p.open()) == 0 {
+	if len(p.open()) > 0 && p.with().fault == nil {
+		return
+	}
+	if p.dropHarmful(); len(p.idle) > 0 {
 		p.dropWeakest(p.idle)
 	}
+}
+
+func (p *prover) dropHarmful() {
+	for _, setting := range p.harmful {
+		p.drop(setting)
+	}
+	p.harmful = nil
 }
 
 // harm says how a knob fails, or clearly loses. The losses of an eager limit are for verification, which can lower it.
@@ -199,6 +221,11 @@ func isFutile(gain stats.Estimate, least float64) bool {
 
 func (p *prover) drop(setting Setting) {
 	p.proposals, p.idle = slices.DeleteFunc(p.proposals, func(other proposal) bool { return other.Setting == setting }), nil
+	for _, other := range p.proposals {
+		if slices.Contains(other.partners, setting) {
+			p.needed = p.needed.Without(other.Setting) // it was needed only beside the one that went
+		}
+	}
 }
 
 // dropWeakest drops the one of some settings that earns least over its cost. Of two that earn alike, the dearer goes.

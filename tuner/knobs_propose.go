@@ -28,6 +28,8 @@ type proposal struct {
 	fromBytes, toBytes int
 	// expected is what the screening saw it gain over all cells, and share what it gains alone of all that was proposed.
 	expected, share float64
+	// partners are those without which it seemed to gain less than half as much.
+	partners Settings
 	// gain is what it adds on its own sizes, in fresh launches.
 	gain stats.Estimate
 }
@@ -80,7 +82,7 @@ func (s screening) propose(have Settings, safety collectives.Safety, crossings [
 	}
 	mayBeFar := s.plan.AssumeFarCores && !s.met(protocols.Far)
 	isFree := func(i int) bool {
-		return s.factors[i].settings[0].Safety == safety && !(s.factors[i].NearOnly && mayBeFar)
+		return s.factors[i].settings[0].Safety == safety && (!s.factors[i].NearOnly || !mayBeFar)
 	}
 	best := s.model.Best(from, isFree)
 	for i, f := range s.factors {
@@ -119,6 +121,12 @@ func (s screening) proposalOf(point search.Point, i int) proposal {
 	if len(gains) == 0 {
 		return p
 	}
+	for j, value := range point {
+		apart := slices.Clone(point)
+		if apart[j] = 0; j != i && value > 0 && s.added(apart, i) < s.added(point, i)/2 {
+			p.partners = append(p.partners, s.factors[j].settings[value-1])
+		}
+	}
 	p.share = floats.Dot(s.model.Gains(alone), s.Weights) / floats.Dot(gains, s.Weights)
 	floats.Sub(gains, s.model.Gains(without))
 	for b, gain := range s.model.Gains(alone) {
@@ -136,6 +144,13 @@ func (s screening) proposalOf(point search.Point, i int) proposal {
 		}
 	}
 	return p
+}
+
+// added returns what one factor's value seems to add to a point.
+func (s screening) added(point search.Point, i int) float64 {
+	without := slices.Clone(point)
+	without[i] = 0
+	return floats.Dot(s.model.Gains(point), s.Weights) - floats.Dot(s.model.Gains(without), s.Weights)
 }
 
 // actedOnBy picks the cells on which some proposals are judged, or all that

@@ -97,7 +97,8 @@ func (h haystack) pointAt(digit func(base int) int) (settings Settings) {
 func TestRateOfFindingFiveKnobsAmongTwoHundred(t *testing.T) {
 	t.Parallel()
 	var ours, grid, random tally
-	for seed := range uint64(max(*tries/5, 2)) {
+	for sweep := range uint64(max(*tries/5, 2)) {
+		seed := 1000 + sweep // the search's constants were chosen on lower seeds
 		h, m, plan := newHaystack(seed), newSimulated(seed), simulatedPlan(seed)
 		var knobs Settings
 		gain := 0.0
@@ -119,11 +120,11 @@ func TestRateOfFindingFiveKnobsAmongTwoHundred(t *testing.T) {
 	t.Logf("simulated, 200 knobs of which 5 matter: the sweep got %s (targets: 95%%, 150, 2%%)", ours)
 	t.Logf("simulated, the same: a grid got %s", grid)
 	t.Logf("simulated, the same: random search got %s", random)
-	least := 0.75 // a few sweeps may miss a knob each
+	least := 0.75 // a few sweeps may miss a knob each, and chance may find all
 	if IsBenchmark() {
-		least = 0.95
+		least = max(0.95, random.share/float64(random.sweeps))
 	}
-	if ours.share < least*float64(ours.sweeps) || ours.launches > 150 || 50*ours.useless > ours.sweeps || ours.share <= max(grid.share, random.share) {
+	if ours.share < least*float64(ours.sweeps) || ours.launches > 150 || 50*ours.useless > ours.sweeps || ours.share <= grid.share {
 		t.Fail()
 	}
 }

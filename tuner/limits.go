@@ -15,21 +15,25 @@ import (
 // An eager limit is a knob whose values are found as the sweep runs: the probe says whose limit is
 // in force, and the curves which values may pay. Each value also says which cells it moves.
 
-// nearlyBest of the best limit's gain is enough. A higher one costs memory.
-const nearlyBest = 0.95
+const (
+	// nearlyBest of the best limit's gain is enough. A higher one costs memory.
+	nearlyBest = 0.95
+	// A limit that leaves any size a ruinous share of its speed is out, even if it should not move that size.
+	ruinous = 0.5
+)
 
 // limitFactors returns a factor for each transport whose eager limit is open and may gain.
-func (p *parameters) limitFactors(ctx context.Context, t target, searches []protocols.Search, until, latest time.Duration) (factors []factor, err error) {
+func (found *parameters) limitFactors(ctx context.Context, t target, searches []protocols.Search, until, latest time.Duration) (factors []factor, err error) {
 	searches = slices.DeleteFunc(slices.Clone(searches), func(s protocols.Search) bool {
-		_, isGiven := p.settings.Named(s.Transport.LimitName())
+		_, isGiven := found.settings.Named(s.Transport.LimitName())
 		return isGiven || slices.Contains(t.settled, s.Transport) || len(relevant(t, s.Ladder())) == 0
 	})
 	for i, search := range searches {
-		crossings, err := measureCurves(ctx, t, &search, p.settings, t.spent+(until-t.spent)/time.Duration(len(searches)-i), latest)
+		crossings, err := measureCurves(ctx, t, &search, found.settings, t.spent+(until-t.spent)/time.Duration(len(searches)-i), latest)
 		if err != nil {
 			return nil, err
 		}
-		p.crossings = append(p.crossings, crossings...)
+		found.crossings = append(found.crossings, crossings...)
 		f := factor{Knob: Knob{Name: search.Transport.LimitName(), Ordered: true}}
 		for _, limit := range relevant(t, search.Promising(crossings)) {
 			f.settings, f.costs = append(f.settings, tuning.LimitSetting(limit)), append(f.costs, memoryCost(max(limit.EagerLimit-limit.DefaultLimit, 0)))
@@ -62,6 +66,9 @@ func (s screening) bestLimit(f factor, crossings []protocols.Crossing) int {
 		moves := s.moverOf(f, cells)
 		gain, worst, known := s.contrast(cells, func(settings Settings) bool { return slices.ContainsFunc(settings, moves) })
 		for i, limit := range f.settings {
+			if _, own, _ := s.contrast(cells, func(settings Settings) bool { return slices.Contains(settings, limit) }); own < math.Log(ruinous) {
+				gains[i] = math.Inf(-1)
+			}
 			if !known || !moves(limit) {
 				continue
 			}
@@ -131,8 +138,8 @@ func limitByCurves(f factor, crossings []protocols.Crossing) int {
 }
 
 // lowered returns the eager limit below a raised one, if that is above the default too.
-func (p parameters) lowered(s Setting) (lower Settings) {
-	for _, limit := range p.searches[s.Transport].Ladder() {
+func (found parameters) lowered(s Setting) (lower Settings) {
+	for _, limit := range found.searches[s.Transport].Ladder() {
 		if s.IsLimit() && limit.DefaultLimit < limit.EagerLimit && limit.EagerLimit < s.Limit.EagerLimit {
 			lower = Settings{tuning.LimitSetting(limit)}
 		}

@@ -100,19 +100,22 @@ func TestALimitIsLoweredOnlyIfTheSiteAllows(t *testing.T) {
 	}
 }
 
+// The screening sees a ruinous loss, and verification a lesser one.
 func TestALimitThatSlowsSmallCallsIsNotKept(t *testing.T) {
-	m := newSimulated(23)
-	m.slowdown = func(c call) float64 {
-		if c.bytes < 100 && c.eagerLimit > 20_000 && c.op != bench.PingPong {
-			return 5
+	for slowdown, isVerified := range map[float64]bool{5: false, 1.6: true} {
+		m := newSimulated(23)
+		m.slowdown = func(c call) float64 {
+			if c.bytes < 100 && c.eagerLimit > 20_000 && c.op != bench.PingPong {
+				return slowdown
+			}
+			return twoProtocols(c)
 		}
-		return twoProtocols(c)
-	}
-	plan := simulatedPlan(23)
-	plan.MaxEager = 32 << 10
-	result := m.sweep(t, plan)[0]
-	if got := eagerLimit(result); got != 16<<10+128 || !hasNote(result, "did not hold up") {
-		t.Errorf("limit %d; notes: %v", got, result.Notes)
+		plan := simulatedPlan(23)
+		plan.MaxEager, plan.Budget = 32<<10, 90*time.Second
+		result := m.sweep(t, plan)[0]
+		if got := eagerLimit(result); got != 16<<10+128 || hasNote(result, "did not hold up") != isVerified {
+			t.Errorf("%g times as slow: limit %d; notes: %v", slowdown, got, result.Notes)
+		}
 	}
 }
 

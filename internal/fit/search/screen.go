@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -14,9 +15,11 @@ const (
 	fewestToFit     = 2 * launchesPerTerm
 	// A term must explain this many times what the luckiest of the useless ones would. A
 	// suspicion is enough to steer the next launches by, since those then settle it.
-	suspicion, conviction = 0.75, 1
-	// pairToll raises the bar for a pair, of which there are many more.
-	pairToll = 0.4
+	suspicion, conviction = 0.75, 1.1
+	// A toll raises the bar for a pair, of which there are many more: the more so if neither part has passed alone.
+	pairToll, hiddenPairToll = 0.4, 0.9
+	// runnersUp are the singles that are tried in pairs though they have not passed.
+	runnersUp = 4
 )
 
 // A term is a range of one knob's values, or two such terms together.
@@ -24,6 +27,7 @@ type term struct {
 	knobs []int
 	// holds is 1 in the launches that had those values, and residual what the chosen terms leave of that.
 	holds, residual []float64
+	toll            float64
 }
 
 // singleTerms has each value alone, and of an ordered knob every range. Of another it has all values together.
@@ -65,6 +69,23 @@ func (r *regression) offer(t term) {
 	r.candidates = append(r.candidates, t)
 }
 
+func (r *regression) offerPairs(first term, singles []term, toll float64) {
+	for _, other := range singles {
+		if other.knobs[0] != first.knobs[0] {
+			r.offer(term{knobs: slices.Concat(first.knobs, other.knobs), holds: floats.MulTo(make([]float64, len(first.holds)), first.holds, other.holds), toll: toll})
+		}
+	}
+}
+
+// explains returns the variance that a candidate would explain.
+func (r *regression) explains(t term) float64 {
+	length := floats.Dot(t.residual, t.residual)
+	if length < 0.5 { // the chosen terms say the same
+		return 0
+	}
+	return math.Pow(floats.Dot(t.residual, r.residual), 2) / length
+}
+
 func (r *regression) choose(direction []float64) {
 	direction = floats.ScaleTo(make([]float64, len(direction)), 1/floats.Norm(direction, 2), direction)
 	r.basis = append(r.basis, direction)
@@ -78,12 +99,8 @@ func (r *regression) choose(direction []float64) {
 func (r *regression) strongest() (best term, explained float64) {
 	total, freedom, widest := floats.Dot(r.residual, r.residual), float64(len(r.residual)-len(r.basis)-1), 0.0
 	for _, t := range r.candidates {
-		length := floats.Dot(t.residual, t.residual)
-		if length < 0.5 { // the chosen terms say the same
-			continue
-		}
-		part := math.Pow(floats.Dot(t.residual, r.residual), 2) / length
-		if margin := -freedom*math.Log1p(-min(part/total, 0.999)) - r.bar*(1+pairToll*float64(len(t.knobs)-1)); margin > widest {
+		part := r.explains(t)
+		if margin := -freedom*math.Log1p(-min(part/total, 0.999)) - r.bar*(1+t.toll); margin > widest {
 			best, explained, widest = t, part, margin
 		}
 	}
@@ -91,7 +108,8 @@ func (r *regression) strongest() (best term, explained float64) {
 }
 
 // screen returns for each knob how much of the variance of some gains it explains, by forward
-// selection. Once a term is chosen, its products with all others are candidates too.
+// selection. Once a term is chosen, its products with all others are candidates too. Two knobs
+// that gain only together each show a part of that alone, so at the end the runners-up get theirs.
 func screen(knobs int, singles []term, gains []float64, strictness float64) (explained []float64) {
 	explained = make([]float64, knobs)
 	if stat.Variance(gains, nil) == 0 {
@@ -102,8 +120,17 @@ func screen(knobs int, singles []term, gains []float64, strictness float64) (exp
 	for _, t := range singles {
 		r.offer(t)
 	}
+	triedRunnersUp := false
 	for range min(len(gains)/launchesPerTerm, mostFew) {
 		best, part := r.strongest()
+		if part == 0 && !triedRunnersUp {
+			ranked := slices.SortedFunc(slices.Values(r.candidates[:len(singles)]), func(a, b term) int { return cmp.Compare(r.explains(b), r.explains(a)) })
+			for _, t := range ranked[:min(runnersUp, len(ranked))] {
+				r.offerPairs(t, singles, hiddenPairToll)
+			}
+			best, part = r.strongest()
+			triedRunnersUp = true
+		}
 		if part == 0 {
 			break
 		}
@@ -111,10 +138,8 @@ func screen(knobs int, singles []term, gains []float64, strictness float64) (exp
 		for _, k := range best.knobs {
 			explained[k] += part
 		}
-		for _, other := range singles {
-			if len(best.knobs) == 1 && other.knobs[0] != best.knobs[0] {
-				r.offer(term{knobs: slices.Concat(best.knobs, other.knobs), holds: floats.MulTo(make([]float64, len(gains)), best.holds, other.holds)})
-			}
+		if len(best.knobs) == 1 {
+			r.offerPairs(best, singles, pairToll)
 		}
 	}
 	return explained
