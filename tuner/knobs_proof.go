@@ -19,8 +19,8 @@ const (
 	// Those looks see much the same data, and raise the false-alarm rate less than proofLooks separate ones would.
 	// They share it with verification's, so stopping at the first success is safe.
 	proofLooks, verifyLooks = 5, 2
-	// neededAlpha is how sure it must be that a set is slower without one of its settings.
-	neededAlpha = 0.01
+	// neededAlpha is how sure it must be that a set is slower without one of its settings. Harm and promise count from clearAlpha.
+	neededAlpha, clearAlpha = 0.005, 0.01
 	// The strongest setting is first tried alone if it seemed to get dominantShare of the gain.
 	dominantShare = 0.6
 	// An unproven set is kept at the p-value worthLastLook. With a largeGain, which
@@ -65,7 +65,7 @@ func (found *parameters) prove(ctx context.Context, t target, proposals []propos
 	mayDoubt := !slices.ContainsFunc(p.settled, func(s Setting) bool { return s.Safety == safety })
 	for configurations := p.wanted(); len(configurations) > 0; configurations = p.wanted() {
 		until := by.usual
-		if mayDoubt && len(p.open()) == 0 && p.gain().Nominal().PPositive() < neededAlpha {
+		if mayDoubt && len(p.open()) == 0 && p.gain().Nominal().PPositive() < clearAlpha {
 			until = by.promising
 		}
 		if t.spent+p.lookCost() > until || *launches < roundsToLook(configurations)*len(configurations) {
@@ -180,7 +180,7 @@ func (p *prover) look() {
 		if !slices.Contains(p.open(), proposal.Setting) {
 			continue
 		}
-		gain := whole.gain(without, p.actedOnBy(proposal))
+		gain := p.added(proposal)
 		if p.proposals[i].gain = gain; gain.PPositive() < neededAlpha && gain.Mean > proposal.cost {
 			p.needed = append(p.needed, proposal.Setting)
 		} else if isFutile(gain, max(proposal.cost, math.Log(minGain))) {
@@ -193,6 +193,16 @@ func (p *prover) look() {
 	if p.dropHarmful(); len(p.idle) > 0 {
 		p.dropWeakest(p.idle)
 	}
+}
+
+// added estimates what a setting adds to the others. Its few launches tell the noise less well than those of all do.
+func (p *prover) added(proposal proposal) stats.Estimate {
+	var all []stats.Estimate
+	cells := p.with().cells(p.actedOnBy(proposal))
+	for _, other := range p.proposals {
+		all = append(all, p.with().gainOn(p.with(other.Setting), cells))
+	}
+	return all[slices.Index(settingsOf(p.proposals), proposal.Setting)].WithNoiseOf(all)
 }
 
 func (p *prover) dropHarmful() {
@@ -208,7 +218,7 @@ func (p *prover) harm(proposal proposal, whole, without *configuration) string {
 		return whole.fault.String()
 	}
 	for _, loss := range losingPlaces(p.target, whole, without) {
-		if !proposal.IsLimit() && loss.gain.Nominal().PNegative() < neededAlpha {
+		if !proposal.IsLimit() && loss.gain.Nominal().PNegative() < clearAlpha {
 			return loss.defect().text
 		}
 	}

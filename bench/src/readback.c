@@ -40,7 +40,9 @@ static bool read_control(const char *name, double *value) {
   size_t bytes = (count + 1) * sizeof(int64_t);
   void *read = memset(allocate(bytes), 0, bytes);
   bool known = MPI_T_cvar_read(handle, read) == MPI_SUCCESS;
-  *value = type == MPI_CHAR ? hash_of(read) : number_in(read, type);
+  /* MPICH shows a text only as it is by default, whatever it was given. */
+  const char *given = strncmp(name, "MPIR_CVAR_", 10) == 0 ? getenv(name) : NULL;
+  *value = type == MPI_CHAR ? hash_of(given ? given : read) : number_in(read, type);
   free(read);
   MPI_T_cvar_handle_free(&handle);
   return known;

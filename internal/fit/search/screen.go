@@ -19,7 +19,7 @@ const (
 	// A toll raises the bar for a pair, of which there are many more: the more so if neither part has passed alone.
 	pairToll, hiddenPairToll = 0.4, 0.9
 	// runnersUp are the singles that are tried in pairs though they have not passed.
-	runnersUp = 4
+	runnersUp = 8
 )
 
 // A term is a range of one knob's values, or two such terms together.

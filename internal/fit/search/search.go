@@ -54,7 +54,7 @@ type Search struct {
 
 const (
 	// Until blindShare of the launches all knobs are treated alike, and after screenShare only the few move.
-	blindShare, screenShare = 0.3, 0.8
+	blindShare, screenShare = 0.3, 0.9
 	// refitGrowth is by how much the observations grow from one fit to the next.
 	refitGrowth = 1.2
 	// One of the few takes its best value in favouredShare of the launches, and else any.

@@ -70,6 +70,19 @@ func Pool(parts ...Estimate) Estimate {
 	return Combine(parts, weights)
 }
 
+// WithNoiseOf returns a speed-up with the mean noise of several, itself among them, that have one
+// side in common. That side's launches tell nothing new, so only half of their freedom counts.
+func (e Estimate) WithNoiseOf(all []Estimate) Estimate {
+	var variance, freedom float64
+	for _, other := range all {
+		variance, freedom = variance+other.Freedom*other.Rounds*other.StdErr*other.StdErr, freedom+other.Freedom
+	}
+	if e.Known() {
+		e.StdErr, e.Freedom = math.Sqrt(variance/freedom/e.Rounds), max(e.Freedom, freedom/2)
+	}
+	return e
+}
+
 // luck is the least p-value that a speed-up can have. Where times have two humps,
 // one side is in the fast and the other in the slow one in a quarter of the rounds.
 // If that happens in all, the spread shows nothing of it.

@@ -23,7 +23,7 @@ var rows = []mpi.Row{
 	{Name: "btl_tcp_sndbuf", Numbers: []int{1 << 20, 4 << 20}, Transport: network, Reason: mpi.Buffers, Memory: 1},
 	{Name: "btl_tcp_max_send_size", Numbers: []int{512 << 10, 2 << 20}, Transport: network, Reason: mpi.MovesBytes, Memory: 1},
 	{Name: "btl_sm_fbox_size", Numbers: []int{16 << 10, 64 << 10}, Transport: sharedMemory, Reason: mpi.Buffers, Memory: 1},
-	{Name: "btl_vader_single_copy_mechanism", Words: []string{"none"}, Transport: sharedMemory, Reason: mpi.MovesBytes, NearOnly: true, Price: "a second copy of large messages"},
+	// 4.1 keeps its single copy: without it, MPI_Win_create fails in Debian's build.
 	{Name: "smsc", Words: []string{"^cma,knem,xpmem"}, Transport: sharedMemory, Reason: mpi.MovesBytes, NearOnly: true, Price: "a second copy of large messages"},
 	{Name: "btl_tcp_rcvbuf", Numbers: []int{1 << 20, 4 << 20}, Transport: network, Reason: mpi.Buffers, Memory: 1},
 	{Name: "btl_sm_max_inline_send", Numbers: []int{1 << 10}, Transport: sharedMemory, Reason: mpi.MovesBytes},

@@ -14,8 +14,9 @@ const Prefix = "UCX_"
 var rows = []mpi.Row{
 	{Name: "UCX_RNDV_SCHEME", Words: []string{"get_zcopy", "put_zcopy"}, Reason: mpi.MovesBytes},
 	{Name: "UCX_ZCOPY_THRESH", Numbers: []int{16 << 10, 256 << 10}, Reason: mpi.MovesBytes},
-	{Name: "UCX_MM_SEG_SIZE", Numbers: []int{16<<10 + 64, 64<<10 + 64}, Transport: protocols.SharedMemory, Reason: mpi.Buffers, Price: "512 times as much memory for each rank"},
-	{Name: "UCX_MM_FIFO_SIZE", Numbers: []int{64, 1024}, Transport: protocols.SharedMemory, Reason: mpi.Buffers, Price: "a shared segment for each entry"},
+	// With segments over 64 KiB, UCX under MPICH 4.0 hangs.
+	{Name: "UCX_MM_SEG_SIZE", Numbers: []int{16<<10 + 64, 32<<10 + 64}, Transport: protocols.SharedMemory, Reason: mpi.Buffers, Price: "512 times as much memory for each rank"},
+	{Name: "UCX_MM_FIFO_SIZE", Numbers: []int{128, 1024}, Transport: protocols.SharedMemory, Reason: mpi.Buffers, Price: "a shared segment for each entry"},
 	{Name: "UCX_MAX_RNDV_RAILS", Numbers: []int{1, 4}, Transport: protocols.Network, Reason: mpi.MovesBytes},
 	{Name: "UCX_TCP_TX_SEG_SIZE", Numbers: []int{32 << 10, 64 << 10}, Transport: protocols.Network, Reason: mpi.Buffers, Memory: 1},
 	{Name: "UCX_TCP_SNDBUF", Numbers: []int{4 << 20}, Transport: protocols.Network, Reason: mpi.Buffers, Memory: 1},
