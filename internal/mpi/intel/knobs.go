@@ -16,11 +16,9 @@ var rows = []mpi.Row{
 	// Stores that pass the cache by pay only where the receiver does not share it.
 	{Name: "SHM_SEND_FWD_CELL_NONTEMPORAL_MEMCPY_THRESHOLD", Numbers: []int{1 << 30}, Transport: sharedMemory, Reason: mpi.MovesBytes},
 	{Name: "SHM_CELL_FWD_NUM", Numbers: []int{0, 8}, Transport: sharedMemory, Reason: mpi.Buffers, Price: "that many cells of shared memory for each rank"},
-	{Name: "SHM_OPT", Words: []string{"intra", "inter"}, Transport: sharedMemory, Reason: mpi.MovesBytes},
 	{Name: "SHM_CMA", Numbers: []int{0, 1}, Transport: sharedMemory, Reason: mpi.MovesBytes},
 	{Name: "SHM_CELL_BWD_SIZE", Numbers: []int{64 << 10}, Transport: sharedMemory, Reason: mpi.Buffers},
 	{Name: "SHM_FRAME_SIZE", Numbers: []int{8 << 10, 128 << 10}, Transport: sharedMemory, Reason: mpi.MovesBytes},
-	{Name: "COLL_INTRANODE", Words: []string{"pt2pt"}, Transport: sharedMemory, Reason: mpi.ReordersSums},
 	{Name: "SHM_RECV_SPIN_COUNT", Numbers: []int{1000}, Transport: sharedMemory, Reason: mpi.Waits},
 	{Name: "ASYNC_PROGRESS", Numbers: []int{1}, Reason: mpi.StartsAThread},
 }
