@@ -17,6 +17,7 @@ const (
 	verifyLaunches = 8  // the least that is set aside for verifying
 	enoughLaunches = 40 // room for every phase
 	ampleLaunches  = 60 // a layout that nobody asked for is measured well or not at all
+	plentyLaunches = 90 // rules on two ranks need only a small part of them
 )
 
 // A phase that ends early leaves its time to the later ones.
@@ -45,7 +46,7 @@ func (t target) knobShare() float64 {
 		return max(1-t.plan.ruledShare(), leastForProgram)
 	case len(t.plan.Knobs) == 0:
 		return limitsAlone
-	case t.layout.Ranks == 2:
+	case t.layout.Ranks == 2 && t.plan.Budget >= plentyLaunches*t.unit():
 		return onPair
 	}
 	return usual

@@ -18,6 +18,8 @@ const (
 	sizeBands = 3
 	// A setting acts on the bands where it gains actingShare of its most.
 	actingShare = 0.35
+	// farTolerance is the loss that noise may feign in a few launches between far cores.
+	farTolerance = 0.1
 )
 
 // A proposal is a setting that the screening has selected.
@@ -80,9 +82,8 @@ func (s screening) propose(have Settings, safety collectives.Safety, crossings [
 	for i, f := range s.factors {
 		from[i] = 1 + slices.IndexFunc(f.settings, func(setting Setting) bool { return slices.Contains(have, setting) })
 	}
-	mayBeFar := s.plan.AssumeFarCores && !s.met(protocols.Far)
 	isFree := func(i int) bool {
-		return s.factors[i].settings[0].Safety == safety && (!s.factors[i].NearOnly || !mayBeFar)
+		return s.factors[i].settings[0].Safety == safety && (!s.factors[i].NearOnly || !s.plan.AssumeFarCores || s.holdsWhenFar(s.factors[i]))
 	}
 	best := s.model.Best(from, isFree)
 	for i, f := range s.factors {
@@ -99,17 +100,12 @@ func (s screening) propose(have Settings, safety collectives.Safety, crossings [
 	return proposals
 }
 
-// met reports whether a third of the times were taken at a distance.
-func (s screening) met(distance protocols.Distance) bool {
-	there, all := 0, 0
-	for _, l := range s.launches {
-		for at := range l.times {
-			if all++; at.distance == distance {
-				there++
-			}
-		}
-	}
-	return 3*there > all
+// holdsWhenFar reports whether a knob was tried between far cores, and lost in no band there.
+func (s screening) holdsWhenFar(f factor) bool {
+	return !slices.ContainsFunc(s.bands, func(band []cell) bool {
+		gain, launches := s.contrastAt(protocols.Far, band, func(settings Settings) bool { _, isSet := settings.Named(f.Name); return isSet })
+		return launches < 2 || gain < math.Log(1-farTolerance)
+	})
 }
 
 // proposalOf describes one factor's value at a point. Another may stand in for it, so it is seen alone too.

@@ -97,7 +97,7 @@ func (h haystack) pointAt(digit func(base int) int) (settings Settings) {
 func TestRateOfFindingFiveKnobsAmongTwoHundred(t *testing.T) {
 	t.Parallel()
 	var ours, grid, random tally
-	for sweep := range uint64(max(*tries/5, 2)) {
+	for sweep := range uint64(max(*tries/5, 4)) {
 		seed := 1000 + sweep // the search's constants were chosen on lower seeds
 		h, m, plan := newHaystack(seed), newSimulated(seed), simulatedPlan(seed)
 		var knobs Settings
@@ -120,11 +120,11 @@ func TestRateOfFindingFiveKnobsAmongTwoHundred(t *testing.T) {
 	t.Logf("simulated, 200 knobs of which 5 matter: the sweep got %s (targets: 95%%, 150, 2%%)", ours)
 	t.Logf("simulated, the same: a grid got %s", grid)
 	t.Logf("simulated, the same: random search got %s", random)
-	least := 0.75 // a few sweeps may miss a knob each, and chance may find all
+	least, mostUseless := 0.8, 1 // a few sweeps tell a rate only roughly
 	if IsBenchmark() {
-		least = max(0.95, random.share/float64(random.sweeps))
+		least, mostUseless = max(0.95, random.share/float64(random.sweeps)), ours.sweeps/50
 	}
-	if ours.share < least*float64(ours.sweeps) || ours.launches > 150 || 50*ours.useless > ours.sweeps || ours.share <= grid.share {
+	if ours.share < least*float64(ours.sweeps) || ours.launches > 150 || ours.useless > mostUseless || ours.share <= grid.share {
 		t.Fail()
 	}
 }

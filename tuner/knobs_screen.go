@@ -17,6 +17,8 @@ const (
 	// The screening takes launchesPerValue for each value, up to mostScreening. Fewer
 	// than fewestScreening can tell only eager limits apart, whose cells are known.
 	launchesPerValue, fewestScreening, mostScreening = 4, 8, 96
+	// With fewer than fewestBesideLimits, other knobs would only take the time that proving a limit needs.
+	fewestBesideLimits = 14
 	// A cell's log gain counts up to widestGain, so that one awful value does not hide all others.
 	widestGain = 1.0
 	// A launch is cut short at patience times the default's time.
@@ -83,11 +85,14 @@ func (s *screening) enrol(factors []factor, launches int) {
 		return slices.Index([]bool{f.isLimit(), f.Site, slices.ContainsFunc(s.guides, func(r Result) bool { return hasKnob(r, f.Name) }), true}, true)
 	}
 	factors = slices.SortedStableFunc(slices.Values(factors), func(a, b factor) int { return urgency(a) - urgency(b) })
-	room := len(slices.DeleteFunc(slices.Clone(factors), func(f factor) bool { return !f.isLimit() }))
-	if launches >= fewestScreening {
+	limits := len(slices.DeleteFunc(slices.Clone(factors), func(f factor) bool { return !f.isLimit() }))
+	room := limits
+	if launches >= fewestBesideLimits || launches >= fewestScreening && (limits == 0 || s.plan.isForOneProgram()) {
 		room = search.Capacity(min(launches, mostScreening))
 	}
-	if room < len(factors) {
+	if room == limits && room < len(factors) {
+		s.note("The budget allowed trying no knob but eager limits. A larger one tries the other %d.", len(factors)-limits)
+	} else if room < len(factors) {
 		s.note("The budget allowed trying %d of %d knobs. Later sweeps try others, and a larger budget tries more.", room, len(factors))
 		rest := factors[room-room/3:]
 		s.random.Shuffle(len(rest), func(i, j int) { rest[i], rest[j] = rest[j], rest[i] })

@@ -223,7 +223,7 @@ func TestNightsAddUpToAllKnobs(t *testing.T) {
 	screened := map[string]bool{}
 	for seed := range uint64(12) {
 		m, plan := withKnobs(seed, under("none", 1), knob("first", "1"), knob("second", "1"), knob("third", "1"))
-		plan.Budget = 27 * time.Second
+		plan.Budget = 34 * time.Second
 		result := m.sweep(t, plan)[0]
 		if len(result.Screened) >= len(plan.Knobs) || !slices.Contains(result.Screened, "first") || !hasNote(result, "of 8 knobs") {
 			t.Fatalf("screened %q; notes: %q", result.Screened, result.Notes)

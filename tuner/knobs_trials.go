@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// A sample of cells may take as long as a launch takes to start, or else sampleShare of a whole launch.
+	// A sample of cells may take sampleShare of what a whole launch takes.
 	sampleShare = 0.25
 	// The workloads may add workloadShare to a launch, on up to workloadSizes sizes.
 	workloadShare, workloadSizes = 0.2, 4
@@ -31,7 +31,7 @@ func (t target) sampleTrials(sizes []int) (trials []bench.Trial) {
 			kept = append(kept, bytes)
 		}
 	}
-	whole := max(t.costs.overhead, portion(t.unit(), sampleShare))
+	whole := portion(t.unit(), sampleShare)
 	left, workloads := whole, t.workloads()
 	others := slices.Concat(workloads[min(1, len(workloads)):], t.tradeOps())
 	turn := 0

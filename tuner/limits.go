@@ -109,20 +109,26 @@ func (s screening) moverOf(f factor, cells []cell) func(Setting) bool {
 func (s screening) contrast(cells []cell, isOn func(Settings) bool) (gain, worst float64, known bool) {
 	var weights float64
 	for _, distance := range distances {
-		sides := map[bool][]float64{}
-		for _, l := range s.launches {
-			if own, isTimed := s.gainOf(l, cells, distance); isTimed {
-				sides[isOn(l.settings)] = append(sides[isOn(l.settings)], own)
-			}
-		}
-		if fewest := float64(min(len(sides[true]), len(sides[false]))); fewest > 0 {
-			difference := stat.Mean(sides[true], nil) - stat.Mean(sides[false], nil)
-			if gain, weights = gain+fewest*difference, weights+fewest; fewest > 1 {
-				worst = min(worst, difference)
-			}
+		difference, launches := s.contrastAt(distance, cells, isOn)
+		if gain, weights = gain+float64(launches)*difference, weights+float64(launches); launches > 1 {
+			worst = min(worst, difference)
 		}
 	}
 	return gain / weights, worst, weights > 0
+}
+
+// contrastAt returns that gain at one distance, and how many launches the smaller side had.
+func (s screening) contrastAt(distance protocols.Distance, cells []cell, isOn func(Settings) bool) (gain float64, launches int) {
+	sides := map[bool][]float64{}
+	for _, l := range s.launches {
+		if own, isTimed := s.gainOf(l, cells, distance); isTimed {
+			sides[isOn(l.settings)] = append(sides[isOn(l.settings)], own)
+		}
+	}
+	if launches = min(len(sides[true]), len(sides[false])); launches == 0 {
+		return 0, 0
+	}
+	return stat.Mean(sides[true], nil) - stat.Mean(sides[false], nil), launches
 }
 
 // limitByCurves is for limits that could not be compared. Verification has the last word.
