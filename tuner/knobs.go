@@ -83,7 +83,13 @@ func tuneKnobs(ctx context.Context, t target, until, latest time.Duration) (para
 		search, isProbed := found.searches[s.Transport]
 		return !s.IsLimit() || isProbed && search.Layer == s.Limit.Layer
 	})
-	reader, knobs, err := readDefaults(ctx, t, t.openKnobs(found), found.searches)
+	knobs := t.openKnobs(found)
+	// Reading back takes a launch. Where none could be screened, only a site's mistakes are worth that.
+	if len(knobs) > 0 && until-t.spent < fewestScreening*t.costs.overhead && !slices.ContainsFunc(knobs, func(k Knob) bool { return k.Site }) {
+		t.noteLimitsAlone()
+		knobs = nil
+	}
+	reader, knobs, err := readDefaults(ctx, t, knobs, found.searches)
 	if err != nil {
 		return found, err
 	}

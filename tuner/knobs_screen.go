@@ -91,7 +91,7 @@ func (s *screening) enrol(factors []factor, launches int) {
 		room = search.Capacity(min(launches, mostScreening))
 	}
 	if room == limits && room < len(factors) {
-		s.note("The budget allowed trying no knob but eager limits. A larger one tries the other %d.", len(factors)-limits)
+		s.noteLimitsAlone()
 	} else if room < len(factors) {
 		s.note("The budget allowed trying %d of %d knobs. Later sweeps try others, and a larger budget tries more.", room, len(factors))
 		rest := factors[room-room/3:]
@@ -110,6 +110,10 @@ func (s *screening) enrol(factors []factor, launches int) {
 	if values > 1 || values == 1 && limitByCurves(s.factors[0], nil) < 0 {
 		s.Launches = min(max(launchesPerValue*(values+1), fewestScreening), mostScreening)
 	}
+}
+
+func (t target) noteLimitsAlone() {
+	t.note("The budget allowed trying no knob but eager limits. A larger one tries the others.")
 }
 
 func (s *screening) settingsAt(point search.Point) (settings Settings) {

@@ -17,6 +17,18 @@ _Noreturn void die(const char *what, const char *detail) {
 
 void *allocate(size_t bytes) { return malloc(bytes); }
 
+int MPI_Comm_rank(MPI_Comm comm, int *own) {
+  (void)comm;
+  *own = rank;
+  return MPI_SUCCESS;
+}
+
+int MPI_Comm_size(MPI_Comm comm, int *size) {
+  (void)comm;
+  *size = ranks;
+  return MPI_SUCCESS;
+}
+
 /* Adds in the order that a stride through the ranks gives. */
 static double add(size_t index, long stride, enum fault fault) {
   double sum = 0;
