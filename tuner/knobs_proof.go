@@ -69,7 +69,13 @@ func (found *parameters) prove(ctx context.Context, t target, proposals []propos
 			until = by.promising
 		}
 		if t.spent+p.lookCost() > until || *launches < roundsToLook(configurations)*len(configurations) {
-			break
+			if p.rounds > 0 || len(p.proposals) == 1 {
+				break
+			}
+			// Not even the first look fits, but that of a smaller set may.
+			p.dropWeakest(settingsOf(p.proposals))
+			p.triesAlone = p.triesAlone && len(p.proposals) > 2
+			continue
 		}
 		trials, limit := p.trials(), until+p.lookCost()
 		for range roundsToLook(configurations) {
@@ -212,13 +218,13 @@ func (p *prover) dropHarmful() {
 	p.harmful = nil
 }
 
-// harm says how a knob fails, or clearly loses. The losses of an eager limit are for verification, which can lower it.
+// harm says how a knob fails, or clearly loses: against the others alone, and against none of them. The losses of an eager limit are for verification, which can lower it.
 func (p *prover) harm(proposal proposal, whole, without *configuration) string {
 	if whole.fault != nil && without.fault == nil && len(without.rounds) > 0 {
 		return whole.fault.String()
 	}
 	for _, loss := range losingPlaces(p.target, whole, without) {
-		if !proposal.IsLimit() && loss.gain.Nominal().PNegative() < clearAlpha {
+		if !proposal.IsLimit() && loss.gain.Nominal().PNegative() < clearAlpha && whole.gainAt(p.base(), loss.distance, loss.cells).Nominal().PNegative() < clearAlpha {
 			return loss.defect().text
 		}
 	}
@@ -243,15 +249,22 @@ func (p *prover) dropWeakest(settings Settings) {
 	some := slices.DeleteFunc(slices.Clone(p.proposals), func(proposal proposal) bool { return !slices.Contains(settings, proposal.Setting) })
 	slices.Reverse(some)
 	weakest := slices.MinFunc(some, func(a, b proposal) int { return cmp.Compare(a.earned(), b.earned()) })
-	if knob, _ := p.plan.knob(weakest.Setting); weakest.IsLimit() || knob.Site {
+	if knob, _ := p.plan.knob(weakest.Setting); p.rounds == 0 {
+		p.lacked("The budget left too few launches to prove a gain from " + weakest.Setting.String() + ".")
+	} else if weakest.IsLimit() || knob.Site {
 		p.note("%s was left out: it added no clear gain to %s.", weakest.Setting, listOf(settingsOf(p.proposals).Without(weakest.Setting)))
 	}
 	p.drop(weakest.Setting)
 }
 
-// earned counts only as much of the gain as its error leaves. Where settings stand
-// in for each other that is nothing, and the screening has a say.
-func (p proposal) earned() float64 { return max(p.gain.Mean-p.gain.StdErr, 0) + p.expected/2 - p.cost }
+// earned counts only as much of the gain as its error leaves. The screening has
+// a say within that error, so of two that are known to gain alike the cheaper stays.
+func (p proposal) earned() float64 {
+	if !p.gain.Known() {
+		return p.expected/2 - p.cost
+	}
+	return max(p.gain.Mean-p.gain.StdErr, 0) + min(p.expected/2, p.gain.StdErr) - p.cost
+}
 
 // dropUnproven leaves those that are needed, or else the best one.
 func (p *prover) dropUnproven() {
@@ -278,7 +291,7 @@ func (p *prover) stands(gain stats.Estimate, mayDoubt bool) bool {
 	case isUnlikely(gain, promising):
 		noteNoGain(p.target, settingsOf(p.proposals), gain)
 		return false
-	case !mayDoubt || !gain.Known() && len(p.needed) == 0 && !p.proposals[0].IsLimit():
+	case !mayDoubt || !gain.Known() && len(p.needed) == 0 && !p.proposals[0].IsLimit() && !p.plan.isForOneProgram():
 		p.lacked("The budget left too few launches to prove a gain from " + listOf(settingsOf(p.proposals)) + ".")
 		return false
 	}

@@ -236,3 +236,26 @@ func TestNightsAddUpToAllKnobs(t *testing.T) {
 		t.Errorf("12 nights screened only %v", screened)
 	}
 }
+
+func TestAKnobMayTakeBackSomeOfWhatAnotherGains(t *testing.T) {
+	m, plan := withKnobs(3, func(c call) float64 {
+		if c.op == bench.Burst && c.value("first") != "" && c.value("second") == "" {
+			return 0.4
+		}
+		return under("first", 0.8)(c) * under("second", 0.8)(c)
+	}, knob("first", "1"), knob("second", "1"))
+	if result := m.sweep(t, plan)[0]; len(result.Level(collectives.Strict).Knobs) != 2 {
+		t.Errorf("published %v; notes: %q", result.Level(collectives.Strict).Knobs, result.Notes)
+	}
+}
+
+func TestAProgramsKnobIsVerifiedThoughNoTimeWasLeftToPrune(t *testing.T) {
+	for budget := 22 * time.Second; budget <= 32*time.Second; budget += 2 * time.Second {
+		m, plan := newSimulated(4), focused(4, Focus{bench.Replayed, 256 << 10, 512 << 10, 0.9})
+		m.slowdown = func(c call) float64 { return under("first", 0.5)(c) * under("second", 0.7)(c) * under("third", 0.7)(c) }
+		plan.Knobs, plan.MaxEager, plan.Budget = []Knob{knob("first", "1"), knob("second", "1"), knob("third", "1")}, simulatedLimit, budget
+		if result := m.sweep(t, plan)[0]; !hasKnob(result, "first") {
+			t.Errorf("%s: notes: %q", budget, result.Notes)
+		}
+	}
+}
