@@ -78,21 +78,19 @@ func bandsOf(cells []cell, factors []factor) (bands [][]cell) {
 
 // propose returns the settings that a safety level should add to some others, the strongest first.
 func (s screening) propose(have Settings, safety collectives.Safety, crossings []protocols.Crossing) (proposals []proposal) {
-	from := make(search.Point, len(s.factors))
+	from, free := make(search.Point, len(s.factors)), make([]bool, len(s.factors))
 	for i, f := range s.factors {
 		from[i] = 1 + slices.IndexFunc(f.settings, func(setting Setting) bool { return slices.Contains(have, setting) })
+		free[i] = f.settings[0].Safety == safety && (!f.NearOnly || !s.plan.AssumeFarCores || s.holdsWhenFar(f))
 	}
-	isFree := func(i int) bool {
-		return s.factors[i].settings[0].Safety == safety && (!s.factors[i].NearOnly || !s.plan.AssumeFarCores || s.holdsWhenFar(s.factors[i]))
-	}
-	best := s.model.Best(from, isFree)
+	best := s.model.Best(from, func(i int) bool { return free[i] })
 	for i, f := range s.factors {
-		if isFree(i) && f.isLimit() {
+		if free[i] && f.isLimit() {
 			best[i] = 1 + s.bestLimit(f, crossings)
 		}
 	}
 	for i, f := range s.factors {
-		if isFree(i) && best[i] > 0 && !math.IsInf(f.costs[best[i]-1], 1) {
+		if free[i] && best[i] > 0 && !math.IsInf(f.costs[best[i]-1], 1) {
 			proposals = append(proposals, s.proposalOf(best, i))
 		}
 	}
@@ -111,20 +109,20 @@ func (s screening) holdsWhenFar(f factor) bool {
 // proposalOf describes one factor's value at a point. Another may stand in for it, so it is seen alone too.
 func (s screening) proposalOf(point search.Point, i int) proposal {
 	p := proposal{Setting: s.factors[i].settings[point[i]-1], cost: s.factors[i].costs[point[i]-1], toBytes: s.scope.MaxBytes}
-	without, alone := slices.Clone(point), make(search.Point, len(point))
-	without[i], alone[i] = 0, point[i]
+	alone := make(search.Point, len(point))
+	alone[i] = point[i]
 	gains := s.model.Gains(point)
 	if len(gains) == 0 {
 		return p
 	}
+	added := s.added(point, i)
 	for j, value := range point {
-		apart := slices.Clone(point)
-		if apart[j] = 0; j != i && value > 0 && s.added(apart, i) < s.added(point, i)/2 {
+		if j != i && value > 0 && s.added(atDefault(point, j), i) < added/2 {
 			p.partners = append(p.partners, s.factors[j].settings[value-1])
 		}
 	}
 	p.share = floats.Dot(s.model.Gains(alone), s.Weights) / floats.Dot(gains, s.Weights)
-	floats.Sub(gains, s.model.Gains(without))
+	floats.Sub(gains, s.model.Gains(atDefault(point, i)))
 	for b, gain := range s.model.Gains(alone) {
 		gains[b] = s.Weights[b] * max(gains[b], gain)
 	}
@@ -144,9 +142,14 @@ func (s screening) proposalOf(point search.Point, i int) proposal {
 
 // added returns what one factor's value seems to add to a point.
 func (s screening) added(point search.Point, i int) float64 {
-	without := slices.Clone(point)
-	without[i] = 0
-	return floats.Dot(s.model.Gains(point), s.Weights) - floats.Dot(s.model.Gains(without), s.Weights)
+	return floats.Dot(s.model.Gains(point), s.Weights) - floats.Dot(s.model.Gains(atDefault(point, i)), s.Weights)
+}
+
+// atDefault returns a point with one factor put back.
+func atDefault(point search.Point, i int) search.Point {
+	point = slices.Clone(point)
+	point[i] = 0
+	return point
 }
 
 // actedOnBy picks the cells on which some proposals are judged, or all that
