@@ -55,6 +55,23 @@ func TestACandidateThatFailsOnlyNowAndThenIsDropped(t *testing.T) {
 	}
 }
 
+func TestAHangThatOutlastsTheRaceLeavesTheOthersToBeMeasured(t *testing.T) {
+	for seed := range uint64(5) {
+		m, plan := gainful(seed), simulatedPlan(seed)
+		plan.Budget = 40 * time.Second
+		m.fails = func(c call, _ bench.Trial) string {
+			if c.op == collectives.Allreduce && c.algorithm == "a" {
+				return "hung"
+			}
+			return ""
+		}
+		r := m.sweep(t, plan)[0]
+		if len(r.Curve(collectives.Bcast, collectives.Candidate{Algorithm: "c"}).Points) < 2 {
+			t.Errorf("seed %d: %q", seed, r.Notes)
+		}
+	}
+}
+
 func TestWhatTheDefaultFailsTooWithdrawsNothing(t *testing.T) {
 	current := gainful(1).sweep(t, simulatedPlan(1))[0]
 	m, plan := gainful(3), simulatedPlan(3)

@@ -64,21 +64,27 @@ func race(ctx context.Context, t target, found parameters, until time.Duration) 
 	if r.Paths, err = measurePaths(ctx, t, choices); err != nil {
 		return r.raceResult, err
 	}
-	// With too few launches even a large gain cannot be confirmed, so a tight
-	// budget takes from the race first.
-	left := until - t.spent
-	err = r.run(ctx, choices, t.spent+min(portion(left, raceShare), max(left-ampleConfirmLaunches*t.unit(), portion(left, raceShare/2))))
+	err = r.run(ctx, choices, until)
 	r.Failures = r.failures
 	return r.raceResult, err
 }
 
+// deadline returns when the race must end for its winners to be confirmed by end. With too few
+// launches even a large gain cannot be confirmed, so a tight budget takes from the race first.
+func (r *racer) deadline(end time.Duration) time.Duration {
+	left := end - r.spent
+	return r.spent + min(portion(left, raceShare), max(left-ampleConfirmLaunches*r.unit(), portion(left, raceShare/2)))
+}
+
 // run makes the passes, each interleaving the candidates in as few launches as it can.
-func (r *racer) run(ctx context.Context, choices Choices, until time.Duration) error {
+func (r *racer) run(ctx context.Context, choices Choices, end time.Duration) error {
+	until := r.deadline(end)
 	ops := slices.DeleteFunc(r.ops(), func(op collectives.Op) bool { return r.offers[op] == nil })
 	results := table{}
 	trials := r.screening(ops, portion(until-r.spent, screenShare))
 	sizes := map[collectives.Op][]int{}
 	for pass := 0; ; pass++ {
+		strikes := len(r.faults.strikes)
 		samples, faults, err := r.offers.time(ctx, r.target, Request{Phase: Race, Choices: choices, Trials: trials}, until)
 		if err != nil {
 			return err
@@ -86,6 +92,15 @@ func (r *racer) run(ctx context.Context, choices Choices, until time.Duration) e
 		r.drop(faults)
 		results.add(pass, samples)
 		r.Curves = r.curves(results, ops)
+		// One hang can outlast a short race. The others then get their share of what is left.
+		if len(r.faults.strikes) > strikes && r.spent+r.costs.overhead > until {
+			until, trials = r.deadline(end), slices.DeleteFunc(trials, doomedBy(faults))
+			if r.spent+2*r.costs.overhead <= until {
+				pass--
+				continue
+			}
+			r.lacked("Hangs took the time to race algorithms.")
+		}
 		if pass == len(cuts) {
 			return nil
 		}
@@ -164,9 +179,9 @@ func (r *racer) pass(ops []collectives.Op, sizes map[collectives.Op][]int, c cut
 					}
 				}
 			}
-			for _, winner := range r.guidesWinners(op, bytes) {
-				if !slices.Contains(candidates, winner) {
-					candidates = append(candidates, winner)
+			for _, untried := range append(r.guidesWinners(op, bytes), r.unpaired(op, bytes)...) {
+				if !slices.Contains(candidates, untried) {
+					candidates = append(candidates, untried)
 				}
 			}
 			trials = append(trials, r.besideDefault(op, bytes, candidates)...)

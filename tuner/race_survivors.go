@@ -70,6 +70,14 @@ func (r *racer) guidesWinners(op collectives.Op, bytes int) (winners []collectiv
 	return winners
 }
 
+// unpaired returns who has no time on any size yet, as when the cores' distance changed
+// during each of its trials. Those that need a launch of their own are too dear to try again.
+func (r *racer) unpaired(op collectives.Op, bytes int) []collectives.Candidate {
+	return slices.DeleteFunc(r.screenable(op, bytes), func(c collectives.Candidate) bool {
+		return len(r.Curve(op, c).Points) > 0 || r.offers.span(op, c) != collectives.Confined
+	})
+}
+
 // survivors returns who stays in on a cell, by measured or predicted gain.
 func (r *racer) survivors(op collectives.Op, bytes int, c cut) []collectives.Candidate {
 	if r.plan.Exhaustive {
