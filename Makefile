@@ -5,6 +5,8 @@ GO_TEST = go test -race -count 1
 # These time real MPI programs, so nothing runs beside them.
 TIMED = ./bench ./e2e
 UNTIMED = $$(go list ./... | grep -vE '^switchpoint/(bench|e2e)$$')
+# These repeat simulated sweeps many times, which the race detector makes four times slower.
+RATES = ^Test(RateOf|DecisionsAre|AShort)
 C_SOURCES = $(wildcard bench/src/*.c bench/testdata/*.c tools/figures/src/*.c internal/mpi/*/src/*.c internal/app/profiler/src/*.c e2e/testdata/*.c)
 
 PREFIX ?= /usr/local
@@ -32,7 +34,8 @@ quickstart:
 	@echo; echo 'To apply it in this shell:  eval "$$(bin/switchpoint env)"'
 
 test: tools-test
-	$(GO_TEST) $(UNTIMED)
+	$(GO_TEST) -skip '$(RATES)' $(UNTIMED)
+	go test -count 1 -run '$(RATES)' ./tuner
 	$(GO_TEST) -p 1 -timeout 18m $(TIMED)
 
 test-full: tools-full
