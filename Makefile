@@ -7,7 +7,7 @@ TIMED = ./bench ./e2e
 UNTIMED = $$(go list ./... | grep -vE '^switchpoint/(bench|e2e)$$')
 # These repeat simulated sweeps many times, which the race detector makes four times slower.
 RATES = ^Test(RateOf|DecisionsAre|AShort)
-C_SOURCES = $(wildcard bench/src/*.c bench/testdata/*.c tools/figures/src/*.c internal/mpi/*/src/*.c internal/app/profiler/src/*.c e2e/testdata/*.c)
+C_SOURCES = $(wildcard bench/src/*.c bench/testdata/*.c tools/figures/src/*.c internal/mpi/*/src/*.c internal/app/profiler/src/*.c internal/serve/chooser/*/*.c e2e/testdata/*.c)
 
 PREFIX ?= /usr/local
 DIST ?= dist
@@ -44,7 +44,7 @@ test-full: tools-full
 
 # Opt-in, because Intel MPI comes under its own licence.
 test-intel: tools-intel
-	SWITCHPOINT_TEST_INTEL=1 $(GO_TEST) -timeout 20m -run 'Family|StrictKnob' ./e2e
+	SWITCHPOINT_TEST_INTEL=1 $(GO_TEST) -timeout 20m -run 'Family|StrictKnob|Chooser' ./e2e
 
 fuzz:
 	git grep -o '^func Fuzz[A-Za-z]*' | while IFS=': ' read -r file _ name; do \

@@ -58,7 +58,7 @@ func Checks(op collectives.Op, bytes int, safety collectives.Safety) []Trial {
 	case !op.HasSize():
 	case d.Received == collectives.NoBlock: // one buffer serves both ends
 		all = append(all, LastRoot, Gaps|LeadingGap, MixedTypes, MixedTypes|Gaps|LastRoot)
-	case op.Reduces() || op == ReduceScatterBlock:
+	case op.Reduces():
 		all = append(all, InPlace|LastRoot, Gaps|InPlace, Gaps|LeadingGap, Noncommutative|NullHandles,
 			Noncommutative|InPlace|LastRoot, Noncommutative|Gaps, Noncommutative|Gaps|LeadingGap|InPlace)
 		if d.Uneven {
@@ -67,6 +67,9 @@ func Checks(op collectives.Op, bytes int, safety collectives.Safety) []Trial {
 	default:
 		all = append(all, InPlace|LastRoot, Gaps|LeadingGap, MixedTypes, MixedTypes|Gaps|LastRoot,
 			Ignored, Ignored|InPlace, NullHandles|InPlace)
+		if d.Uneven {
+			all = append(all, Uneven, Uneven|MixedTypes|Gaps, Uneven|InPlace)
+		}
 	}
 	if safety == collectives.Fast {
 		all = slices.DeleteFunc(all, func(q Quirks) bool {

@@ -33,8 +33,8 @@ type Job struct {
 	// Replay is for the trials of Replayed.
 	Replay Replay
 	// Variant returns the control variables that force a candidate, as
-	// "name=value,...", or none if the launch's own settings force it. It is only
-	// asked about those that are not the default.
+	// "name=value,...", or "@" and what a preloaded chooser is to force, or nothing if the
+	// launch's own settings force it. It is only asked about those that are not the default.
 	Variant func(collectives.Op, collectives.Candidate) string
 	// StartLimit is how long the ranks may take to start.
 	StartLimit time.Duration

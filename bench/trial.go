@@ -35,13 +35,15 @@ const (
 
 // Operations that are measured or checked, but have no rules of their own.
 const (
-	PingPong           collectives.Op = "pingpong"
-	Window             collectives.Op = "window"
-	Gap                collectives.Op = "gap"
-	Overhead           collectives.Op = "overhead"
-	ReduceLocal        collectives.Op = "reduce_local"
-	ReduceScatterBlock collectives.Op = "reduce_scatter_block"
+	PingPong    collectives.Op = "pingpong"
+	Window      collectives.Op = "window"
+	Gap         collectives.Op = "gap"
+	Overhead    collectives.Op = "overhead"
+	ReduceLocal collectives.Op = "reduce_local"
 )
+
+// ReduceScatterBlock is checked even where it is not tuned, since libraries build it from other reductions.
+const ReduceScatterBlock = collectives.ReduceScatterBlock
 
 // Reading returns the trial that reads a parameter back on every rank, under the first of some
 // names that the library knows. Its sample is Wrong if the ranks disagree.

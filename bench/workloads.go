@@ -39,9 +39,25 @@ func Within(op collectives.Op, ranks, stride int) collectives.Op {
 	return collectives.Op(fmt.Sprintf("%s/%dx%d", op, ranks, stride))
 }
 
-// Whole returns the collective of an operation from Within, or else the operation itself.
+// Whole returns the collective of an operation from Within or Strained, or else the operation itself.
 func Whole(op collectives.Op) collectives.Op {
-	name, _, _ := strings.Cut(string(op), "/")
+	name, _, _ := strings.Cut(string(Unstrained(op)), "/")
+	return collectives.Op(name)
+}
+
+// Strained returns a collective as programs may call it to its disadvantage: a nonblocking one with
+// computing before its wait, and a v-form with blocks from nothing to twice the size. Others have no such form.
+func Strained(op collectives.Op) (collectives.Op, bool) {
+	d := op.Describe()
+	if d.Nonblocking {
+		return op + "+overlapped", true
+	}
+	return op + "+skewed", d.Uneven && !d.Reduces
+}
+
+// Unstrained returns the collective of an operation from Strained, or else the operation itself.
+func Unstrained(op collectives.Op) collectives.Op {
+	name, _, _ := strings.Cut(string(op), "+")
 	return collectives.Op(name)
 }
 

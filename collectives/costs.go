@@ -30,7 +30,7 @@ func Cost(network Network, op Op, candidate Candidate, ranks, bytes int) (float6
 	return formula(c), true
 }
 
-// synonyms give Open MPI's name for what MPICH or Intel MPI calls otherwise.
+// synonyms give Open MPI's name for what MPICH, Intel MPI or the chooser calls otherwise.
 var synonyms = map[string]string{
 	"scatter_recursive_doubling_allgather": "scatter_allgather",
 	"scatter_ring_allgather":               "scatter_allgather_ring",
@@ -44,6 +44,14 @@ var synonyms = map[string]string{
 	"recexch_halving":                      "k_brucks",
 	"recursive_multiplying":                "recexch",
 	"pipelined_tree":                       "tree",
+	"as_chain":                             "pipeline",
+	"as_gather_bcast":                      "linear",
+	"as_pairwise":                          "pairwise",
+	"as_reduce_bcast":                      "nonoverlapping",
+	"as_reduce_scatter_allgather":          "rabenseifner",
+	"as_reduce_scatter_gather":             "rabenseifner",
+	"as_ring":                              "ring",
+	"as_scatter_allgather":                 "scatter_allgather",
 }
 
 // formulas follow how Open MPI really sends, where that differs from the

@@ -1,9 +1,9 @@
 // Package collectives names MPI's collective operations, the ways to run them,
 // and the rules that choose among those ways.
 //
-// A size is always bytes per rank: per peer for alltoall, and the block that
-// each rank ends up with for reduce_scatter. Libraries count otherwise, and
-// only the code that writes a library's files converts.
+// A size is always bytes per rank: per peer for alltoall, the block that each
+// rank ends up with for reduce_scatter, and the mean block where blocks differ.
+// Libraries count otherwise, and only the code that writes a library's files converts.
 package collectives
 
 import (
@@ -14,7 +14,7 @@ import (
 // An Op is an operation that can be timed.
 type Op string
 
-// The collectives that can be tuned.
+// The collectives that a sweep tunes unless it is told otherwise.
 const (
 	Allgather     Op = "allgather"
 	Allreduce     Op = "allreduce"
@@ -25,6 +25,18 @@ const (
 	Reduce        Op = "reduce"
 	ReduceScatter Op = "reduce_scatter"
 	Scatter       Op = "scatter"
+)
+
+// The collectives that it tunes when they are named.
+const (
+	Allgatherv         Op = "allgatherv"
+	Alltoallv          Op = "alltoallv"
+	Iallgather         Op = "iallgather"
+	Iallreduce         Op = "iallreduce"
+	Ialltoall          Op = "ialltoall"
+	Ibcast             Op = "ibcast"
+	ReduceScatterBlock Op = "reduce_scatter_block"
+	Scan               Op = "scan"
 )
 
 // A Pattern says who sends to whom.
@@ -59,6 +71,8 @@ type Descriptor struct {
 	Reduces bool
 	// Uneven says that each rank's block may have a size of its own.
 	Uneven bool
+	// Nonblocking says that a call returns at once, with a request to wait for.
+	Nonblocking bool
 }
 
 // descriptors have a twin row each in bench/src.
@@ -74,11 +88,25 @@ var descriptors = []Descriptor{
 	{Op: Scatter, Pattern: OneToAll, Sent: BlockPerRank, Received: OneBlock},
 }
 
+// moreDescriptors are those of More.
+var moreDescriptors = []Descriptor{
+	{Op: Allgatherv, Pattern: AllToAll, Sent: OneBlock, Received: BlockPerRank, Uneven: true},
+	{Op: Alltoallv, Pattern: AllToAll, Sent: BlockPerRank, Received: BlockPerRank, Uneven: true},
+	{Op: Iallgather, Pattern: AllToAll, Sent: OneBlock, Received: BlockPerRank, Nonblocking: true},
+	{Op: Iallreduce, Pattern: AllToAll, Sent: OneBlock, Received: OneBlock, Reduces: true, Nonblocking: true},
+	{Op: Ialltoall, Pattern: AllToAll, Sent: BlockPerRank, Received: BlockPerRank, Nonblocking: true},
+	{Op: Ibcast, Pattern: OneToAll, Sent: OneBlock, Nonblocking: true},
+	{Op: ReduceScatterBlock, Pattern: AllToAll, Sent: BlockPerRank, Received: OneBlock, Reduces: true},
+	{Op: Scan, Pattern: AllToAll, Sent: OneBlock, Received: OneBlock, Reduces: true},
+}
+
+var everyDescriptor = slices.Concat(descriptors, moreDescriptors)
+
 // Describe returns a collective's descriptor. Any other operation sends and receives one block.
 func (op Op) Describe() Descriptor {
-	for _, d := range descriptors {
-		if d.Op == op {
-			return d
+	for i := range everyDescriptor {
+		if everyDescriptor[i].Op == op {
+			return everyDescriptor[i]
 		}
 	}
 	return Descriptor{Op: op, Sent: OneBlock, Received: OneBlock}
@@ -105,18 +133,32 @@ func (d Descriptor) Messages(bytes, ranks int) (smallest, largest int) {
 	return bytes / ranks, bytes
 }
 
-// All returns the collectives that can be tuned, in alphabetical order.
-func All() (ops []Op) {
+// All returns the collectives that rules files cover, in alphabetical order.
+func All() []Op { return opsOf(descriptors) }
+
+// More returns the others that can be tuned. A library takes one algorithm for all
+// sizes of each, unless its calls are chosen one by one.
+func More() []Op { return opsOf(moreDescriptors) }
+
+// Every returns All and then More.
+func Every() []Op { return opsOf(everyDescriptor) }
+
+func opsOf(descriptors []Descriptor) (ops []Op) {
 	for _, d := range descriptors {
 		ops = append(ops, d.Op)
 	}
 	return ops
 }
 
+// IsMore reports whether the operation is among More.
+func (op Op) IsMore() bool {
+	return slices.ContainsFunc(moreDescriptors, func(d Descriptor) bool { return d.Op == op })
+}
+
 // ParseOp returns the collective with the given name.
 func ParseOp(name string) (Op, error) {
-	if !slices.Contains(All(), Op(name)) {
-		return "", fmt.Errorf("unknown collective %q: choose from %v", name, All())
+	if !slices.Contains(Every(), Op(name)) {
+		return "", fmt.Errorf("unknown collective %q: choose from %v", name, Every())
 	}
 	return Op(name), nil
 }

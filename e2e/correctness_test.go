@@ -42,7 +42,7 @@ func everywhere(op collectives.Op, candidate collectives.Candidate) collectives.
 // nthChoices deploys the nth candidate that a level allows for each collective,
 // with a switch to the next between the sizes that are checked.
 func nthChoices(machine *sweep.Machine, ranks, n int, safety collectives.Safety) (choices tuning.Choices, fresh bool) {
-	for _, op := range collectives.All() {
+	for _, op := range collectives.Every() {
 		offers := slices.DeleteFunc(machine.Library.Offers(op, tuning.Packed(ranks, ranks)), func(o collectives.Offer) bool { return !safety.Allows(o.Safety) })
 		if len(offers) == 0 {
 			continue
@@ -85,7 +85,7 @@ func TestEveryStrictCandidateOfTheFamilyKeepsThePromise(t *testing.T) {
 
 func checksOf(machine *sweep.Machine, safety collectives.Safety, ranks int) []bench.Trial {
 	trials := []bench.Trial{{Task: bench.Buffered, Op: bench.PingPong, Bytes: 4000, Peer: 1}}
-	for _, op := range append(collectives.All(), bench.ReduceScatterBlock) {
+	for _, op := range collectives.Every() {
 		for _, bytes := range []int{8, 1016, largeBytes} {
 			trials = append(trials, bench.Checks(op, bytes, safety)...)
 		}

@@ -17,6 +17,7 @@ import (
 
 	"switchpoint/internal/cluster"
 	"switchpoint/internal/mpi"
+	"switchpoint/internal/serve/chooser"
 	"switchpoint/internal/serve/publish"
 	"switchpoint/internal/site"
 	"switchpoint/internal/sweep"
@@ -198,6 +199,7 @@ func decode[T any](u *user, p *process) (value T) {
 func (u *user) machine() *sweep.Machine {
 	u.Helper()
 	machine := &sweep.Machine{Hosts: cluster.Local(), Env: u.env, Scratch: u.TempDir(), StartLimit: 30 * time.Second}
+	machine.PerCall = tuning.IsForCalls(u.partition)
 	if err := machine.Discover(u.Context(), site.Home(u.home), u.library.Mpirun, ""); err != nil {
 		u.Fatal(err)
 	}
@@ -212,7 +214,7 @@ func (u *user) publish(results ...tuning.Result) { u.publishAs("chosen", results
 
 func (u *user) publishAs(id string, results ...tuning.Result) {
 	u.Helper()
-	library := u.machine().Library
+	library := chooser.In(u.home, u.machine().Library)
 	t := tuning.Tuning{Format: tuning.Format, ID: id, Partition: u.partition, Library: library.Describe().ID,
 		Inherited: library.UserSettings(u.env, nil), Results: madeup.Verified(results, library.Vet)}
 	index, files := publish.Build(library, t, mpi.Index{}, nil)

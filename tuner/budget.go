@@ -98,7 +98,7 @@ func costsOf(samples []bench.Sample, overhead time.Duration) costs {
 // did not run is taken to be as slow as the slowest that it did. Those with a block
 // for each rank stand for the others only if they must, and a transpose stands for the workloads.
 func readOff(curves map[collectives.Op][]model.Point, op collectives.Op, bytes int) time.Duration {
-	points := curves[op]
+	points := curves[bench.Unstrained(op)]
 	if sent, isWorkload := bench.WorkloadBytes(op, bytes); isWorkload && len(points) == 0 && len(curves[bench.Transpose]) > 0 {
 		return readOff(curves, bench.Transpose, sent/2)
 	} else if len(points) == 0 {

@@ -109,6 +109,24 @@ func (a *configuration) record(round int, samples []bench.Sample) {
 	}
 }
 
+// keeping returns the configuration with fewer rules, if each choice lasts for its one call. The cells of
+// the others then run just as they did under plain, which has no rules, and so take their times from there.
+func (a *configuration) keeping(rules collectives.Rules, plain *configuration) *configuration {
+	fewer := newConfiguration(a.choices)
+	fewer.choices.Rules, fewer.rounds, fewer.cleared, fewer.weight = rules, slices.Clone(a.rounds), slices.Clone(a.cleared), a.weight
+	for c := range a.times {
+		source, op := a, bench.Unstrained(c.op)
+		if rules.Choice(op, c.bytes) != a.choices.Rules.Choice(op, c.bytes) {
+			source = plain
+		}
+		fewer.times[c] = map[protocols.Distance][]stats.Observation{}
+		for _, distance := range distances {
+			fewer.times[c][distance] = slices.Clone(source.beside(a, c, distance))
+		}
+	}
+	return fewer
+}
+
 // cells returns the measured cells that a filter picks, in order.
 func (a *configuration) cells(keep filter) []cell {
 	cells := slices.DeleteFunc(slices.Collect(maps.Keys(a.times)), func(c cell) bool { return !keep(c) })

@@ -98,4 +98,4 @@ func (p Plan) ruledShare() float64 {
 	return ruled / max(all, leastWeight)
 }
 
-func hasAlgorithms(op collectives.Op) bool { return slices.Contains(collectives.All(), op) }
+func hasAlgorithms(op collectives.Op) bool { return slices.Contains(collectives.Every(), op) }

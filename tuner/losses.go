@@ -139,7 +139,8 @@ func (t target) differing(a, b Choices) filter {
 		settings = append(settings, tuning.LimitSetting(step))
 	}
 	return func(c cell) bool {
-		return isCollective(c) && (a.Rules.Choice(c.op, c.bytes) != b.Rules.Choice(c.op, c.bytes) ||
+		op := bench.Unstrained(c.op)
+		return isCollective(c) && (a.Rules.Choice(op, c.bytes) != b.Rules.Choice(op, c.bytes) ||
 			slices.ContainsFunc(settings, func(s Setting) bool { return t.movedBy(s)(c) }))
 	}
 }

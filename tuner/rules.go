@@ -52,9 +52,14 @@ type selector func(t *target, under parameters, until time.Duration) (offers, ru
 func (d *draft) findRules(ctx context.Context, t target, until, latest time.Duration, selects selector) ([]Failure, error) {
 	d.rules, d.confirmed, d.offers = ruleSets{}, table{}, offers{}
 	riskiest := cmp.Or(t.plan.Riskiest, collectives.Fast)
+	served := *d
+	if t.plan.PerCall && len(d.settings) > 0 {
+		served.settings = nil
+		t.note("Each rule's speed-up is over the knobs alone. One that adds nothing to them is there for jobs of other layouts, which get no knobs.")
+	}
 	for levels := collectives.Levels(); len(levels) > 0; {
 		under, alike := d.parameters, 1
-		for under.settings = d.settings.At(levels[0]); alike < len(levels) && len(d.ownSettings(levels[alike])) == 0; {
+		for under.settings = served.settings.At(levels[0]); alike < len(levels) && len(served.ownSettings(levels[alike])) == 0; {
 			alike++
 		}
 		if t.plan.Riskiest = riskiest; riskiest.Allows(levels[alike-1]) {

@@ -21,6 +21,7 @@ type call struct {
 	phase      Phase
 	layout     tuning.Layout
 	op         collectives.Op
+	isStrained bool
 	bytes      int
 	algorithm  string
 	candidate  collectives.Candidate
@@ -185,15 +186,16 @@ func (m *simulated) run(request Request, launch *bench.Launch) {
 		if launch.Duration > request.StopAfter {
 			return
 		}
-		candidate := trial.Candidate
+		op, candidate := bench.Unstrained(trial.Op), trial.Candidate
 		if candidate.IsDefault() || m.span != collectives.Confined {
-			candidate = request.Choices.Rules.Choice(trial.Op, trial.Bytes)
+			candidate = request.Choices.Rules.Choice(op, trial.Bytes)
 		}
-		e := entry{trial.Op, candidate}
+		e := entry{op, candidate}
 		if _, drawn := draws[e]; !drawn {
 			draws[e] = draw{m.noise.algorithm(m), m.random.Float64()}
 		}
-		c.op, c.bytes, c.algorithm, c.candidate, c.luck = trial.Op, trial.Bytes, candidate.Name(), candidate, draws[e].luck
+		c.op, c.bytes, c.algorithm, c.candidate, c.luck = op, trial.Bytes, candidate.Name(), candidate, draws[e].luck
+		c.isStrained = op != trial.Op
 		sample := m.sample(c, trial, launchNoise*draws[e].noise*m.noise.trial(m))
 		failure := m.fails(c, trial)
 		switch {

@@ -21,8 +21,8 @@ func (p Plan) ScopeOf(layout Layout) Scope {
 			scope.MinBytes, scope.MaxBytes = min(scope.MinBytes, largest), max(scope.MaxBytes, largest)
 		}
 	}
-	for _, op := range collectives.All() {
-		if largest := p.largest(op, layout); largest < scope.MaxBytes {
+	for _, op := range collectives.Every() {
+		if largest := p.largest(op, layout); largest < scope.MaxBytes && (!op.IsMore() || slices.Contains(scope.Collectives, op)) {
 			scope.Caps = append(scope.Caps, Cap{Op: op, MaxBytes: largest})
 		}
 	}
@@ -46,13 +46,8 @@ func (p Plan) largest(op collectives.Op, layout Layout) int {
 	return 1 << (bits.Len64(uint64(max(limit, bench.WordBytes))) - 1)
 }
 
-// describe knows the operations that are only checked, and those on sub-communicators, too.
-func describe(op collectives.Op) collectives.Descriptor {
-	if op == bench.ReduceScatterBlock {
-		op = collectives.ReduceScatter
-	}
-	return bench.Whole(op).Describe()
-}
+// describe knows the operations that are strained, and those on sub-communicators, too.
+func describe(op collectives.Op) collectives.Descriptor { return bench.Whole(op).Describe() }
 
 // sizesOf returns those of some sizes at which an operation is measured on the layout.
 func (t target) sizesOf(op collectives.Op, sizes []int) []int {

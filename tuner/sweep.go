@@ -57,6 +57,9 @@ type Plan struct {
 	Replay bench.Replay `json:"replay,omitempty"`
 	// Riskiest, if set, is the level that riskier ones are held to.
 	Riskiest collectives.Safety `json:"riskiest,omitempty"`
+	// PerCall says that the rules will serve any job that has a communicator of their layout. Such a
+	// job may get no knobs, so they are chosen under none, and verified under those of their layout.
+	PerCall bool `json:"per_call,omitempty"`
 	// Recheck only verifies again what is current for the layouts.
 	Recheck bool   `json:"recheck"`
 	Seed    uint64 `json:"seed"`

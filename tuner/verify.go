@@ -105,8 +105,8 @@ func (v *verifier) isSettled() bool {
 	return !slices.ContainsFunc(v.enlist(), func(a *configuration) bool { return !a.isMeasured() })
 }
 
-// verifyingTrials returns the trials of every configuration. The workloads, and
-// collectives that are only touched, are among them so that their losses are shown.
+// verifyingTrials returns the trials of every configuration. The workloads, strained
+// calls and collectives that are only touched are among them so that their losses are shown.
 func verifyingTrials(t target, d draft) []bench.Trial {
 	sizes, ops := heldOutSizes(t.scope), t.ops()
 	if len(d.settings) > 0 {
@@ -122,6 +122,12 @@ func verifyingTrials(t target, d draft) []bench.Trial {
 		}
 	}
 	trials := t.deployedTimings(ops, sizes)
+	for _, trial := range trials {
+		if strained, ok := bench.Strained(trial.Op); ok {
+			trial.Op = strained
+			trials = append(trials, trial)
+		}
+	}
 	if len(d.settings) > 0 {
 		trials = append(trials, t.workloadTimings(d.settings)...)
 	}

@@ -25,7 +25,7 @@ func checks(t target, d draft, choices Choices, safety collectives.Safety) []ben
 			}
 		}
 	}
-	for _, op := range append(collectives.All(), bench.ReduceScatterBlock) {
+	for _, op := range slices.Concat(collectives.All(), []collectives.Op{bench.ReduceScatterBlock}, slices.DeleteFunc(t.ops(), func(op collectives.Op) bool { return !op.IsMore() })) {
 		add(bench.Checks(op, t.callSize(op, smallCheckBytes), safety)...)
 	}
 	for _, rule := range choices.Rules {

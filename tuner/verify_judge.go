@@ -2,8 +2,10 @@ package tuner
 
 import (
 	"maps"
+	"math"
 	"slices"
 
+	"switchpoint/bench"
 	"switchpoint/collectives"
 	"switchpoint/internal/fit/stats"
 	"switchpoint/internal/sys/units"
@@ -36,6 +38,10 @@ func (v *verifier) judge(mayAmend bool) {
 			continue
 		}
 		rules := v.soundRules(safety, a, plain, mayAmend)
+		for v.plan.PerCall && a.fault == nil && 0 < len(rules) && len(rules) < len(a.choices.Rules) {
+			a = v.adopt(a.keeping(rules, plain))
+			rules = v.soundRules(safety, a, plain, mayAmend)
+		}
 		gains := a.gain(plain, v.differing(a.choices, plain.choices)).PPositive() < deployedAlpha
 		if delete(v.reserve, safety); len(rules) == len(a.choices.Rules) && gains && a.gain(base, isCollective).Known() {
 			v.held, v.reserve[safety] = append(v.held, a.choices), a.choices
@@ -49,6 +55,15 @@ func (v *verifier) judge(mayAmend bool) {
 			v.held = append(v.held, plain.choices)
 		}
 	}
+}
+
+// adopt adds a configuration to the measured ones, unless its choices have had launches of their own.
+func (v *verifier) adopt(a *configuration) *configuration {
+	if own := v.measured.of(a.choices); own.isMeasured() {
+		return own
+	}
+	v.measured = append(slices.DeleteFunc(v.measured, func(other *configuration) bool { return other.choices.Equal(a.choices) }), a)
+	return a
 }
 
 func (a *configuration) isMeasured() bool { return a.fault != nil || len(a.rounds) >= minVerifyRounds }
@@ -117,6 +132,10 @@ func coveredBy(rule collectives.Rule) filter {
 	return func(c cell) bool { return rule.Covers(c.op, c.bytes) }
 }
 
+func strainedUnder(rule collectives.Rule) filter {
+	return func(c cell) bool { return c.op != rule.Op && rule.Covers(bench.Unstrained(c.op), c.bytes) }
+}
+
 // isInDoubt reports whether a rule's claim is slower when deployed, and has no gain left
 // over all its fresh launches. One that is slow only now and then may have been confirmed by luck.
 func (v *verifier) isInDoubt(rule collectives.Rule, a, plain *configuration) bool {
@@ -131,7 +150,10 @@ func (v *verifier) isInDoubt(rule collectives.Rule, a, plain *configuration) boo
 func (v *verifier) soundRules(safety collectives.Safety, a, plain *configuration, mayAmend bool) collectives.Rules {
 	sound := slices.DeleteFunc(slices.Clone(a.choices.Rules), func(rule collectives.Rule) bool {
 		if a.fault != nil {
-			return rule.Covers(a.fault.Op, a.fault.Bytes)
+			return rule.Covers(bench.Unstrained(a.fault.Op), a.fault.Bytes)
+		}
+		if strained := a.gain(plain, strainedUnder(rule)); strained.Mean < math.Log(harmless) && strained.Nominal().PNegative() < ruleLossAlpha {
+			return true
 		}
 		return a.gain(plain, coveredBy(rule)).Nominal().PNegative() < ruleLossAlpha || mayAmend && v.isInDoubt(rule, a, plain)
 	})

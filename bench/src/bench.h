@@ -20,7 +20,7 @@ struct trial {
   int peer;       /* rank 0's partner, for messages and the distance probe */
   unsigned quirks; /* how a check calls the collective */
   double slice;   /* seconds to spend on repetitions */
-  char variant[SETTINGS_BYTES]; /* "name=value,..." for MPI_T, or "-" */
+  char variant[SETTINGS_BYTES]; /* "name=value,..." for MPI_T, "@way" for the chooser, or "-" */
 };
 
 /* Only rank 0's copy is complete. */
@@ -71,7 +71,9 @@ struct call {
   double *send, *receive;
   int count, peer;
   int me, size; /* in the communicator */
-  const int *counts;
+  /* Each rank's block, where a collective takes their counts. */
+  const int *counts, *offsets, *send_counts, *send_offsets;
+  bool overlaps; /* a nonblocking call computes before it waits */
   MPI_Comm comm;
 };
 typedef int (*call_fn)(const struct call *);
@@ -92,6 +94,7 @@ struct outcome try_collective(const struct trial *trial);
 
 /* workloads.c */
 void read_replay(FILE *plan);
+void compute(const struct call *call);
 bool is_workload(const char *name);
 struct outcome time_workload(const struct trial *trial);
 

@@ -14,7 +14,18 @@ struct scene {
   MPI_Datatype type;
   MPI_Op op;
   struct words send, receive;
+  bool nonblocking;
 };
+
+#define IN_EITHER_FORM(s, blocking_form, nonblocking_form, ...)                \
+  do {                                                                         \
+    MPI_Request request = MPI_REQUEST_NULL;                                    \
+    if ((s)->nonblocking)                                                      \
+      nonblocking_form(__VA_ARGS__, &request);                                 \
+    else                                                                       \
+      blocking_form(__VA_ARGS__);                                              \
+    MPI_Wait(&request, MPI_STATUS_IGNORE);                                     \
+  } while (0)
 
 /* The three arguments that describe a buffer. */
 struct argument {
@@ -78,15 +89,47 @@ static struct argument root_output(const struct scene *s) {
 
 static bool allgather(struct scene *s) {
   struct argument in = input(s, true, s->me * s->block);
-  MPI_Allgather(in.buffer, in.count, in.type, s->receive.memory, s->count,
-                s->type, s->comm);
+  IN_EITHER_FORM(s, MPI_Allgather, MPI_Iallgather, in.buffer, in.count, in.type,
+                 s->receive.memory, s->count, s->type, s->comm);
   return holds_each_block(s, 0);
+}
+
+/* The blocks lie in reverse order. Under UNEVEN every third is empty. */
+static bool allgatherv(struct scene *s) {
+  int counts[s->size], places[s->size];
+  for (int i = 0; i < s->size; i++) {
+    counts[i] = s->quirks & UNEVEN && i % 3 == 0 ? 0 : s->count;
+    places[i] = (s->size - 1 - i) * s->count;
+  }
+  struct argument in = input(s, true, (s->size - 1 - s->me) * s->block);
+  MPI_Allgatherv(in.buffer, counts[s->me] ? in.count : 0, in.type, s->receive.memory,
+                 counts, places, s->type, s->comm);
+  bool right = true;
+  for (int i = 0; i < s->size; i++)
+    right &= !counts[i] || holds(&s->receive, (s->size - 1 - i) * s->block, s->block, i, 0);
+  return right;
+}
+
+/* Under UNEVEN every third pair of ranks trades nothing. */
+static bool alltoallv(struct scene *s) {
+  int counts[s->size], places[s->size];
+  for (int i = 0; i < s->size; i++) {
+    counts[i] = s->quirks & UNEVEN && (i + s->me) % 3 == 1 ? 0 : s->count;
+    places[i] = i * s->count;
+  }
+  struct argument in = input(s, true, 0);
+  MPI_Alltoallv(in.buffer, counts, places, in.type, s->receive.memory, counts,
+                places, s->type, s->comm);
+  bool right = true;
+  for (int i = 0; i < s->size; i++)
+    right &= !counts[i] || holds(&s->receive, i * s->block, s->block, i, s->me * s->block);
+  return right;
 }
 
 static bool alltoall(struct scene *s) {
   struct argument in = input(s, true, 0);
-  MPI_Alltoall(in.buffer, in.count, in.type, s->receive.memory, s->count,
-               s->type, s->comm);
+  IN_EITHER_FORM(s, MPI_Alltoall, MPI_Ialltoall, in.buffer, in.count, in.type,
+                 s->receive.memory, s->count, s->type, s->comm);
   return holds_each_block(s, s->me * s->block);
 }
 
@@ -109,14 +152,24 @@ static bool scatter(struct scene *s) {
 
 static bool bcast(struct scene *s) {
   struct words *data = s->me == s->root ? &s->send : &s->receive;
-  MPI_Bcast(data->memory, s->count, s->type, s->root, s->comm);
+  IN_EITHER_FORM(s, MPI_Bcast, MPI_Ibcast, data->memory, s->count, s->type,
+                 s->root, s->comm);
   return holds(data, 0, s->block, s->root, 0);
 }
 
 static bool allreduce(struct scene *s) {
-  MPI_Allreduce(input(s, true, 0).buffer, s->receive.memory, s->count, s->type,
-                s->op, s->comm);
+  IN_EITHER_FORM(s, MPI_Allreduce, MPI_Iallreduce, input(s, true, 0).buffer,
+                 s->receive.memory, s->count, s->type, s->op, s->comm);
   return holds_reduction(s, 0, s->block);
+}
+
+static bool scan(struct scene *s) {
+  MPI_Scan(input(s, true, 0).buffer, s->receive.memory, s->count, s->type, s->op,
+           s->comm);
+  bool right = true;
+  for (size_t i = 0; i < s->block; i++)
+    right &= *word_at(&s->receive, i) == reduced_word(s->me + 1, i, s->quirks);
+  return right;
 }
 
 static bool reduce(struct scene *s) {
@@ -172,14 +225,17 @@ static const struct check {
   bool wide_send, wide_receive; /* a block for each rank */
 } checks[] = {
     {"allgather", allgather, false, true},
+    {"allgatherv", allgatherv, false, true},
     {"allreduce", allreduce, false, false},
     {"alltoall", alltoall, true, true},
+    {"alltoallv", alltoallv, true, true},
     {"barrier", barrier, false, false},
     {"bcast", bcast, false, false},
     {"gather", gather, false, true},
     {"reduce", reduce, false, false},
     {"reduce_scatter", reduce_scatter, true, true},
     {"reduce_scatter_block", reduce_scatter_block, true, true},
+    {"scan", scan, false, false},
     {"scatter", scatter, true, false},
 };
 
@@ -191,8 +247,10 @@ static const struct check *find_check(const char *name) {
 }
 
 static bool passes_on(MPI_Comm comm, const struct trial *trial) {
-  const struct check *check = find_check(trial->op);
+  bool nonblocking = trial->op[0] == 'i';
+  const struct check *check = find_check(trial->op + nonblocking);
   struct scene s = {.comm = comm,
+                    .nonblocking = nonblocking,
                     .quirks = trial->quirks,
                     .block = trial->bytes / sizeof(uint64_t),
                     .op = word_op(trial->quirks)};

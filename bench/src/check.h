@@ -14,7 +14,7 @@ enum quirk {
   MIXED_TYPES = 1 << 4,  /* odd ranks describe a block as one element */
   IGNORED = 1 << 5,      /* ignored arguments differ between ranks */
   NULL_HANDLES = 1 << 6, /* ignored datatypes are 0, not a handle */
-  UNEVEN = 1 << 7,       /* reduce_scatter's blocks differ in length */
+  UNEVEN = 1 << 7,       /* blocks differ in length, where they may */
   SUBSET = 1 << 8,       /* on a communicator without rank 0 */
   LEADING_GAP = 1 << 9,  /* with GAPS: the hole comes first */
 };

@@ -6,7 +6,7 @@
 #include <string.h>
 
 struct outcome digest_reduction(const struct trial *trial) {
-  bool scatters = strcmp(trial->op, "reduce_scatter") == 0;
+  bool scatters = strstr(trial->op, "reduce_scatter") != NULL;
   int count = (int)(trial->bytes / sizeof(double)), counts[ranks];
   size_t length = (size_t)count * (scatters ? ranks : 1);
   double *send = allocate(length * sizeof *send);
@@ -18,12 +18,20 @@ struct outcome digest_reduction(const struct trial *trial) {
   for (int i = 0; i < ranks; i++)
     counts[i] = count;
 
-  if (scatters)
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (strcmp(trial->op, "reduce_scatter_block") == 0)
+    MPI_Reduce_scatter_block(send, sum, count, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+  else if (strcmp(trial->op, "scan") == 0)
+    MPI_Scan(send, sum, count, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+  else if (strcmp(trial->op, "iallreduce") == 0)
+    MPI_Iallreduce(send, sum, count, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD, &request);
+  else if (scatters)
     MPI_Reduce_scatter(send, sum, counts, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
   else if (strcmp(trial->op, "reduce") == 0)
     MPI_Reduce(send, sum, count, MPI_DOUBLE, MPI_SUM, 0, MPI_COMM_WORLD);
   else
     MPI_Allreduce(send, sum, count, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
 
   /* Each rank fills its own slot, so that taking the largest gathers them. */
   double digests[ranks], total = 0;

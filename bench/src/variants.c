@@ -1,8 +1,11 @@
 /* Switches algorithms inside one launch, through MPI_T. Some variables are read
  * when a communicator is made and others at each call, so a variant has a
- * communicator of its own and its variables are set for the whole trial. */
+ * communicator of its own and its variables are set for the whole trial.
+ * Under the chooser, that does all this itself. */
+#define _GNU_SOURCE
 #include "bench.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,7 +23,7 @@ static struct {
   int previous;
 } written[MAX_SETTINGS];
 static int entered;
-static bool started;
+static bool started, forcing;
 
 /* Writes a control variable and returns the value that it had. */
 static int swap_variable(const char *name, int value) {
@@ -43,9 +46,19 @@ void start_tool_interface(void) {
   started = true;
 }
 
+static void force(const char *way) {
+  bool (*chooser)(const char *);
+  *(void **)&chooser = dlsym(RTLD_DEFAULT, "switchpoint_force");
+  if (chooser == NULL || !chooser(way))
+    die("the chooser is not at work", way);
+  forcing = way != NULL;
+}
+
 void variant_enter(const char *settings) {
   int value, used;
-  while (entered < MAX_SETTINGS &&
+  if (settings[0] == '@')
+    force(settings + 1);
+  while (!forcing && entered < MAX_SETTINGS &&
          sscanf(settings, "%127[^=]=%d%n", written[entered].name, &value,
                 &used) == 2) {
     start_tool_interface();
@@ -57,12 +70,14 @@ void variant_enter(const char *settings) {
 
 /* Collectives call one another, so a value left set would leak into others. */
 void variant_leave(void) {
+  if (forcing)
+    force(NULL);
   for (; entered > 0; entered--)
     swap_variable(written[entered - 1].name, written[entered - 1].previous);
 }
 
 MPI_Comm variant_communicator(const char *settings) {
-  if (strcmp(settings, "-") == 0)
+  if (strcmp(settings, "-") == 0 || forcing)
     return MPI_COMM_WORLD;
   for (struct variant *known = variants; known; known = known->next)
     if (strcmp(known->settings, settings) == 0)

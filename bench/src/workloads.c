@@ -89,7 +89,7 @@ static void replay(int count) {
 
 /* A fixed sum, so that whatever takes the rank's core shows. It lasts about as
  * long as a fast link takes for the message. */
-static void compute(const struct call *c) {
+void compute(const struct call *c) {
   volatile double sum = 0;
   for (int step = 0; step < 500 + c->count / 2; step++)
     sum = sum * 0.5 + step;

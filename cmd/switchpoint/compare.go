@@ -56,6 +56,7 @@ the speed-up is tight or the budget ends. The result is stored for 'report'.`,
 		return errors.Join(show(a, result, terminal.Comparison), a.keep(cmd.Context(), a.home.PostComparison(result)), c.verdict(result))
 	})
 	a.selectors(cmd)
+	a.perCallFlag(cmd)
 	a.jsonFlag(cmd)
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)

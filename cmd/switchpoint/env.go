@@ -66,6 +66,7 @@ settings are never overridden.`,
 		return err
 	})
 	a.fetchFlags(cmd)
+	a.perCallFlag(cmd)
 	a.jsonFlag(cmd)
 	cmd.Flags().StringVar(&name, "format", "sh", "sh, csh, fish, json, modulefile, or prolog for Slurm's task prolog")
 	cmd.Flags().BoolVar(&require, "require", false, "fail, and make the eval fail, if no tuning fits")
@@ -99,6 +100,8 @@ func (a *cli) settings(request *serve.Request, command []string, required bool) 
 		err = nil
 	case err == nil && request.App != settings.App:
 		a.log.Warnf("%s has no tuning of its own that fits, so it gets the general one: see 'switchpoint app tune'", request.App)
+	case err == nil && request.PerCall && !settings.PerCall && settings.App == "":
+		a.log.Warn("no per-call tuning fits as well, so this job gets the files: see 'switchpoint sweep --per-call'")
 	}
 	for _, note := range settings.Notes {
 		a.log.Info(note)

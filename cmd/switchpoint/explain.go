@@ -54,6 +54,7 @@ func newExplainCommand(a *cli) *cobra.Command {
 		return show(a, explanations, terminal.Explanations)
 	})
 	a.selectors(cmd)
+	a.perCallFlag(cmd)
 	a.jsonFlag(cmd)
 	cmd.Flags().StringVar(&sizeList, "size", "", "sizes in bytes per rank (per peer for alltoall)")
 	cmd.Flags().StringVar(&importID, "import", "", "answer from this imported sweep")

@@ -33,6 +33,10 @@ func (a *cli) selectors(cmd *cobra.Command) {
 	flags.Var(&a.config.Safety, "safety", "reproducible, strict or fast")
 }
 
+func (a *cli) perCallFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&a.config.PerCall, "per-call", false, "use the tuning that a preloaded library applies call by call")
+}
+
 // fetchFlags adds the selectors, and what else the commands that apply a tuning share.
 func (a *cli) fetchFlags(cmd *cobra.Command) {
 	a.selectors(cmd)
@@ -49,7 +53,7 @@ func (a *cli) request(cmd *cobra.Command) (r serve.Request, err error) {
 	r = serve.Request{
 		Published: a.published, Partition: string(a.config.Partition), Launcher: a.site.Mpirun, Safety: a.safety(),
 		JobLayout: job.Layout, InJob: job.InJob, Doubt: job.Doubt, Env: a.env,
-		App: string(a.appFlag), Apps: a.home.Published(), Tuning: a.tuningFlag, Only: a.onlyFlag, Deny: collectives.Denials(a.config.Deny),
+		PerCall: a.config.PerCall && cmd.Flags().Lookup("per-call") != nil, App: string(a.appFlag), Apps: a.home.Published(), Tuning: a.tuningFlag, Only: a.onlyFlag, Deny: collectives.Denials(a.config.Deny),
 	}
 	for _, selector := range []struct {
 		flag   string

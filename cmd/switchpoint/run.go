@@ -14,7 +14,9 @@ import (
 	"switchpoint/internal/fit/p2p"
 	"switchpoint/internal/place"
 	"switchpoint/internal/serve"
+	"switchpoint/internal/serve/chooser"
 	"switchpoint/internal/serve/jobenv"
+	"switchpoint/internal/sys/environ"
 	"switchpoint/internal/sys/usage"
 )
 
@@ -52,6 +54,9 @@ worked out, it runs with the default.`,
 		if verbose {
 			a.tellLayout(request, settings)
 		}
+		if verbose && settings.PerCall {
+			settings.Env = environ.Set(settings.Env, chooser.ReportVariable, "1")
+		}
 		if mapped && !jobenv.IsDisabled(a.env) {
 			placed, err := a.place(cmd, p.source, request, command)
 			if err == nil {
@@ -64,10 +69,11 @@ worked out, it runs with the default.`,
 		return become(command, settings.Env)
 	})
 	a.fetchFlags(cmd)
+	a.perCallFlag(cmd)
 	cmd.Flags().BoolVar(&a.containerFlag, "container", false, "apply the tuning even though the command runs a container")
 	cmd.Flags().BoolVar(&require, "require", false, "fail without running the command if no tuning fits")
 	cmd.Flags().BoolVar(&mapped, "place", false, "map the ranks by the traffic in --app's profile")
-	cmd.Flags().BoolVar(&verbose, "verbose", false, "say which layout the command has, and which tuning it gets")
+	cmd.Flags().BoolVar(&verbose, "verbose", false, "say which layout the command has, which tuning it gets, and how its calls ran")
 	p.topologyFlags(a, cmd)
 	cmd.Flags().SetInterspersed(false)
 	return cmd

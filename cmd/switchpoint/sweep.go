@@ -81,6 +81,7 @@ verify the result in fresh launches, and publish it at all three safety levels.
 		return err
 	})
 	a.selectors(cmd)
+	a.perCallFlag(cmd)
 	a.jsonFlag(cmd)
 	flags := cmd.Flags()
 	flags.Var(&a.config.Hostfile, "hostfile", "hosts to measure (default: the Slurm partition's, or this machine)")
@@ -98,6 +99,7 @@ verify the result in fresh launches, and publish it at all three safety levels.
 	flags.StringVar(&p.memory, "memory", simgrid.DefaultMemory, "memory for one simulation")
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "resume", "simulate")
 	cmd.MarkFlagsMutuallyExclusive("extend", "resume", "simulate")
+	cmd.MarkFlagsMutuallyExclusive("per-call", "simulate")
 	cmd.MarkFlagsMutuallyExclusive("library", "mpirun")
 	return cmd
 }

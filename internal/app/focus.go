@@ -21,7 +21,7 @@ const (
 // collectiveOf returns the collective that a function is, if rules exist for it.
 func collectiveOf(function string) (collectives.Op, bool) {
 	op, err := collectives.ParseOp(strings.ToLower(strings.TrimPrefix(function, "MPI_")))
-	return op, err == nil
+	return op, err == nil && !op.IsMore()
 }
 
 // focusOf returns the cells that matter to a profile, the costliest first, with

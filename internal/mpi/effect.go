@@ -44,7 +44,7 @@ func Lookup(variables []tuning.Variable, names ...string) (string, bool) {
 
 // Ruled returns the collectives that have a rule for an algorithm of some kind.
 func (s Situation) Ruled(isOfKind func(collectives.Algorithm) bool) (ops []collectives.Op) {
-	for _, op := range collectives.All() {
+	for _, op := range collectives.Every() {
 		if slices.ContainsFunc(s.Algorithms, func(a collectives.Algorithm) bool { return a.Op == op && isOfKind(a) }) {
 			ops = append(ops, op)
 		}

@@ -45,6 +45,9 @@ type Entry struct {
 	Affinity tuning.Affinity `json:"affinity,omitzero"`
 	// Source names all that a merged entry's files were made from.
 	Source string `json:"source,omitempty"`
+	// Chooser marks the entry that has the chooser and the rules of all the others, which then have only
+	// knobs. It serves any job beside that job's own entry. Its extent is the largest measured layout.
+	Chooser bool `json:"chooser,omitempty"`
 }
 
 // Served is an entry's settings at one safety level.
@@ -89,7 +92,7 @@ func (e Entry) Extent() tuning.Extent {
 }
 
 // IsMerged reports whether the entry serves more than one measured layout.
-func (e Entry) IsMerged() bool { return e.Extent().IsMerged() }
+func (e Entry) IsMerged() bool { return e.Chooser || e.Extent().IsMerged() }
 
 // Layout returns the largest that the entry serves.
 func (e Entry) Layout() tuning.Layout { return e.Extent().Layout() }
@@ -121,7 +124,7 @@ func (index Index) Tunings() []string {
 // merged from them.
 func (index Index) Without(layouts ...tuning.Layout) Index {
 	index.Entries = slices.DeleteFunc(slices.Clone(index.Entries), func(e Entry) bool {
-		return slices.ContainsFunc(layouts, e.Extent().RestsOn)
+		return e.Chooser && len(layouts) > 0 || slices.ContainsFunc(layouts, e.Extent().RestsOn)
 	})
 	return index
 }

@@ -65,8 +65,8 @@ type Racer interface {
 	// Command returns the launcher and its arguments, up to the program. It
 	// may write files into folder.
 	Command(placement cluster.Placement, folder string) ([]string, error)
-	// Racing returns the variables that let a launch switch candidates.
-	Racing() []tuning.Variable
+	// Racing adds to a deployment what lets a launch switch candidates.
+	Racing(tuning.Deployment) tuning.Deployment
 	// Variant returns the MPI_T writes that force a confined candidate in such a
 	// launch, and "" for any other.
 	Variant(collectives.Op, collectives.Candidate, tuning.Layout) string
@@ -74,6 +74,18 @@ type Racer interface {
 	// cover are refused if, and only if, deployed rules would reach them. It is
 	// empty where nothing can come between rules and calls.
 	Canary(tuning.Block) tuning.Deployment
+}
+
+// A Switcher lets the chooser change an algorithm from one call to the next.
+type Switcher interface {
+	// VetCall is Vet for a call that the chooser has vouched for. Its operation is predefined. Unless it
+	// is nonblocking, its buffers are contiguous and all ranks give the same counts and datatypes.
+	VetCall(op collectives.Op, candidate collectives.Candidate, ranks int) (collectives.Offer, bool)
+	// Switch returns the control variables that select a candidate which passed VetCall, as "name=value,...".
+	Switch(collectives.Op, collectives.Candidate, tuning.Layout) string
+	// Forward returns a rules group that takes some variables to the ranks on all hosts. Its premises
+	// are the settings by which a user chooses algorithms.
+	Forward(names []string) tuning.Deployment
 }
 
 // A Vetter knows what a library does with algorithms and rules.

@@ -30,7 +30,7 @@ func (index Index) Lookup(layout tuning.Layout) (Entry, bool) {
 // taken to be the fullest nodes, and any rank count.
 func (index Index) Match(layout tuning.Layout, safety collectives.Safety) Match {
 	fitting := slices.DeleteFunc(slices.Clone(index.Entries), func(e Entry) bool {
-		return !e.Extent().Holds(layout) || e.Level(safety).StandsIn && len(e.Level(safety).Groups) == 0
+		return e.Chooser || !e.Extent().Holds(layout) || e.Level(safety).StandsIn && len(e.Level(safety).Groups) == 0
 	})
 	if len(fitting) == 0 {
 		return Match{Answer: tuning.Unanswered}
@@ -52,6 +52,16 @@ func (index Index) Match(layout tuning.Layout, safety collectives.Safety) Match 
 		}
 	}
 	return m
+}
+
+// Chooser returns what has the chooser, if it has any rule at a safety level.
+func (index Index) Chooser(safety collectives.Safety) (Match, bool) {
+	for _, e := range index.Entries {
+		if e.Chooser && len(e.Level(safety).Groups) > 0 {
+			return Match{tuning.Answer{State: tuning.Tuned, Basis: tuning.Partial}, e, e.Level(safety)}, true
+		}
+	}
+	return Match{}, false
 }
 
 // preference is positive if a job is better served by a than by b.

@@ -8,6 +8,7 @@ import (
 	"switchpoint/internal/fit/choose"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/libraries"
+	"switchpoint/internal/serve/chooser"
 	"switchpoint/internal/serve/jobenv"
 	"switchpoint/internal/serve/publish"
 	"switchpoint/internal/tuning"
@@ -15,6 +16,7 @@ import (
 
 // Explain returns the choice for a collective at each size.
 func (r Request) Explain(op collectives.Op, sizes []int) ([]choose.Explanation, error) {
+	r, _ = r.Resolved()
 	index, err := r.onlyIndex()
 	if err != nil {
 		return nil, err
@@ -22,6 +24,8 @@ func (r Request) Explain(op collectives.Op, sizes []int) ([]choose.Explanation, 
 	library, err := libraries.Open(index.Library)
 	if err != nil {
 		return nil, err
+	} else if tuning.IsForCalls(index.Partition) {
+		library = chooser.Library{Library: library}
 	}
 	results, err := publish.Current(r.Published, index)
 	if err != nil {

@@ -35,6 +35,8 @@ type Request struct {
 	// App prefers that program's own tuning, from Apps or else from Published.
 	App  string
 	Apps publish.Source
+	// PerCall prefers, after that, the tuning that needs the chooser.
+	PerCall bool
 	// Tuning is empty for the current one.
 	Tuning string
 	Only   Only
@@ -49,8 +51,8 @@ const onlyProtocols Only = "protocols"
 
 // Set implements a flag.
 func (o *Only) Set(text string) error {
-	if *o = Only(text); *o != onlyProtocols && !slices.Contains(collectives.All(), collectives.Op(text)) {
-		return fmt.Errorf("choose %s, or one of %v", onlyProtocols, collectives.All())
+	if *o = Only(text); *o != onlyProtocols && !slices.Contains(collectives.Every(), collectives.Op(text)) {
+		return fmt.Errorf("choose %s, or one of %v", onlyProtocols, collectives.Every())
 	}
 	return nil
 }
@@ -66,7 +68,9 @@ var errDisabled = errors.New(jobenv.DisableVariable + " is set")
 type Settings struct {
 	Tuning string `json:"tuning"`
 	// App is set if the tuning is that program's own.
-	App            string            `json:"app,omitempty"`
+	App string `json:"app,omitempty"`
+	// PerCall is set if the tuning needs the chooser.
+	PerCall        bool              `json:"per_call,omitempty"`
 	Library        string            `json:"library"`
 	Oversubscribed bool              `json:"oversubscribed"`
 	Dropped        []jobenv.Conflict `json:"dropped"`
@@ -115,8 +119,8 @@ func (r Request) Settings() (Settings, error) {
 	return settings, err
 }
 
-// Resolved returns the request pointed at its application's tuning, or, if none
-// fits or has anything at its level, as it is.
+// Resolved returns the request pointed at its application's tuning, or else at the one that
+// needs the chooser. If neither is wanted, fits and has anything at its level, it stays as it is.
 func (r Request) Resolved() (resolved Request, isGeneral bool) {
 	for _, source := range []publish.Source{r.Apps, r.Published} {
 		if r.App == "" || source == nil {
@@ -124,13 +128,39 @@ func (r Request) Resolved() (resolved Request, isGeneral bool) {
 		}
 		own := r
 		own.Published, own.Partition = source, tuning.ForApp(r.Partition, r.App)
-		if index, err := own.Index(); err == nil {
-			if selected, err := own.Select(index); err == nil && (len(selected.Groups) > 0 || r.Tuning != "") || errors.Is(err, publish.ErrDamaged) {
-				return own, false
-			}
+		if selected, err := own.selected(); err == nil && (len(selected.Groups) > 0 || r.Tuning != "") || errors.Is(err, publish.ErrDamaged) {
+			return own, false
 		}
 	}
+	if r.PerCall {
+		return r.preferringCalls(), true
+	}
 	return r, true
+}
+
+// preferringCalls leaves to the files a job that they tune as a whole, and the chooser only in part.
+func (r Request) preferringCalls() Request {
+	own := r
+	own.Partition = tuning.ForCalls(r.Partition)
+	selected, err := own.selected()
+	if errors.Is(err, publish.ErrDamaged) {
+		return own
+	} else if err != nil || len(selected.Groups) == 0 && r.Tuning == "" {
+		return r
+	} else if selected.Answer.Basis == tuning.Partial {
+		if files, err := r.selected(); err == nil && files.Answer.State == tuning.Tuned {
+			return r
+		}
+	}
+	return own
+}
+
+func (r Request) selected() (Selection, error) {
+	index, err := r.Index()
+	if err != nil {
+		return Selection{}, err
+	}
+	return r.Select(index)
 }
 
 // Index returns the index of the launcher's library.
@@ -154,7 +184,7 @@ func (r Request) SettingsFrom(index mpi.Index) (Settings, error) {
 	return Settings{
 		Tuning: selected.Tuning, Library: index.Library.ID, Oversubscribed: selected.Oversubscribed, Answer: selected.Answer,
 		Dropped: append(selected.Denied, dropped...), Change: change, Variables: variables, Env: env,
-		Notes: selected.notes(),
+		Notes: selected.notes(), PerCall: tuning.IsForCalls(index.Partition),
 	}, nil
 }
 

@@ -86,7 +86,7 @@ func (s *Selection) narrow(rules tuning.Group, settings []weighed) (kept []tunin
 		if kept, isPossible = s.without(spoiled); !isPossible {
 			w := settings[slices.IndexFunc(settings, func(w weighed) bool { return len(s.ruled(w.Spoiled...)) > 0 })]
 			conflict := jobenv.Conflict{Group: rules.Name, Setting: w.Variable}
-			if len(spoiled) < len(s.ruled(collectives.All()...)) {
+			if len(spoiled) < len(s.ruled(collectives.Every()...)) {
 				conflict.Why = "affects " + listed(s.ruled(w.Spoiled...)) + ", and the tuning has no file of just the other rules"
 			}
 			return nil, []jobenv.Conflict{conflict}
@@ -107,7 +107,7 @@ func (s *Selection) without(spoiled []collectives.Op) ([]tuning.Variable, bool) 
 	variables := tuning.Deployment{Groups: delivery.Groups}.Variables()
 	for i, v := range variables {
 		// A library that reads one file for all collectives can have only one's own.
-		if sets(variables[:i], v.Name) {
+		if v.Separator == "" && sets(variables[:i], v.Name) {
 			return nil, false
 		}
 	}
@@ -116,10 +116,12 @@ func (s *Selection) without(spoiled []collectives.Op) ([]tuning.Variable, bool) 
 }
 
 func (s Selection) portionsWithout(spoiled []collectives.Op) (portions []mpi.Portion) {
-	if rules := s.rules.Groups[0]; slices.ContainsFunc(rules.Omissions, func(o []collectives.Op) bool { return slices.Equal(o, spoiled) }) {
+	if rules := s.rules.Groups[0]; rules.Skip != "" {
+		return []mpi.Portion{{Folder: s.rules.Folder, Groups: []tuning.Group{rules.Skipping(spoiled...)}}}
+	} else if slices.ContainsFunc(rules.Omissions, func(o []collectives.Op) bool { return slices.Equal(o, spoiled) }) {
 		return []mpi.Portion{{Folder: s.rules.Folder, Groups: []tuning.Group{rules.Without(spoiled)}}}
 	}
-	for _, op := range s.ruled(collectives.All()...) {
+	for _, op := range s.ruled(collectives.Every()...) {
 		if !slices.Contains(spoiled, op) {
 			portions = append(portions, s.served.ByCollective[op])
 		}

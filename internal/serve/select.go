@@ -37,25 +37,33 @@ func (r Request) Select(index mpi.Index) (s Selection, err error) {
 	if s.Library, err = libraries.Open(index.Library); err == nil && r.Tuning != "" {
 		index, err = publish.IndexOf(r.Published, index, r.Tuning)
 	}
-	if err == nil {
-		s.job = r.Forecast(s.Library)
-		err = s.job.Doubt
-	}
-	var match mpi.Match
-	if err == nil {
-		match, err = publish.MatchFor(index, s.job.Layout, r.Safety)
-	}
 	if err != nil {
 		return s, err
 	}
-	served := match.Served
+	s.job = r.Forecast(s.Library)
+	var match mpi.Match
+	if err = s.job.Doubt; err == nil {
+		match, err = publish.MatchFor(index, s.job.Layout, r.Safety)
+	}
+	// The chooser finds each communicator's layout itself, so only the knobs depend on the job's.
+	ruled, isPerCall := index.Chooser(r.Safety)
+	switch {
+	case isPerCall && err != nil:
+		match = mpi.Match{Entry: ruled.Entry, Answer: ruled.Answer}
+	case isPerCall:
+		match.State = tuning.Tuned
+	case err != nil:
+		return s, err
+	default:
+		ruled = match
+	}
 	s.Entry, s.Answer = match.Entry, match.Answer
-	rules, limits := served.Portion, served.Portion
+	rules, limits := ruled.Served.Portion, match.Served.Portion
 	// One collective's rules come alone, since whoever asks for them is narrowing a fault down.
 	if r.Only == onlyProtocols {
 		rules = mpi.Portion{}
 	} else if r.Only != "" {
-		rules, limits = served.ByCollective[collectives.Op(r.Only)], mpi.Portion{}
+		rules, limits = ruled.Served.ByCollective[collectives.Op(r.Only)], mpi.Portion{}
 	}
 	// A denial takes effect at once, without waiting for the next sweep.
 	s.Denied = []jobenv.Conflict{}
@@ -65,22 +73,28 @@ func (r Request) Select(index mpi.Index) (s Selection, err error) {
 	}
 	rules.Groups = slices.DeleteFunc(slices.Clone(rules.Groups), func(g tuning.Group) bool { return !isRules(g) })
 	limits.Groups = slices.DeleteFunc(slices.Clone(limits.Groups), isRules)
-	s.served, s.rules = served, rules
+	s.served, s.rules = ruled.Served, rules
 	s.deliver = func(portions ...mpi.Portion) (publish.Delivery, error) {
-		return publish.Deliver(r.Published, index, s.Entry, portions...)
+		return publish.Deliver(r.Published, index, ruled.Entry, portions...)
 	}
-	if r.Only == "" {
+	if r.Only == "" && !isPerCall {
 		for i := range rules.Groups {
 			s.tie(&rules.Groups[i], limits.Groups)
 		}
 	}
-	s.Delivery, err = s.deliver(rules, limits)
+	if s.Delivery, err = s.deliver(rules); err != nil {
+		return s, err
+	}
+	knobs, err := publish.Deliver(r.Published, index, s.Entry, limits)
+	s.Groups, s.Files = append(s.Groups, knobs.Groups...), append(s.Files, knobs.Files...)
 	return s, err
 }
 
 // notes says what a job gets unless that is its own layout's tuning, and how its ranks differ from the measured ones.
 func (s Selection) notes() (notes []string) {
-	if s.Answer.State != tuning.Tuned || s.Answer.Basis != tuning.Measured {
+	if s.Answer.Basis == tuning.Partial {
+		return []string{"this job's layout was not measured, so only its communicators of measured layouts are tuned"}
+	} else if s.Answer.State != tuning.Tuned || s.Answer.Basis != tuning.Measured {
 		notes = append(notes, fmt.Sprintf("%s: %s", s.job.Layout, s.Answer))
 	}
 	if differing := s.job.Affinity.Unlike(s.Affinity); differing != (tuning.Affinity{}) && s.Answer.State == tuning.Tuned {

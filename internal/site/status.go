@@ -82,8 +82,8 @@ func (pub Publisher) Statuses(ctx context.Context, c config.Config, only config.
 	partitions := slices.Collect(maps.Keys(c.Partitions))
 	for _, name := range published {
 		// No schedule keeps an application's tuning fresh.
-		if tuning.NodesOf(name) == name {
-			partitions = append(partitions, config.Name(name))
+		if tuning.NodesOf(name) == name || tuning.IsForCalls(name) {
+			partitions = append(partitions, config.Name(tuning.NodesOf(name)))
 		}
 	}
 	if slices.Sort(partitions); only != "" || len(partitions) == 0 {
@@ -91,17 +91,23 @@ func (pub Publisher) Statuses(ctx context.Context, c config.Config, only config.
 	}
 	var all []Status
 	for _, partition := range slices.Compact(partitions) {
-		statuses, err := pub.statusesOf(ctx, c.For(partition))
-		if err != nil {
-			return nil, err
+		names := []string{string(partition)}
+		if perCall := tuning.ForCalls(names[0]); c.For(partition).PerCall || slices.Contains(published, perCall) {
+			names = append(names, perCall)
 		}
-		all = append(all, statuses...)
+		for _, name := range names {
+			statuses, err := pub.statusesOf(ctx, c.For(partition), name)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, statuses...)
+		}
 	}
 	return all, nil
 }
 
-func (pub Publisher) statusesOf(ctx context.Context, c config.Config) ([]Status, error) {
-	latest, err := publish.Latest(pub.Published, string(c.Partition))
+func (pub Publisher) statusesOf(ctx context.Context, c config.Config, partition string) ([]Status, error) {
+	latest, err := publish.Latest(pub.Published, partition)
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +117,7 @@ func (pub Publisher) statusesOf(ctx context.Context, c config.Config) ([]Status,
 	}
 	for _, name := range c.LibraryNames() {
 		if !slices.ContainsFunc(latest, func(index mpi.Index) bool { return name == "" || index.Name == name }) {
-			latest = append(latest, mpi.Index{Partition: string(c.Partition), Name: name})
+			latest = append(latest, mpi.Index{Partition: partition, Name: name})
 		}
 	}
 	var statuses []Status

@@ -14,7 +14,7 @@ import (
 // ExtendLast has the job go on from the partition's last finished sweep: on its hosts,
 // collectives and sizes, but for those whose flags were given.
 func (j *Job) ExtendLast(ctx context.Context, given func(flag string) bool) error {
-	last, err := j.Home.History(ctx, store.Filter{Partition: j.partition(), Origin: store.OnlyMeasured, Complete: true, Limit: 1})
+	last, err := j.Home.History(ctx, store.Filter{Partition: j.Partition(), Origin: store.OnlyMeasured, Complete: true, Limit: 1})
 	if err != nil {
 		return err
 	} else if len(last) == 0 {

@@ -17,7 +17,7 @@ const assumedCoreMemory = 2 << 30
 // Forecast says what a prepared sweep would cover. It may time a launch or two, and stores nothing.
 func (j Job) Forecast(ctx context.Context, p *Prepared) (tuner.Forecast, error) {
 	j.Aim(p, j.Learn(ctx, p))
-	current, err := Served(j.Published, j.partition(), p.Machine.Library.Describe().ID)
+	current, err := Served(j.Published, j.Partition(), p.Machine.Library.Describe().ID)
 	if err != nil {
 		return tuner.Forecast{}, err
 	}

@@ -10,6 +10,7 @@ import (
 	"switchpoint/internal/cluster"
 	"switchpoint/internal/serve/jobenv"
 	"switchpoint/internal/sys/digest"
+	"switchpoint/internal/sys/environ"
 	"switchpoint/internal/tuning"
 	"switchpoint/tuner"
 )
@@ -24,7 +25,7 @@ func (m *Machine) Launch(ctx context.Context, request tuner.Request) (bench.Laun
 	case request.Phase == tuner.Reach:
 		deployment = m.Library.Canary(block)
 	case request.Phase == tuner.Race || request.Phase == tuner.Confirm:
-		deployment.Groups = append(deployment.Groups, tuning.Group{Variables: m.Library.Racing()})
+		deployment = m.Library.Racing(deployment)
 	}
 	// A folder of its own for each content, since NFS clients cache old files.
 	lane := m.Scratch
@@ -41,8 +42,9 @@ func (m *Machine) Launch(ctx context.Context, request tuner.Request) (bench.Laun
 		}
 	}
 	job := bench.Job{Folder: lane, Trials: request.Trials, Replay: request.Replay, StopAfter: request.StopAfter}
-	for _, variable := range deployment.In(folder).Variables() {
-		job.Env = append(job.Env, variable.String())
+	// As a job would get them. A task prolog leaves that alone too.
+	if variables := deployment.In(folder).Variables(); len(variables) > 0 {
+		job.Env = jobenv.Tuned(environ.Set(m.Env, jobenv.DisableVariable, "0"), "sweep", variables)
 	}
 	hosts := cluster.Assign(m.Hosts[request.FirstNode:], request.Layout)
 	return m.run(ctx, cluster.Placement{Hosts: hosts, Oversubscribed: request.Layout.PPN > m.cores}, job)

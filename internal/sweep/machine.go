@@ -17,6 +17,7 @@ import (
 	"switchpoint/internal/cluster"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/libraries"
+	"switchpoint/internal/serve/chooser"
 	"switchpoint/internal/site"
 	"switchpoint/internal/sweep/health"
 	"switchpoint/internal/sys/retry"
@@ -36,6 +37,8 @@ type Machine struct {
 	// Steps, if set, starts the ranks instead of the library's launcher, with an MPI Plugin.
 	Steps  cluster.StepLauncher
 	Plugin string
+	// PerCall has Discover build the chooser, through which Library then deploys its rules.
+	PerCall bool
 	// Log, if set, is told of launches that have to be repeated.
 	Log logrus.FieldLogger
 	// Lost is the time that faults cost Discover and Survey. No budget pays for it.
@@ -85,6 +88,13 @@ func (m *Machine) discover(ctx context.Context, home site.Home, tools mpi.Tools)
 	}
 	if m.program, err = bench.Build(ctx, compiler, home.Cache()); err != nil {
 		return err
+	}
+	if m.PerCall {
+		binaries, err := chooser.Build(ctx, compiler, m.Library.Describe(), home.Cache())
+		if err != nil {
+			return err
+		}
+		m.Library = chooser.In(m.Scratch, chooser.Library{Library: m.Library, Binaries: binaries})
 	}
 	return tools.CheckLinkage(ctx, m.Library.Describe().Identity, m.program)
 }

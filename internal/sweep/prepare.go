@@ -47,6 +47,7 @@ func (j Job) survey(ctx context.Context, setup Setup, scratch string) (Prepared,
 	c := j.Config
 	machine := &Machine{
 		Hosts: setup.Hosts, Env: jobenv.Disabled(j.Env), Scratch: scratch, StartLimit: time.Duration(c.LaunchTimeout), Log: j.Log,
+		PerCall: j.isPerCall(),
 	}
 	if c.Launcher == config.Srun && j.inAllocation() {
 		machine.Steps, machine.Plugin = j.Scheduler().Launcher(), c.SrunMPI
@@ -118,7 +119,7 @@ func (j Job) plan(layouts []tuning.Layout, memory int64, nodes int) tuner.Plan {
 		Scope:  tuning.Scope{Collectives: c.Collectives, MinBytes: c.Sizes.Min, MaxBytes: c.Sizes.Max},
 		Budget: time.Duration(c.Budget), NodeMemory: memory,
 		MaxLoss: float64(c.MaxLoss), MaxEager: int(c.MaxEager), AllowLowerEager: c.AllowLowerEager, AssumeFarCores: c.AssumeFarCores,
-		Reach: float64(c.Reach), Nodes: nodes, Extend: j.Extend,
+		Reach: float64(c.Reach), Nodes: nodes, Extend: j.Extend, PerCall: j.isPerCall(),
 		Exhaustive: j.Exhaustive, Shortlist: j.Shortlist, Deny: collectives.Denials(c.Deny), Seed: rand.Uint64(),
 	}
 	if j.Focus != nil {

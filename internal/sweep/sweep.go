@@ -19,6 +19,7 @@ import (
 	"switchpoint/collectives"
 	"switchpoint/internal/cluster"
 	"switchpoint/internal/cluster/schedulers"
+	"switchpoint/internal/serve/chooser"
 	"switchpoint/internal/serve/publish"
 	"switchpoint/internal/site"
 	"switchpoint/internal/site/config"
@@ -61,7 +62,16 @@ var ErrInterrupted = errors.New("interrupted: 'switchpoint sweep --resume' goes 
 // Scheduler returns that of the job's environment.
 func (j Job) Scheduler() cluster.Scheduler { return schedulers.For(j.Env) }
 
-func (j Job) partition() string { return tuning.ForApp(string(j.Config.Partition), j.App) }
+// Partition returns the name that the job's tunings are kept under.
+func (j Job) Partition() string {
+	if j.isPerCall() {
+		return tuning.ForCalls(string(j.Config.Partition))
+	}
+	return tuning.ForApp(string(j.Config.Partition), j.App)
+}
+
+// isPerCall is false for a program's own tuning, which is always files.
+func (j Job) isPerCall() bool { return j.Config.PerCall && j.App == "" }
 
 // Run runs a new sweep in this process.
 func (j Job) Run(ctx context.Context) (tuning.Tuning, error) {
@@ -73,7 +83,7 @@ func (j Job) Run(ctx context.Context) (tuning.Tuning, error) {
 		if j.App == "" {
 			j.Aim(&p, j.Keep(ctx, j.Learn(ctx, &p)))
 		}
-		sweep := store.NewSweep(j.partition(), store.Running)
+		sweep := store.NewSweep(j.Partition(), store.Running)
 		setup, err := json.Marshal(p.Setup)
 		if err != nil {
 			return "", p, err
@@ -92,7 +102,7 @@ func (j Job) here(ctx context.Context, start func(*store.Store, string) (string,
 		if strays, _ := Strays(); len(strays) > 0 {
 			j.Log.Warnf("other benchmark processes (%s) are running on this machine, and will disturb times taken here", strings.Join(strays, " "))
 		}
-		scratch := j.Home.Scratch(j.partition())
+		scratch := j.Home.Scratch(j.Partition())
 		defer os.RemoveAll(scratch)
 		id, p, err := start(publisher.History, scratch)
 		if err != nil {
@@ -113,7 +123,7 @@ func (j Job) here(ctx context.Context, start func(*store.Store, string) (string,
 }
 
 func (j Job) measureInto(ctx context.Context, publisher site.Publisher, id string, p Prepared, began time.Time) (tuning.Tuning, error) {
-	publication, results, err := publisher.Current(ctx, j.partition(), p.Machine.Library.Describe().ID)
+	publication, results, err := publisher.Current(ctx, j.Partition(), p.Machine.Library.Describe().ID)
 	if err != nil {
 		return tuning.Tuning{}, err
 	}
@@ -130,7 +140,7 @@ func (j Job) measureInto(ctx context.Context, publisher site.Publisher, id strin
 	if err != nil {
 		return t, err
 	}
-	return publisher.Commit(context.WithoutCancel(ctx), t, p.Machine.Library, "", j.Config.Staging)
+	return publisher.Commit(context.WithoutCancel(ctx), t, chooser.In(string(j.Published), p.Machine.Library), "", j.Config.Staging)
 }
 
 // StillQueued returns the error for a second sweep beside a submitted one.
@@ -147,12 +157,12 @@ func (j Job) Exclusively(ctx context.Context, work func(publisher site.Publisher
 		return err
 	}
 	defer history.Close()
-	lock, err := j.Home.LockPartition(ctx, j.partition())
+	lock, err := j.Home.LockPartition(ctx, j.Partition())
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
-	active, err := history.Newest(ctx, store.Filter{Partition: j.partition(), Active: true})
+	active, err := history.Newest(ctx, store.Filter{Partition: j.Partition(), Active: true})
 	if active.Active() && !active.InSlurm() {
 		active, err = store.Sweep{}, history.SetStatus(ctx, active.ID, store.Interrupted, "")
 	}
@@ -164,7 +174,7 @@ func (j Job) Exclusively(ctx context.Context, work func(publisher site.Publisher
 		return fmt.Errorf("cannot write to %s: %w: set publish_dir to a folder of yours", j.Published, cmp.Or(err, fs.ErrPermission))
 	}
 	publisher := site.Publisher{History: history, Home: j.Home, Published: j.Published}
-	if _, err := publisher.Republish(ctx, store.Filter{Partition: j.partition()}, false); err != nil {
+	if _, err := publisher.Republish(ctx, store.Filter{Partition: j.Partition()}, false); err != nil {
 		return err
 	}
 	return work(publisher, active)
@@ -191,7 +201,7 @@ func Served(published publish.Dir, partition, library string) (Current, error) {
 
 // Measure runs the tuner against what is current.
 func (j Job) Measure(ctx context.Context, id string, p Prepared, current Current, machine tuner.Machine) (t tuning.Tuning, err error) {
-	t = tuning.Tuning{Format: tuning.Format, ID: id, Partition: j.partition(), Library: p.Machine.Library.Describe().ID, Inherited: p.Inherited}
+	t = tuning.Tuning{Format: tuning.Format, ID: id, Partition: j.Partition(), Library: p.Machine.Library.Describe().ID, Inherited: p.Inherited}
 	j.Log.Infof("sweep %s: %s on %s, for up to %s", id, t.Library, t.Partition, p.Plan.Budget)
 	t.Cost = tuning.Cost{Nodes: len(p.Nodes), Processor: p.Nodes[0].Processor, NodeMemory: p.Plan.NodeMemory}
 	summary, err := tuner.Sweep{

@@ -14,6 +14,7 @@ const (
 	Measured     Basis = "measured"
 	Interpolated Basis = "interpolated" // between measured layouts
 	Extrapolated Basis = "extrapolated" // beyond them, within reach
+	Partial      Basis = "partial"      // not the job's layout, but those of smaller communicators
 	NoBasis      Basis = "none"
 )
 

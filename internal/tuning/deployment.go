@@ -16,6 +16,8 @@ const Folder = "{folder}"
 type Variable struct {
 	Name  string `json:"name"`
 	Value string `json:"value"`
+	// Separator, if set, makes the value an item to add to the list that the variable has.
+	Separator string `json:"separator,omitempty"`
 }
 
 func (v Variable) String() string { return v.Name + "=" + v.Value }
@@ -30,6 +32,8 @@ type Group struct {
 	// Omissions are sets of collectives. For each, the group's files have copies
 	// that lack their rules, named by FileWithout.
 	Omissions [][]collectives.Op `json:"omissions,omitempty"`
+	// Skip, if set, names the list of collectives whose rules are to be ignored. No copies are needed then.
+	Skip string `json:"skip,omitempty"`
 }
 
 // FileWithout names the copy of a file that lacks some collectives' rules.
@@ -49,6 +53,15 @@ func (g Group) Without(omission []collectives.Op) Group {
 		if strings.HasPrefix(v.Value, Folder) {
 			g.Variables[i].Value = FileWithout(v.Value, omission)
 		}
+	}
+	return g
+}
+
+// Skipping returns a group that has a Skip, told to ignore some collectives' rules.
+func (g Group) Skipping(ops ...collectives.Op) Group {
+	g.Variables = slices.Clone(g.Variables)
+	for _, op := range ops {
+		g.Variables = append(g.Variables, Variable{Name: g.Skip, Value: string(op), Separator: ","})
 	}
 	return g
 }
@@ -89,7 +102,7 @@ func (d Deployment) Variables() []Variable {
 func (d *Deployment) AddKnobs(settings Settings, premises func(name string) []string) {
 	for _, knob := range settings.Choices().Knobs {
 		if !slices.ContainsFunc(d.Variables(), func(v Variable) bool { return v.Name == knob.Name }) {
-			d.Groups = append(d.Groups, Group{Name: knob.Name, Variables: []Variable{{knob.Name, knob.Value}}, Premises: premises(knob.Name)})
+			d.Groups = append(d.Groups, Group{Name: knob.Name, Variables: []Variable{{Name: knob.Name, Value: knob.Value}}, Premises: premises(knob.Name)})
 		}
 	}
 }

@@ -212,10 +212,19 @@ const appMark = " for "
 // kept, with pins and a history of their own. For "" it is the partition's.
 func ForApp(partition, app string) string { return strings.TrimSuffix(partition+appMark+app, appMark) }
 
-// NodesOf returns the partition whose nodes a name from ForApp is about.
+// perCallMark follows a partition's name for its tunings that need the chooser.
+const perCallMark = " per call"
+
+// ForCalls is ForApp for a partition's tunings that need the chooser.
+func ForCalls(partition string) string { return partition + perCallMark }
+
+// IsForCalls reports whether a name is from ForCalls.
+func IsForCalls(name string) bool { return name == ForCalls(NodesOf(name)) }
+
+// NodesOf returns the partition whose nodes a name from ForApp or ForCalls is about.
 func NodesOf(name string) string {
 	partition, _, _ := strings.Cut(name, appMark)
-	return partition
+	return strings.TrimSuffix(partition, perCallMark)
 }
 
 // NewID returns an id that sorts by time, for a sweep or any other result.

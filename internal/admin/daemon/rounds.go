@@ -21,6 +21,7 @@ import (
 func (d *Daemon) dispatcher(partition config.Name) batch.Dispatcher {
 	job := d.setup.Load().Job
 	job.Config, job.Log, job.Progress = job.Config.For(partition), d.log.WithField("partition", partition), func(sweep.Step) {}
+	job.Config.PerCall = false // the files come first
 	return batch.Dispatcher{Job: job, Submit: job.Config.Hostfile == "" && partition != config.Local, Unattended: true}
 }
 
@@ -43,13 +44,19 @@ func (d *Daemon) begin(ctx context.Context, partition config.Name, work func(bat
 // round begins to sweep some libraries in turn, unless the partition is busy.
 func (d *Daemon) round(ctx context.Context, partition config.Name, libraries []string, why string) bool {
 	return d.begin(ctx, partition, func(dispatcher batch.Dispatcher) {
-		for _, library := range libraries {
-			if ctx.Err() == nil {
-				log := dispatcher.Log.WithField("library", library)
-				log.Infof("sweeping, as %s", why)
-				t, err := dispatcher.Sweep(ctx, library)
-				d.conclude(log, t, err)
+		sweepEach := func() {
+			for _, library := range libraries {
+				if ctx.Err() == nil {
+					log := dispatcher.Log.WithField("library", library)
+					log.WithField("per_call", dispatcher.Config.PerCall).Infof("sweeping, as %s", why)
+					t, err := dispatcher.Sweep(ctx, library)
+					d.conclude(log, t, err)
+				}
 			}
+		}
+		sweepEach()
+		if dispatcher.Config.PerCall = d.setup.Load().Config.For(partition).PerCall; dispatcher.Config.PerCall {
+			sweepEach()
 		}
 	})
 }
@@ -77,7 +84,8 @@ func (d *Daemon) pickUp(ctx context.Context) {
 		if sweep.Job == nil {
 			continue
 		}
-		d.begin(ctx, config.Name(sweep.Partition), func(dispatcher batch.Dispatcher) {
+		d.begin(ctx, config.Name(tuning.NodesOf(sweep.Partition)), func(dispatcher batch.Dispatcher) {
+			dispatcher.Config.PerCall = tuning.IsForCalls(sweep.Partition)
 			t, err := dispatcher.Resume(ctx, sweep.ID, func(string) bool { return false })
 			// Somebody who holds the lock is following it.
 			if !errors.Is(err, site.ErrBusy) {

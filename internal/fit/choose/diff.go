@@ -40,7 +40,7 @@ func Differences(a, b tuning.Tuning, safety collectives.Safety) []Difference {
 				differences = append(differences, d)
 			}
 		}
-		for _, op := range collectives.All() {
+		for _, op := range collectives.Every() {
 			edges := edgesOf(op, slices.Concat(ours.Rules, theirs.Rules))
 			for i := 1; i < len(edges); i++ {
 				from := edges[i-1]

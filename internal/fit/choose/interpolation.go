@@ -23,7 +23,7 @@ type interpolation struct {
 
 func (in interpolation) block(ppn int) tuning.Block {
 	block := tuning.Block{Ranks: in.low, Further: in.high - in.low, PPN: ppn}
-	for _, op := range collectives.All() {
+	for _, op := range collectives.Every() {
 		block.Rules = append(block.Rules, in.confined(in.pieces(op, nil, in.choice))...)
 	}
 	return block
@@ -45,7 +45,7 @@ func (in interpolation) supported(rules collectives.Rules, settings tuning.Setti
 	for _, witness := range in.witnesses {
 		rules = measuredUnder(rules, witness, in.safety, settings)
 	}
-	for _, op := range collectives.All() {
+	for _, op := range collectives.Every() {
 		pieces := in.pieces(op, rules, func(span collectives.Rule) collectives.Candidate {
 			if span.Candidate = rules.Choice(op, span.FromBytes); span.IsDefault() || !in.allows(span) {
 				return collectives.Candidate{}

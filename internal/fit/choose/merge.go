@@ -99,7 +99,7 @@ func measuredUnder(rules collectives.Rules, result tuning.Result, safety collect
 // unmoved cuts out of some rules the sizes whose messages a setting may move.
 func unmoved(rules collectives.Rules, setting protocols.Setting, ranks int) collectives.Rules {
 	low, high := min(setting.EagerLimit, setting.DefaultLimit), max(setting.EagerLimit, setting.DefaultLimit)
-	for _, op := range collectives.All() {
+	for _, op := range collectives.Every() {
 		// Messages grow in proportion to a call's size.
 		if smallest, largest := op.Describe().Messages(ranks, ranks); op.HasSize() {
 			rules = rules.Without(collectives.Rule{Op: op, FromBytes: low * ranks / largest, ToBytes: high*ranks/smallest - 1})

@@ -61,10 +61,12 @@ func (Library) Safest(op collectives.Op) collectives.Safety {
 	return collectives.SafetyOf(op, classics[op] != nil)
 }
 
+var rulesPremises = []string{"I_MPI_ADJUST_*", "I_MPI_TUNING*", "I_MPI_CBWR", "I_MPI_FABRICS", "I_MPI_COLL_*"}
+
 // Only the ranges' upper ends count, and the last
 // rule takes all that is left, on communicators of any size.
 func (l Library) Deploy(settings tuning.Settings, blocks []tuning.Block) (deployment tuning.Deployment) {
-	group := tuning.Group{Name: tuning.RulesGroup, Premises: []string{"I_MPI_ADJUST_*", "I_MPI_TUNING*", "I_MPI_CBWR", "I_MPI_FABRICS", "I_MPI_COLL_*"}}
+	group := tuning.Group{Name: tuning.RulesGroup, Premises: rulesPremises}
 	for _, op := range collectives.All() {
 		for _, block := range blocks {
 			if rules := slices.DeleteFunc(slices.Clone(block.Rules), func(rule collectives.Rule) bool { return rule.Op != op }); len(rules) > 0 {
@@ -116,7 +118,18 @@ func (Library) Mishandles(check bench.Trial, ranks int) bool {
 
 func (Library) Limits(protocols.Transport) []protocols.Limit { return nil }
 
-func (Library) Racing() []tuning.Variable { return nil }
+func (Library) Racing(d tuning.Deployment) tuning.Deployment { return d }
+
+// The library reads its presets once, so only compositions can be chosen for a call.
+func (Library) VetCall(collectives.Op, collectives.Candidate, int) (collectives.Offer, bool) {
+	return collectives.Offer{}, false
+}
+
+func (Library) Switch(collectives.Op, collectives.Candidate, tuning.Layout) string { return "" }
+
+func (Library) Forward([]string) tuning.Deployment {
+	return tuning.Deployment{Groups: []tuning.Group{{Name: tuning.RulesGroup, Premises: rulesPremises}}}
+}
 
 func (Library) Variant(collectives.Op, collectives.Candidate, tuning.Layout) string { return "" }
 

@@ -26,7 +26,7 @@ func (l Library) CheckRules(text string) (findings []mpi.Finding) {
 			continue
 		}
 		seen = true
-		if op, err := collectives.ParseOp(strings.ToLower(match[1])); err == nil {
+		if op, err := collectives.ParseOp(strings.ToLower(match[1])); err == nil && !op.IsMore() {
 			for _, finding := range l.checkRanges(op, strings.Split(match[2], ";")) {
 				finding.Line = i + 1
 				findings = append(findings, finding)

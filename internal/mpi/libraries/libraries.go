@@ -27,6 +27,7 @@ const supported = "Open MPI, MPICH, MVAPICH or Intel MPI"
 type Library interface {
 	mpi.Installation
 	mpi.Racer
+	mpi.Switcher
 	mpi.Vetter
 	mpi.Tunable
 	mpi.SettingsReader

@@ -90,6 +90,14 @@ var (
 			"pairwise":          {strict: true, guards: []guard{commutative}},
 			"recursive_halving": {strict: true, guards: []guard{commutative}},
 		},
+		// A variable forces these, and the library then checks their conditions itself.
+		collectives.Allgatherv:         {"brucks": plain, "ring": plain},
+		collectives.Iallgather:         {"sched_brucks": plain, "sched_ring": plain},
+		collectives.Iallreduce:         {"sched_recursive_doubling": plain, "sched_reduce_scatter_allgather": {strict: true, guards: []guard{enough}}},
+		collectives.Ialltoall:          {"sched_brucks": plain, "sched_pairwise": plain, "sched_permuted_sendrecv": plain},
+		collectives.Ibcast:             {"sched_binomial": plain, "sched_scatter_ring_allgather": plain},
+		collectives.ReduceScatterBlock: {"pairwise": plain, "recursive_halving": plain},
+		collectives.Scan:               {"recursive_doubling": plain},
 	}
 )
 
@@ -143,21 +151,36 @@ func (Library) Vet(op collectives.Op, c collectives.Candidate, ranks int) (colle
 	} else if c.SegmentBytes > 0 {
 		offer.MinBytes = c.SegmentBytes + bench.WordBytes
 	}
-	// Their size tests count elements, on which ranks need not agree.
-	if op == collectives.Gather || op == collectives.Scatter {
+	// The size tests of these two count elements, on which ranks need not agree.
+	if op == collectives.Gather || op == collectives.Scatter || op.IsMore() {
 		offer.Span = collectives.Whole
 	}
-	return offer, !slices.Contains(a.guards, powerOfTwo) || ranks&(ranks-1) == 0
+	_, isKnown := algorithms[op][c.Algorithm]
+	return offer, (isKnown || !op.IsMore()) && (!slices.Contains(a.guards, powerOfTwo) || ranks&(ranks-1) == 0)
 }
 
-func (Library) Racing() []tuning.Variable { return nil }
+func (Library) Racing(d tuning.Deployment) tuning.Deployment { return d }
 
-// Left on, the device layer would take the call
-// over from the fifth on.
+// Forced by its variable, an algorithm leaves the calls that it cannot run to the default.
+func (l Library) VetCall(op collectives.Op, c collectives.Candidate, ranks int) (collectives.Offer, bool) {
+	offer, runs := l.Vet(op, c, ranks)
+	offer.Span, offer.ByTotal = collectives.Confined, false
+	return offer, runs
+}
+
+func (Library) Forward([]string) tuning.Deployment {
+	return tuning.Deployment{Groups: []tuning.Group{{Name: tuning.RulesGroup, Premises: rulesPremises}}}
+}
+
 func (l Library) Variant(op collectives.Op, c collectives.Candidate, layout tuning.Layout) string {
 	if offer, _ := l.Vet(op, c, layout.Ranks); offer.Span != collectives.Confined {
 		return ""
 	}
+	return l.Switch(op, c, layout)
+}
+
+// Left on, the device layer would take the call over from the fifth on.
+func (l Library) Switch(op collectives.Op, c collectives.Candidate, _ tuning.Layout) string {
 	a, name := algorithmOf(op, c.Algorithm), strings.ToUpper(string(op))+"_"
 	writes := []string{variable(name+"INTRA_ALGORITHM", l.description.AlgorithmID(op, c.Algorithm)).String(), variable(name+"DEVICE_COLLECTIVE", 0).String()}
 	if a.radix != "" {

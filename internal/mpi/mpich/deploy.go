@@ -75,6 +75,14 @@ func (l Library) Deploy(settings tuning.Settings, blocks []tuning.Block) (deploy
 			rules.Variables = append(rules.Variables, tuning.Variable{Name: prefix + layer.variable, Value: tuning.Folder + "/" + layer.file})
 		}
 	}
+	for _, block := range blocks {
+		for _, rule := range block.Rules {
+			forcing := tuning.Variable{Name: prefix + strings.ToUpper(string(rule.Op)) + "_INTRA_ALGORITHM", Value: rule.Algorithm}
+			if rule.Op.IsMore() && !slices.Contains(rules.Variables, forcing) {
+				rules.Variables = append(rules.Variables, forcing)
+			}
+		}
+	}
 	if len(rules.Variables) > 0 {
 		deployment.Groups = append(deployment.Groups, rules)
 	}
@@ -209,6 +217,8 @@ func (Library) Canary(tuning.Block) tuning.Deployment { return tuning.Deployment
 func (l Library) Obstacle(op collectives.Op, _ bool, _ string) (string, []collectives.Offer) {
 	if choice := l.description.Parameter(siteChoice); choice != "" {
 		return "the default already sets " + choice + ", which rules would clash with; remove it to tune algorithms", nil
+	} else if op.IsMore() {
+		return "", nil
 	}
 	for _, layer := range layers {
 		root := l.trees()[layer.file]

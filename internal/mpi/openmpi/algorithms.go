@@ -29,6 +29,14 @@ var strict = map[collectives.Op][]string{
 	collectives.Bcast:         {"basic_linear", "chain", "pipeline", "binary_tree", "binomial", "knomial"},
 	collectives.Reduce:        {"linear", "in-order_binary", "rabenseifner"},
 	collectives.ReduceScatter: {"non-overlapping"},
+
+	collectives.Allgatherv:         {"bruck", "ring", "neighbor"},
+	collectives.Alltoallv:          {"basic_linear", "pairwise"},
+	collectives.Iallgather:         {"linear"},
+	collectives.Iallreduce:         {"binomial", "recursive_doubling"},
+	collectives.Ibcast:             {"linear", "binomial", "knomial"},
+	collectives.ReduceScatterBlock: {"basic_linear", "recursive_doubling"},
+	collectives.Scan:               {"linear", "recursive_doubling"},
 }
 
 // segmented lists the algorithms that read the segment size.
@@ -61,10 +69,10 @@ func (l Library) Offers(op collectives.Op, layout tuning.Layout) []collectives.O
 
 func (l Library) Vet(op collectives.Op, candidate collectives.Candidate, ranks int) (collectives.Offer, bool) {
 	offer := collectives.Offer{Candidate: candidate, Safety: safety(op, candidate), MinBytes: minBytes(op, candidate, ranks), ByTotal: countsTotal(op)}
-	if isGlobal(candidate) {
+	if isGlobal(candidate) || op.IsMore() {
 		offer.Span, offer.MinBytes = collectives.Whole, 0
 	}
-	return offer, runsOn(op, candidate.Algorithm, ranks)
+	return offer, runsOn(op, candidate.Algorithm, ranks) && (!op.IsMore() || mayBeForced(op, candidate))
 }
 
 func (Library) Safest(op collectives.Op) collectives.Safety {
@@ -79,7 +87,7 @@ func variants(op collectives.Op, algorithm string, ranks int) []collectives.Cand
 	if algorithm == "segmented_ring" {
 		segments = segmentSizes // without a segment it is the ring
 	}
-	if algorithm == "chain" {
+	if algorithm == "chain" && !op.IsMore() {
 		widths = nil
 		for _, fanout := range fanouts {
 			widths = append(widths, min(fanout, ranks-1))
@@ -108,7 +116,7 @@ func runsOn(op collectives.Op, algorithm string, ranks int) bool {
 		return ranks == 2
 	case op == collectives.Allgather && algorithm == "recursive_doubling":
 		return ranks&(ranks-1) == 0
-	case op == collectives.Allgather && algorithm == "neighbor":
+	case algorithm == "neighbor":
 		return ranks%2 == 0
 	}
 	return true
@@ -131,13 +139,14 @@ func minBytes(op collectives.Op, c collectives.Candidate, ranks int) int {
 	return 0
 }
 
-func (l Library) Racing() []tuning.Variable {
-	return []tuning.Variable{variable("coll_tuned_use_dynamic_rules", "1")}
+func (Library) Racing(d tuning.Deployment) tuning.Deployment {
+	d.Groups = append(d.Groups, tuning.Group{Variables: []tuning.Variable{variable("coll_tuned_use_dynamic_rules", "1")}})
+	return d
 }
 
 func (l Library) Variant(op collectives.Op, c collectives.Candidate, layout tuning.Layout) string {
 	switch {
-	case isGlobal(c):
+	case isGlobal(c), op.IsMore():
 		return ""
 	case c.Algorithm == hanSimple:
 		return fmt.Sprintf("coll_han_use_%s_algorithm=%d", op, hanSimpleID)

@@ -154,6 +154,8 @@ func (l Library) globals(blocks []tuning.Block) (variables []tuning.Variable) {
 	for _, block := range blocks {
 		for _, rule := range block.Rules {
 			switch rule.Algorithm {
+			default:
+				variables = append(variables, l.forcing(rule)...)
 			case hanSegments:
 				variables = append(variables, variable("coll_han_"+string(rule.Op)+"_segsize", strconv.Itoa(rule.SegmentBytes)))
 			case without + "hcoll":

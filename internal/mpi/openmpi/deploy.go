@@ -73,16 +73,24 @@ func (l Library) Deploy(settings tuning.Settings, blocks []tuning.Block) tuning.
 	return deployment
 }
 
+func rulesPremises() []string {
+	return []string{envPrefix + "coll", envPrefix + "coll_tuned_*", envPrefix + "coll_*_priority",
+		envPrefix + "coll_*_enable", envPrefix + "coll_han_*", envPrefix + "coll_ucc_*", envPrefix + "pml"}
+}
+
 func (l Library) deployRules(blocks []tuning.Block, algorithmID func(collectives.Op, string) int) (deployment tuning.Deployment) {
-	group := tuning.Group{
-		Name: tuning.RulesGroup, Variables: l.globals(blocks),
-		Premises: []string{envPrefix + "coll", envPrefix + "coll_tuned_*", envPrefix + "coll_*_priority",
-			envPrefix + "coll_*_enable", envPrefix + "coll_han_*", envPrefix + "coll_ucc_*", envPrefix + "pml"},
+	group := tuning.Group{Name: tuning.RulesGroup, Variables: l.globals(blocks), Premises: rulesPremises()}
+	for _, v := range group.Variables {
+		if strings.HasPrefix(v.Name, envPrefix+libnbc) {
+			group.Premises = append(group.Premises, v.Name)
+		}
 	}
 	add := func(name, content, component, enabler string) {
 		if content != "" {
 			deployment.Files = append(deployment.Files, tuning.File{Name: name, Content: content})
-			group.Variables = append(group.Variables, variable(component+enabler, "1"), variable(component+"dynamic_rules_filename", tuning.Folder+"/"+name))
+			enabling := variable(component+enabler, "1")
+			group.Variables = slices.DeleteFunc(group.Variables, func(v tuning.Variable) bool { return v == enabling })
+			group.Variables = append(group.Variables, enabling, variable(component+"dynamic_rules_filename", tuning.Folder+"/"+name))
 		}
 	}
 	add(rulesName, rulesFile(blocks, algorithmID), "coll_tuned_", "use_dynamic_rules")
@@ -93,8 +101,7 @@ func (l Library) deployRules(blocks []tuning.Block, algorithmID func(collectives
 	return deployment
 }
 
-// forwardUCX has mpirun take UCX's variables to other hosts. Each version has one way that
-// works beside a user's own -x. That takes them all, so they become one group.
+// forwardUCX has mpirun take UCX's variables to other hosts. One list takes them all, so they become one group.
 func (l Library) forwardUCX(deployment *tuning.Deployment) {
 	var group tuning.Group
 	var names, lines []string
@@ -104,25 +111,33 @@ func (l Library) forwardUCX(deployment *tuning.Deployment) {
 			return false
 		}
 		group.Name, group.Variables, group.Premises = strings.TrimPrefix(group.Name+", "+g.Name, ", "), append(group.Variables, v), append(group.Premises, g.Premises...)
-		names, lines = append(names, v.Name), append(lines, "-x "+v.String()+"\n")
+		names, lines = append(names, v.Name), append(lines, v.String())
 		return true
 	})
 	if len(names) == 0 {
 		return
 	}
+	list, files := l.forwarding(names, lines)
+	list.Separator = "" // a user's own list is among the premises
+	group.Variables, deployment.Files = append(group.Variables, list), append(deployment.Files, files...)
+	group.Premises = append(group.Premises, envPrefix+"pml", envPrefix+"mca_base_env*")
+	deployment.Groups = append(deployment.Groups, group)
+}
+
+// forwarding returns the list that has mpirun take some variables to other hosts, given as -x takes them
+// too. Each version has one way that works beside a user's own -x.
+func (l Library) forwarding(names, arguments []string) (list tuning.Variable, files []tuning.File) {
 	name, separator := "mca_base_env_list", cmp.Or(l.description.Parameter("mca_base_env_list_delimiter"), ";")
 	value := strings.Join(names, separator)
 	// A site that has such a list in 4.1 has ruled -x out already.
 	if l.isVersion4() && l.description.Parameter(name) == "" {
 		name, value, separator = "mca_base_envar_file_prefix", tuning.Folder+"/"+forwardName, ","
-		deployment.Files = append(deployment.Files, tuning.File{Name: forwardName, Content: strings.Join(lines, "")})
+		files = []tuning.File{{Name: forwardName, Content: "-x " + strings.Join(arguments, "\n-x ") + "\n"}}
 	}
 	if site := l.description.Parameter(name); site != "" {
 		value += separator + site
 	}
-	group.Variables = append(group.Variables, variable(name, value))
-	group.Premises = append(group.Premises, envPrefix+"pml", envPrefix+"mca_base_env*")
-	deployment.Groups = append(deployment.Groups, group)
+	return tuning.Variable{Name: envPrefix + name, Value: value, Separator: separator}, files
 }
 
 // protocolGroup sets an eager limit, and raises what is coupled to it.

@@ -26,11 +26,11 @@ const Family = "openmpi"
 
 var (
 	bannerVersion = regexp.MustCompile(`(?:\(Open ?(?:MPI|RTE)\)|: Open MPI) (\d+\.\d+)(\S*)`)
-	algorithmLine = regexp.MustCompile(`(?m)^mca:coll:tuned:param:coll_tuned_(\w+)_algorithm:enumerator:value:([1-9]\d*):(.+)$`)
+	algorithmLine = regexp.MustCompile(`(?m)^mca:coll:\w+:param:coll_(?:tuned|libnbc)_(\w+)_algorithm:enumerator:value:([1-9]\d*):(.+)$`)
 	parameterLine = regexp.MustCompile(`(?m)^mca:\w+:\w+:param:(btl_(?:vader|sm|tcp)_(?:eager_limit|max_send_size|segment_size)|` +
 		`btl_vader_single_copy_mechanism|btl_tcp_links|coll_[a-z0-9]+_(?:priority|enable)|` +
 		`coll_tuned_(?:\w+_algorithm|bcast_algorithm_knomial_radix|dynamic_rules_filename|use_dynamic_rules)|` +
-		`coll_han_(?:\w+_segsize|\w+_global_communicator_module|use_\w+_algorithm|dynamic_rules_filename)|coll_ucc_cts|` +
+		`coll_han_(?:\w+_segsize|\w+_global_communicator_module|use_\w+_algorithm|dynamic_rules_filename)|coll_ucc_cts|coll_libnbc_\w+_algorithm|` +
 		`mca_base_env_list|mca_base_env_list_delimiter|mca_base_envar_file_prefix):value:(.*)$`)
 )
 

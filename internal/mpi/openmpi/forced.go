@@ -41,7 +41,8 @@ func (l Library) weighTuned(parameter, value string, s mpi.Situation) mpi.Effect
 	case isAlgorithm, slices.Contains(collectives.All(), op):
 		return mpi.Effect{Spoiled: append(l.callers(op, s), op)}
 	}
-	return mpi.AllUnless(parameter == "dynamic_rules_filename" && value == "")
+	// Where the tuning leaves dynamic rules off, they only let in the user's algorithms, which are weighed themselves.
+	return mpi.AllUnless(parameter == "dynamic_rules_filename" && value == "" || parameter == "use_dynamic_rules")
 }
 
 // forced returns the algorithm that the user has chosen for a collective.

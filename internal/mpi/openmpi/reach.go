@@ -11,15 +11,14 @@ import (
 	"switchpoint/internal/tuning"
 )
 
-// It names an algorithm that does not exist, for
-// which coll/tuned returns an error.
+// It names an algorithm that does not exist, for which coll/tuned returns an error.
 func (l Library) Canary(block tuning.Block) tuning.Deployment {
 	const noSuchAlgorithm = 99
 	if l.siteChoice() != "" {
 		return tuning.Deployment{}
 	}
 	deployment := l.deployRules([]tuning.Block{block}, func(collectives.Op, string) int { return noSuchAlgorithm })
-	deployment.Groups[0].Variables = append(deployment.Groups[0].Variables, variable("coll_base_verbose", "10"))
+	deployment.Groups = append(deployment.Groups, tuning.Group{Variables: []tuning.Variable{variable("coll_base_verbose", "10")}})
 	return deployment
 }
 
@@ -27,7 +26,7 @@ func (l Library) Canary(block tuning.Block) tuning.Deployment {
 // algorithms. Rules would replace such a choice, or switch a dormant one on.
 func (l Library) siteChoice() string {
 	for _, p := range l.description.Parameters {
-		forces := strings.HasSuffix(p.Name, "_algorithm") && p.Value != "ignore" && p.Value != "default"
+		forces := strings.HasSuffix(p.Name, "_algorithm") && !strings.HasPrefix(p.Name, libnbc) && p.Value != "ignore" && p.Value != "default"
 		if forces || strings.HasSuffix(p.Name, "_filename") && p.Value != "" {
 			return p.String()
 		}
@@ -45,6 +44,10 @@ func (l Library) Obstacle(op collectives.Op, refused bool, messages string) (str
 		return "", nil
 	} else if choice := l.siteChoice(); choice != "" {
 		return "the default already sets " + choice + ", which rules would override; remove it to tune algorithms", nil
+	} else if value := l.description.Parameter(algorithmParameter(op)); op.IsMore() && value != "" && value != "ignore" {
+		return "the default already sets " + algorithmParameter(op) + "; remove it to tune that collective", nil
+	} else if op.IsMore() {
+		return "", nil
 	}
 	top, highest := "unknown", l.description.Number("coll_tuned_priority")
 	for _, match := range selectedComponent.FindAllStringSubmatch(messages, -1) {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"switchpoint/collectives"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/ucx"
 	"switchpoint/internal/tuning"
@@ -40,6 +41,8 @@ func (l Library) Weigh(setting tuning.Variable, s mpi.Situation) mpi.Effect {
 		return mpi.AllUnless(!l.mayUseBTL(component, s.Layout))
 	case framework == "coll" && component == "tuned" && parameter != "priority":
 		return l.weighTuned(parameter, setting.Value, s)
+	case framework == "coll" && component == "libnbc" && strings.HasSuffix(parameter, "_algorithm"):
+		return mpi.Effect{Spoiled: []collectives.Op{collectives.Op(strings.TrimSuffix(parameter, "_algorithm"))}}
 	case framework == "coll":
 		return l.weighComponent(component, parameter, setting.Value, s)
 	}
@@ -123,7 +126,7 @@ func (l Library) Customary() []tuning.Variable {
 	add("coll_tuned_allgatherv_algorithm", "1", "2", "3", "4", "default", "bruck", "ring", "neighbor")
 	add("pml", "ob1", "^ucx")
 	for _, a := range l.description.Algorithms {
-		add("coll_tuned_"+string(a.Op)+"_algorithm", strconv.Itoa(a.ID), a.Name)
+		add(algorithmParameter(a.Op), strconv.Itoa(a.ID), a.Name)
 	}
 	for _, p := range l.description.Parameters {
 		if strings.HasPrefix(p.Name, "btl_") {

@@ -32,7 +32,7 @@ const mostColumns = 18
 func (r reporter) mapOf(tilesOf func(report.Layout, collectives.Op) []tile) Table {
 	var names []string
 	var rows [][]tile
-	for _, op := range collectives.All() {
+	for _, op := range collectives.Every() {
 		for _, l := range r.Layouts {
 			if tiles := tilesOf(l, op); len(tiles) > 0 {
 				names, rows = append(names, fmt.Sprintf("%s %d×%d", op, l.Nodes(), l.PPN)), append(rows, tiles)

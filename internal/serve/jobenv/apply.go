@@ -50,6 +50,7 @@ func Disabled(env []string) []string { return environ.Set(Clean(env), DisableVar
 func Clean(env []string) []string {
 	for name, values := range undoRecord(env) {
 		if now, _ := environ.Lookup(env, name); now != values[0] {
+			env = withoutLastItem(env, name, values[0])
 			continue
 		}
 		env = environ.Unset(env, name)
@@ -63,7 +64,7 @@ func Clean(env []string) []string {
 // Tuned returns a clean environment with a tuning's variables applied.
 func Tuned(clean []string, id string, variables []tuning.Variable) []string {
 	env, undo := environ.Set(clean, TuningVariable, id), url.Values{}
-	for _, v := range variables {
+	for _, v := range joined(clean, variables) {
 		undo.Add(v.Name, v.Value)
 		if old, ok := environ.Lookup(clean, v.Name); ok {
 			undo.Add(v.Name, old)

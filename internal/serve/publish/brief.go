@@ -47,7 +47,7 @@ func (b Brief) read(path string) (index mpi.Index, ok bool) {
 	}
 	layout, err := b.Layout(index)
 	for i, entry := range index.Entries {
-		if err == nil && entry.Extent().Holds(layout) {
+		if err == nil && (entry.Chooser || entry.Extent().Holds(layout)) {
 			err = json.Unmarshal(levels[i], &index.Entries[i].Levels)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"switchpoint/collectives"
 	"switchpoint/internal/fit/choose"
 	"switchpoint/internal/mpi"
+	"switchpoint/internal/serve/chooser"
 	"switchpoint/internal/serve/jobenv"
 	"switchpoint/internal/tuning"
 )
@@ -25,6 +26,9 @@ type Library interface {
 // files is an index that serves this tuning alone.
 func Build(library Library, t tuning.Tuning, old mpi.Index, current []tuning.Result) (mpi.Index, []tuning.File) {
 	b := builder{library: library, tuning: t, verified: old.Digests()}
+	if c, ok := library.(chooser.Library); ok {
+		b.chooser = &c
+	}
 	own := mpi.Index{Format: mpi.IndexFormat, Partition: t.Partition, Library: library.Describe()}
 	index, changed := own, false
 	index.Entries = old.Entries
@@ -42,12 +46,12 @@ func Build(library Library, t tuning.Tuning, old mpi.Index, current []tuning.Res
 		index.Entries = append(slices.DeleteFunc(slices.Clone(index.Entries), func(e mpi.Entry) bool { return e.Extent() == entry.Extent() }), entry)
 		current = append(slices.DeleteFunc(slices.Clone(current), func(r tuning.Result) bool { return r.Layout == result.Layout }), result)
 	}
-	own.Entries = b.withMerged(own.Entries, fresh, "")
+	own.Entries = b.withChooser(b.withMerged(own.Entries, fresh, ""), fresh, "")
 	// What one night could not verify, a later one makes up.
 	if changed || slices.ContainsFunc(t.Results, func(r tuning.Result) bool { return len(r.Merges) > 0 }) {
-		index.Entries = b.withMerged(index.Entries, current, "-mixed")
+		index.Entries = b.withChooser(b.withMerged(index.Entries, current, "-mixed"), current, "-mixed")
 	}
-	if len(b.files) == 0 {
+	if len(b.files) == 0 && len(own.Entries) == 0 {
 		return index, nil
 	}
 	document, _ := json.Marshal(own) // it holds nothing that can fail
@@ -64,6 +68,8 @@ func OwnIndex(files []tuning.File) (index mpi.Index, err error) {
 
 type builder struct {
 	library Library
+	// chooser is the library, if the rules are for its table and not for files.
+	chooser *chooser.Library
 	tuning  tuning.Tuning
 	// verified name the merged choices that earlier sweeps verified.
 	verified []string
@@ -103,8 +109,17 @@ func (b *builder) level(folder string, safety collectives.Safety, choices choose
 }
 
 func (b *builder) portion(folder string, settings tuning.Settings, blocks []tuning.Block) mpi.Portion {
+	if b.chooser != nil {
+		return b.keep(folder, b.library.Deploy(settings, nil), blocks)
+	}
 	deployment := b.library.Deploy(settings, blocks)
-	for _, file := range append(deployment.Files, jobenv.Script(b.tuning.ID, deployment.Variables())) {
+	deployment.Files = append(deployment.Files, jobenv.Script(b.tuning.ID, deployment.Variables()))
+	return b.keep(folder, deployment, blocks)
+}
+
+// keep puts a deployment's files into a folder.
+func (b *builder) keep(folder string, deployment tuning.Deployment, blocks []tuning.Block) mpi.Portion {
+	for _, file := range deployment.Files {
 		b.files = append(b.files, tuning.File{Name: path.Join(folder, file.Name), Content: file.Content})
 	}
 	portion := mpi.Portion{Folder: folder, Groups: deployment.Groups}

@@ -37,6 +37,10 @@ func Deliver(source Source, index mpi.Index, entry mpi.Entry, portions ...mpi.Po
 			group.Variables = slices.Clone(group.Variables)
 			for i, variable := range group.Variables {
 				value, namesFile := strings.CutPrefix(variable.Value, tuning.Folder+"/")
+				if variable.Value == tuning.Folder {
+					// The group's files come before their folder.
+					group.Variables[i].Value = filepath.Dir(d.Files[len(d.Files)-1].Path)
+				}
 				if !namesFile {
 					continue
 				}

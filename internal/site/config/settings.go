@@ -37,6 +37,7 @@ type Settings struct {
 	AssumeFarCores  bool        `toml:"assume_far_cores"`
 	BuiltinKnobs    bool        `toml:"builtin_knobs"`
 	Knobs           []Knob      `toml:"knob"`
+	PerCall         bool        `toml:"per_call" json:",omitempty"`
 	Reach           Reach       `toml:"reach"`
 	Deny            Denials     `toml:"deny"`
 	Staging         bool        `toml:"staging"`

@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"switchpoint/internal/mpi/libraries"
+	"switchpoint/internal/serve/chooser"
 	"switchpoint/internal/site"
 	"switchpoint/internal/sweep"
 	"switchpoint/internal/sys/usage"
@@ -32,6 +33,8 @@ func (d Dispatcher) collect(ctx context.Context, publisher site.Publisher, recor
 		library, err := libraries.Open(found.Library)
 		if err != nil {
 			return tuning.Tuning{}, err
+		} else if found.Setup.Plan.PerCall {
+			library = chooser.In(string(d.Published), chooser.Library{Library: library, Binaries: found.Chooser})
 		}
 		t, err := publisher.Commit(ctx, result.Tuning, library, record.LibraryName, d.Config.Staging)
 		if err != nil {

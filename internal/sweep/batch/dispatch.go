@@ -26,8 +26,7 @@ type Dispatcher struct {
 	Unattended bool
 }
 
-func (d Dispatcher) partition() string          { return string(d.Config.Partition) }
-func (d Dispatcher) spool(library string) spool { return spool(d.Home.Spool(d.partition(), library)) }
+func (d Dispatcher) spool(library string) spool { return spool(d.Home.Spool(d.Partition(), library)) }
 
 // Sweep sweeps one of the partition's libraries, and publishes the result.
 func (d Dispatcher) Sweep(ctx context.Context, library string) (t tuning.Tuning, err error) {
@@ -45,7 +44,7 @@ func (d Dispatcher) Sweep(ctx context.Context, library string) (t tuning.Tuning,
 				d.Log.Warnf("sweep %s: %v", submitted.ID, err)
 			}
 		}
-		sweep := store.NewSweep(d.partition(), store.Queued)
+		sweep := store.NewSweep(d.Partition(), store.Queued)
 		sweep.LibraryName = library
 		if d.Unattended {
 			if sweep, o.Baseline, err = d.economise(ctx, publisher.History, sweep); err != nil {

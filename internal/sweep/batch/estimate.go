@@ -71,7 +71,7 @@ func (d Dispatcher) Estimate(ctx context.Context, libraries []string) (Estimate,
 	e.Notes = append(e.Notes, e.Demand.Notes(d.Config.Settings, 0)...)
 	d.Config.Budget = config.Duration(e.budget)
 	for _, library := range libraries {
-		index, _ := publish.IndexNamed(d.Published, d.partition(), library) // without one, nothing is served yet
+		index, _ := publish.IndexNamed(d.Published, d.Partition(), library) // without one, nothing is served yet
 		forecast, err := d.Foresee(ctx, e.Demand, index)
 		if err != nil {
 			return e, err
@@ -87,16 +87,16 @@ func (d Dispatcher) estimate(ctx context.Context, s config.Settings, libraries [
 	}
 	var partition cluster.Partition
 	if err = d.Insist(ctx, func() error {
-		partition, err = d.Scheduler().Partition(ctx, d.partition())
+		partition, err = d.Scheduler().Partition(ctx, string(d.Config.Partition))
 		return retry.ToolFailure(err)
 	}); err != nil {
 		return e, err
 	}
 	shape := partition.Shape
 	if shape.Nodes = demand.NodesToSweep(shape, s); shape.Nodes > partition.Nodes {
-		return e, usage.Mark(fmt.Errorf("those ranks need %d nodes, and a job on %q can get %d: lower --ranks or raise --ppn", shape.Nodes, d.partition(), partition.Nodes))
+		return e, usage.Mark(fmt.Errorf("those ranks need %d nodes, and a job on %q can get %d: lower --ranks or raise --ppn", shape.Nodes, d.Partition(), partition.Nodes))
 	}
-	e = Estimate{Partition: d.partition(), Libraries: libraries, Nodes: shape.Nodes, Cores: shape.Cores, Notes: []string{}, budget: time.Duration(s.Budget)}
+	e = Estimate{Partition: d.Partition(), Libraries: libraries, Nodes: shape.Nodes, Cores: shape.Cores, Notes: []string{}, budget: time.Duration(s.Budget)}
 	e.partition = partition.Shape
 	if e.Layouts, err = shape.Layouts(s.Ranks, s.PPN); err != nil {
 		return e, usage.Mark(err)

@@ -26,7 +26,7 @@ func (d Dispatcher) settingsDigest(name string) string {
 func filesDigest(library mpi.Description) string { return digest.Of(library.Stamps()) }
 
 func (d Dispatcher) filter(library string) store.Filter {
-	return store.Filter{Partition: d.partition(), LibraryName: &library, Origin: store.OnlyMeasured}
+	return store.Filter{Partition: d.Partition(), LibraryName: &library, Origin: store.OnlyMeasured}
 }
 
 func withdrew(sweep store.Sweep) bool {

@@ -8,6 +8,7 @@ import (
 
 	"switchpoint/collectives"
 	"switchpoint/internal/mpi"
+	"switchpoint/internal/serve/chooser"
 	"switchpoint/internal/serve/publish"
 	"switchpoint/internal/site"
 	"switchpoint/internal/site/config"
@@ -63,6 +64,8 @@ type findings struct {
 	Setup   sweep.Setup
 	Library mpi.Description
 	Nodes   []store.Node
+	// Chooser was built on the job's nodes, if the sweep is per call.
+	Chooser chooser.Binaries `json:",omitzero"`
 }
 
 func (f findings) baseline() baseline { return baseline{f.Library.ID, f.Nodes[0].Processor} }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sirupsen/logrus"
 
+	"switchpoint/internal/serve/chooser"
 	"switchpoint/internal/site/config"
 	"switchpoint/internal/sweep"
 	"switchpoint/internal/sys/jsonfile"
@@ -47,7 +48,7 @@ func (s spool) measure(ctx context.Context, job sweep.Job, o order) (tuning.Tuni
 	if err != nil {
 		return tuning.Tuning{}, err
 	}
-	current, err := served(o, p.Machine.Library.Describe().ID)
+	current, err := served(o, job.Partition(), p.Machine.Library.Describe().ID)
 	if err != nil {
 		return tuning.Tuning{}, err
 	}
@@ -55,7 +56,10 @@ func (s spool) measure(ctx context.Context, job sweep.Job, o order) (tuning.Tuni
 		o.Demand = job.Keep(ctx, job.Learn(ctx, &p))
 	}
 	job.Aim(&p, o.Demand)
-	found := findings{p.Setup, p.Machine.Library.Describe(), p.Nodes}
+	found := findings{Setup: p.Setup, Library: p.Machine.Library.Describe(), Nodes: p.Nodes}
+	if library, ok := p.Machine.Library.(chooser.Library); ok {
+		found.Chooser = library.Binaries
+	}
 	forecast, err := tuner.Sweep{Plan: p.Plan, Current: current.Results}.Forecast(ctx)
 	if err != nil {
 		return tuning.Tuning{}, err
@@ -80,11 +84,11 @@ func (s spool) measure(ctx context.Context, job sweep.Job, o order) (tuning.Tuni
 }
 
 // served returns the results that jobs get for a library now.
-func served(o order, library string) (sweep.Current, error) {
+func served(o order, partition, library string) (sweep.Current, error) {
 	if _, err := os.Stat(string(o.Published)); err != nil {
 		return sweep.Current{}, fmt.Errorf("the compute nodes cannot see the published directory (%w): put publish_dir on a shared file system", err)
 	}
-	return sweep.Served(o.Published, string(o.Partition), library)
+	return sweep.Served(o.Published, partition, library)
 }
 
 // recheckable returns the layouts with a current result that the hosts can hold.

@@ -32,6 +32,7 @@ func (j Job) Collectives(ctx context.Context, scope tuning.Scope) (tuning.Compar
 		return c, err
 	}
 	j.Config.Mpirun, j.Config.Ranks, j.Config.PPN = j.Request.Launcher, config.Counts{c.Ranks}, config.Counts{c.PPN}
+	j.Config.PerCall = false // the sides bring their own settings
 	err = j.Visit(ctx, func(p sweep.Prepared) error {
 		baseline, tuned := *p.Machine, *p.Machine
 		baseline.Env, tuned.Env = sides[0].env, sides[1].env

@@ -80,13 +80,13 @@ func (j Job) begin() (c tuning.Comparison, sides [2]side, err error) {
 func (j Job) names() [2]string { return [2]string{j.Baseline, j.Tuned} }
 
 // requestFor returns a side's request, and its index. The current baseline is
-// the general tuning, even beside an application's own.
+// the general tuning's files, even beside an application's own or the chooser.
 func (j Job) requestFor(side int) (serve.Request, mpi.Index, error) {
 	request, name := j.Request, j.names()[side]
 	if name != Current && name != tuning.Default {
 		request.Tuning = name
 	} else if side == 0 {
-		request.App = ""
+		request.App, request.PerCall = "", false
 	}
 	request, _ = request.Resolved()
 	index, err := request.Index()

@@ -1,0 +1,261 @@
+package e2e_test
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"switchpoint/bench"
+	"switchpoint/collectives"
+	"switchpoint/internal/mpi/libraries"
+	"switchpoint/internal/serve/chooser"
+	"switchpoint/internal/serve/jobenv"
+	"switchpoint/internal/sys/cc"
+	"switchpoint/internal/testbed"
+	"switchpoint/internal/tuning"
+	"switchpoint/tuner"
+)
+
+// eachChoosing runs a test as a user of the chooser, under each library.
+func eachChoosing(t *testing.T, test func(*user)) {
+	as := func(t *testing.T, library testbed.Library) *user {
+		u := newUser(t, library)
+		u.partition = tuning.ForCalls(u.partition)
+		return u
+	}
+	if !testbed.Intel() {
+		testbed.EachLibrary(t, func(t *testing.T, library testbed.Library) { test(as(t, library)) })
+	}
+	testbed.EachOfMPICHsFamily(t, func(t *testing.T, library testbed.Library) { test(as(t, library).yielding()) })
+}
+
+func rankCounts() []int {
+	if testbed.Full() || testbed.Intel() {
+		return []int{2, 3, 4, 5, 6}
+	}
+	return []int{3}
+}
+
+func TestEveryCandidateOfTheChooserKeepsItsLevelsPromise(t *testing.T) {
+	if !testbed.Intel() {
+		testbed.NeedFull(t)
+	}
+	eachChoosing(t, func(u *user) {
+		machine := u.machine()
+		for _, ranks := range rankCounts() {
+			layout := tuning.Packed(ranks, ranks)
+			var trials []bench.Trial
+			for _, op := range collectives.Every() {
+				for _, offer := range machine.Library.Offers(op, layout) {
+					level := offer.Safety
+					if level == collectives.Reproducible {
+						level = collectives.Strict
+					}
+					for _, bytes := range []int{max(offer.MinBytes, 8), max(offer.MinBytes, largeBytes)} {
+						for _, check := range bench.Checks(op, bytes, level) {
+							// The chooser passes these on, and Open MPI's default overruns on them below 4 ranks.
+							overruns := op == collectives.Allreduce && check.Quirks&bench.LeadingGap != 0 && ranks < 4
+							if !overruns && !machine.Library.Mishandles(check, ranks) {
+								check.Candidate, check.Limit = offer.Candidate, 20*time.Second
+								trials = append(trials, check)
+							}
+						}
+					}
+				}
+			}
+			for len(trials) > 0 {
+				launch, err := machine.Launch(u.Context(), tuner.Request{Phase: tuner.Race, Layout: layout, Trials: trials, StopAfter: time.Hour})
+				if err != nil || len(launch.Samples) == 0 {
+					u.Fatalf("%v\n%s", err, launch.Messages)
+				}
+				for i, trial := range trials[:min(len(launch.Samples)+1, len(trials))] {
+					if i == len(launch.Samples) || launch.Samples[i].Wrong {
+						u.Errorf("%d ranks: %s of %d with %s failed under %s", ranks, trial.Op, trial.Bytes, trial.Quirks, trial.Candidate)
+					}
+				}
+				trials = trials[min(len(launch.Samples)+1, len(trials)):]
+			}
+		}
+	})
+}
+
+// sanitized returns the user's library under a chooser that checks its own memory and arithmetic, and its compiler.
+func (u *user) sanitized() (chooser.Library, cc.Compiler) {
+	u.Helper()
+	tools, _ := libraries.FindTools(u.library.Mpirun, "", u.env)
+	library, compiler, err := libraries.Prepare(u.Context(), tools)
+	if err != nil {
+		u.Fatal(err)
+	}
+	compiler.Flags = append(compiler.Flags, "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
+	binaries, err := chooser.Build(u.Context(), compiler, library.Describe(), cache)
+	if err != nil {
+		u.Fatal(err)
+	}
+	// MPICH reads past the end of its own address while it starts.
+	suppressions := filepath.Join(cache, "suppressions")
+	if err := os.WriteFile(suppressions, []byte("interceptor_via_fun:MPII_Init_thread\n"), 0o644); err != nil {
+		u.Fatal(err)
+	}
+	u.env = append(u.env, "ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0:suppressions="+suppressions)
+	return chooser.Library{Library: library, Binaries: binaries}, compiler
+}
+
+func (u *user) compile(compiler cc.Compiler, source string) string {
+	u.Helper()
+	path, err := compiler.Build(u.Context(), cache, "program", []cc.File{{Name: source, Text: u.shipped("e2e/testdata/" + source)}}, "-lm")
+	if err != nil {
+		u.Fatal(err)
+	}
+	return path
+}
+
+// under returns a user whose jobs choose by a table from their first call, and report.
+func (u user) under(library chooser.Library, table chooser.Table) *user {
+	u.Helper()
+	folder, err := os.MkdirTemp(cache, "table")
+	deployment := library.DeployTable(table)
+	for _, file := range append(deployment.Files, tuning.File{Name: "table", Content: library.Text(table, 0)}) {
+		if err == nil {
+			err = os.WriteFile(filepath.Join(folder, file.Name), []byte(file.Content), 0o644)
+		}
+	}
+	if err != nil {
+		u.Fatal(err)
+	}
+	u.env = append(jobenv.Tuned(u.env, "forced", deployment.In(folder).Variables()), chooser.ReportVariable+"=1")
+	return &u
+}
+
+// patchwork gives each strict candidate some narrow ranges of sizes, on up to some ranks. Threads can have only compositions.
+func patchwork(library chooser.Library, most tuning.Layout, turn int, isThreaded bool) (table chooser.Table) {
+	const ranges, perOctave = 80, 4
+	edge := func(i int) int { return int(math.Ceil(math.Exp2(float64(i) / perOctave))) }
+	for ranks := 2; ranks <= most.Ranks; ranks++ {
+		block := tuning.Block{Ranks: ranks, PPN: most.PPN}
+		for _, op := range collectives.Every() {
+			offers := slices.DeleteFunc(library.Offers(op, block.Layout()), func(o collectives.Offer) bool {
+				return o.Safety == collectives.Fast || isThreaded && !strings.HasPrefix(o.Algorithm, "as_")
+			})
+			for i := range ranges {
+				fitting := slices.DeleteFunc(slices.Clone(offers), func(o collectives.Offer) bool { return o.MinBytes > edge(i) })
+				if len(fitting) > 0 && edge(i) < edge(i+1) {
+					block.Rules = append(block.Rules, collectives.Rule{Op: op, FromBytes: edge(i), ToBytes: edge(i+1) - 1, Candidate: fitting[(i+turn)%len(fitting)].Candidate})
+				}
+			}
+		}
+		table = table.With(tuning.Extent{}, block)
+	}
+	return table
+}
+
+// A summaryRow is what the chooser says of some calls.
+type summaryRow struct {
+	op           collectives.Op
+	ranks, calls int
+	choice       string
+}
+
+var summaryLine = regexp.MustCompile(`(?m)^switchpoint: ([a-z_]+) +(\d+) +\S+ +\S+ +(\d+)  (.*)$`)
+
+func summaryOf(p *process) (rows []summaryRow) {
+	for _, match := range summaryLine.FindAllStringSubmatch(p.stderr.String(), -1) {
+		ranks, _ := strconv.Atoi(match[2])
+		calls, _ := strconv.Atoi(match[3])
+		rows = append(rows, summaryRow{collectives.Op(match[1]), ranks, calls, match[4]})
+	}
+	return rows
+}
+
+func (u *user) launcher(ranks int) []string {
+	if banner := testbed.Run(u.T, u.env, u.library.Mpirun, "--version"); strings.Contains(banner, "Open") {
+		return []string{u.library.Mpirun, "--oversubscribe", "--bind-to", "none", "--mca", "mpi_yield_when_idle", "1", "-n", strconv.Itoa(ranks)}
+	}
+	return []string{u.library.Mpirun, "-n", strconv.Itoa(ranks)}
+}
+
+// compareRandomCalls returns what was chosen.
+func (u *user) compareRandomCalls(library chooser.Library, launcher []string, program string, layout tuning.Layout, seed, threads int) (chosen []summaryRow) {
+	u.Helper()
+	calls := 1200 / threads
+	command := func(style string) []string {
+		return slices.Concat(launcher, []string{program, strconv.Itoa(seed), strconv.Itoa(calls), style, strconv.Itoa(threads)})
+	}
+	want := strings.Split(u.expect(0, u.command(command("plain")...)), "\n")
+	p := u.under(library, patchwork(library, layout, seed, threads > 1)).command(command("odd")...)
+	got := strings.Split(u.expect(0, p), "\n")
+	if len(got) != len(want) || len(want) < calls*threads {
+		u.Fatalf("%d lines, and %d without the chooser", len(got), len(want))
+	}
+	for i := range want {
+		if got[i] != want[i] {
+			u.Errorf("%s, seed %d: %q, and %q without the chooser", layout, seed, got[i], want[i])
+		}
+	}
+	return slices.DeleteFunc(summaryOf(p), func(row summaryRow) bool { return strings.HasPrefix(row.choice, "default") })
+}
+
+func TestRandomCallsGiveWhatTheyDoWithoutTheChooser(t *testing.T) {
+	eachChoosing(t, func(u *user) {
+		library, compiler := u.sanitized()
+		program := u.compile(compiler, "random_calls.c")
+		for _, ranks := range rankCounts() {
+			layout := tuning.Packed(ranks, ranks)
+			chosen := u.compareRandomCalls(library, u.launcher(ranks), program, layout, ranks, 1)
+			for _, op := range collectives.Every() {
+				if len(library.Offers(op, layout)) > 0 && !slices.ContainsFunc(chosen, func(row summaryRow) bool { return row.op == op }) {
+					u.Errorf("%d ranks: no %s was chosen", ranks, op)
+				}
+			}
+		}
+		if chosen := u.compareRandomCalls(library, u.launcher(3), program, tuning.Packed(3, 3), 7, 2); len(chosen) < 20 {
+			u.Errorf("under threads only these were chosen: %v", chosen)
+		}
+	})
+}
+
+func TestRandomCallsOnUnevenNodes(t *testing.T) {
+	testbed.NeedFull(t)
+	testbed.EachLibrary(t, func(t *testing.T, mpi testbed.Library) {
+		u := newUser(t, mpi)
+		library, compiler := u.sanitized()
+		program, hostfile := u.compile(compiler, "random_calls.c"), u.onHosts(3, "none")
+		launcher := append(u.launcher(5), "--hostfile", hostfile, "--map-by", "ppr:2:node", "-x", "ASAN_OPTIONS")
+		chosen := u.compareRandomCalls(library, launcher, program, tuning.Packed(5, 2), 1, 1)
+		for _, op := range []collectives.Op{collectives.Allgather, collectives.Allreduce, collectives.Bcast, collectives.Reduce} {
+			if !slices.ContainsFunc(chosen, func(row summaryRow) bool { return row.op == op && strings.HasPrefix(row.choice, "as_nodes") }) {
+				t.Errorf("no %s ran by nodes", op)
+			}
+		}
+	})
+}
+
+func TestTheChooserAtTheExtremes(t *testing.T) {
+	communicators := 3000
+	if testbed.Full() {
+		communicators = 100_000
+	}
+	eachChoosing(t, func(u *user) {
+		library := u.machine().Library.(chooser.Library)
+		library = chooser.In("", library).(chooser.Library)
+		table := chooser.Table{}.With(tuning.Extent{}, tuning.Block{Ranks: 2, Rules: collectives.Rules{
+			everywhere(collectives.Allreduce, collectives.Candidate{Algorithm: "as_ring"}),
+			everywhere(collectives.Alltoallv, collectives.Candidate{Algorithm: "as_pairwise", SegmentBytes: 32 << 10}),
+			everywhere(collectives.Bcast, collectives.Candidate{Algorithm: "as_chain"}),
+		}})
+		p := u.under(library, table).command(u.library.Mpirun, "-n", "2", u.buildWithSymbols(u.machine(), "extremes.c"), fmt.Sprint(communicators))
+		u.expect(0, p)
+		rows := summaryOf(p)
+		if !slices.ContainsFunc(rows, func(row summaryRow) bool { return row.choice == "as_ring" && row.calls > 2*communicators }) ||
+			!slices.ContainsFunc(rows, func(row summaryRow) bool { return strings.Contains(row.choice, "too many") }) {
+			u.Error(&p.stderr)
+		}
+	})
+}
