@@ -32,6 +32,8 @@ var parts = []part{
 	{"shm", sharedMemory},
 	{"net", network},
 	{"knobs", knobs},
+	{"percall", perCall},
+	{"chooser", chooserCosts},
 	{"coverage", sixMinutes},
 	{"leftout", leftOutOnHosts},
 	{"served", leftOutOnClusters},

@@ -17,7 +17,7 @@ func installed(library, launcher string) string {
 
 func mpichFamily(ctx context.Context, b bed) (err error) {
 	for _, b.mpirun = range []string{"mpirun.mpich", installed("mpich5", "mpirun"), installed("mvapich", "mpirun")} {
-		err = errors.Join(err, b.onTwoCores(ctx, 1.1, 1))
+		err = errors.Join(err, b.onTwoCores(ctx, time.Minute, 1.1, 1))
 	}
 	return err
 }
@@ -28,7 +28,8 @@ func intelMPI(ctx context.Context, b bed) error {
 		fmt.Println("Intel MPI\n  NOT MEASURED: 'make tools-intel' installs it, under its own licence")
 		return nil
 	}
-	return b.onTwoCores(ctx, 1.1, 1)
+	// Its launches are slow, and each preset needs its own. A minute does not get to the end.
+	return b.onTwoCores(ctx, 3*time.Minute, 1.1, 1)
 }
 
 func han(ctx context.Context, b bed) error {

@@ -16,11 +16,11 @@ import (
 )
 
 func sharedMemory(ctx context.Context, b bed) error {
-	return b.onTwoCores(ctx, 1.25, 1.05, newSide("a fixed 16 KiB limit", "export OMPI_MCA_btl_vader_eager_limit=16384"))
+	return b.onTwoCores(ctx, time.Minute, 1.25, 1.05, newSide("a fixed 16 KiB limit", "export OMPI_MCA_btl_vader_eager_limit=16384"))
 }
 
 // onTwoCores sweeps shared memory, and judges the result beside some rivals.
-func (b bed) onTwoCores(ctx context.Context, nearTarget, farTarget float64, rivals ...*side) error {
+func (b bed) onTwoCores(ctx context.Context, budget time.Duration, nearTarget, farTarget float64, rivals ...*side) error {
 	const (
 		ops   = "allgather,allreduce,alltoall,bcast,gather,reduce,reduce_scatter,scatter"
 		sizes = "24,200,2000,6000,12000,24000,200000,1000000"
@@ -29,7 +29,7 @@ func (b bed) onTwoCores(ctx context.Context, nearTarget, farTarget float64, riva
 		wanted, fewest, patience = 15, 5, 90 * time.Second
 	)
 	fmt.Println("Shared memory, 2 ranks, 8 collectives:", b.mpirun)
-	if _, err := b.sweep(ctx, time.Minute, "--ranks", "2", "--collectives", ops); err != nil {
+	if _, err := b.sweep(ctx, budget, "--ranks", "2", "--collectives", ops); err != nil {
 		return err
 	}
 	if err := b.logGPError(ctx, cluster.Local()); err != nil {
@@ -102,10 +102,15 @@ func (b bed) judgeNetwork(ctx context.Context, hostfile string, sides ...*side) 
 }
 
 func (b bed) judgeOps(ctx context.Context, hostfile, ops string, sides ...*side) ([]comparison, error) {
+	return b.judgeOn(ctx, hostfile, 4, []string{"5", ops, networkSizes}, sides...)
+}
+
+// judgeOn gives the judge some arguments, and a rank on each of some hosts.
+func (b bed) judgeOn(ctx context.Context, hostfile string, ranks int, args []string, sides ...*side) ([]comparison, error) {
 	judge, err := b.build(ctx, "judge")
 	base := newSide("default", "")
 	for round := 0; round < networkRounds && err == nil; round++ {
-		err = b.round(ctx, append(sides, base), "mpirun", "--hostfile", hostfile, "--map-by", "node", "-n", "4", judge, "5", ops, networkSizes)
+		err = b.round(ctx, append(sides, base), append([]string{"mpirun", "--hostfile", hostfile, "--map-by", "node", "-n", fmt.Sprint(ranks), judge}, args...)...)
 	}
 	if err != nil {
 		return nil, err

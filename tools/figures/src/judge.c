@@ -1,4 +1,4 @@
-/* usage: judge CALLS OP,OP,... BYTES,BYTES,...
+/* usage: judge CALLS OP,OP,... BYTES,BYTES,... [halves]
  *
  * A plain timing program that shares nothing with the tuner's benchmark. For
  * each cell it prints the interquartile mean of the slowest rank's time in
@@ -9,12 +9,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int rank, ranks, *counts;
+static int rank, ranks, *counts, *places;
+static MPI_Comm all; /* the world, or this rank's half of it */
 static double *in, *out;
 static atomic_int *word; /* shared by two ranks that are alone on one host */
 
 static void call(const char *op, int n) {
-  MPI_Comm all = MPI_COMM_WORLD;
+  MPI_Request request = MPI_REQUEST_NULL;
   MPI_Datatype type = MPI_DOUBLE;
   if (!strcmp(op, "allgather"))
     MPI_Allgather(in, n, type, out, n, type, all);
@@ -32,8 +33,20 @@ static void call(const char *op, int n) {
     MPI_Reduce_scatter(in, out, counts, type, MPI_SUM, all);
   else if (!strcmp(op, "scatter"))
     MPI_Scatter(in, n, type, out, n, type, 0, all);
+  else if (!strcmp(op, "allgatherv"))
+    MPI_Allgatherv(in, n, type, out, counts, places, type, all);
+  else if (!strcmp(op, "alltoallv"))
+    MPI_Alltoallv(in, counts, places, type, out, counts, places, type, all);
+  else if (!strcmp(op, "reduce_scatter_block"))
+    MPI_Reduce_scatter_block(in, out, n, type, MPI_SUM, all);
+  else if (!strcmp(op, "iallreduce"))
+    MPI_Iallreduce(in, out, n, type, MPI_SUM, all, &request);
+  else if (!strcmp(op, "ibcast"))
+    MPI_Ibcast(in, n, type, 0, all, &request);
   else
     MPI_Abort(all, 2);
+  if (request != MPI_REQUEST_NULL)
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
 /* Not MPI_Barrier, which a tuning may change. */
@@ -76,8 +89,10 @@ static double time_cell(const char *op, int n, int calls) {
   out = malloc(sizeof *out * n * ranks);
   for (int i = 0; i < n * ranks; i++)
     in[i] = out[i] = i;
-  for (int i = 0; i < ranks; i++)
+  for (int i = 0; i < ranks; i++) {
     counts[i] = n;
+    places[i] = i * n;
+  }
   for (int i = -(calls / 4); i < calls; i++) {
     line_up();
     double start = MPI_Wtime();
@@ -97,8 +112,12 @@ int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  if (argc != 4)
+  if (argc < 4)
     MPI_Abort(MPI_COMM_WORLD, 2);
+  all = MPI_COMM_WORLD;
+  if (argc > 4)
+    MPI_Comm_split(MPI_COMM_WORLD, rank < ranks / 2, rank, &all);
+  places = malloc(sizeof *places * ranks);
   counts = malloc(sizeof *counts * ranks);
   MPI_Win window = MPI_WIN_NULL;
   MPI_Comm host;
