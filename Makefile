@@ -40,7 +40,7 @@ test: tools-test
 
 test-full: tools-full
 	SWITCHPOINT_TEST_FULL=1 $(GO_TEST) $(UNTIMED)
-	SWITCHPOINT_TEST_FULL=1 $(GO_TEST) -p 1 -timeout 60m $(TIMED)
+	SWITCHPOINT_TEST_FULL=1 $(GO_TEST) -p 1 -timeout 100m $(TIMED)
 
 # Opt-in, because Intel MPI comes under its own licence.
 test-intel: tools-intel

@@ -13,7 +13,7 @@ import (
 func TestSumsAreCheckedExactlyAtAnyRankCount(t *testing.T) {
 	env, program := testbed.Env(t), filepath.Join(t.TempDir(), "sums")
 	testbed.Run(t, env, testbed.OpenMPI4(t).Mpicc, "-O2", "-Wall", "-Wextra", "-Werror", "-o", program,
-		"testdata/sums.c", "src/sync.c", "src/timing.c", "src/trends.c", "src/variants.c", "-lm")
+		"testdata/sums.c", "src/sync.c", "src/timing.c", "src/trends.c", "src/variants.c", "src/workloads.c", "-lm")
 	var want string
 	for _, op := range []string{"allreduce", "reduce_scatter"} {
 		for _, line := range []string{"forwards right", "backwards right", "scattered right", "dropped wrong", "doubled wrong", "shifted wrong"} {

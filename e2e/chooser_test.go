@@ -23,7 +23,7 @@ import (
 	"switchpoint/tuner"
 )
 
-// eachChoosing runs a test as a user of the chooser, under each library.
+// eachChoosing runs a test as a user of the chooser, under Open MPI 4.1, and in a full run under each library.
 func eachChoosing(t *testing.T, test func(*user)) {
 	as := func(t *testing.T, library testbed.Library) *user {
 		u := newUser(t, library)
@@ -33,7 +33,9 @@ func eachChoosing(t *testing.T, test func(*user)) {
 	if !testbed.Intel() {
 		testbed.EachLibrary(t, func(t *testing.T, library testbed.Library) { test(as(t, library)) })
 	}
-	testbed.EachOfMPICHsFamily(t, func(t *testing.T, library testbed.Library) { test(as(t, library).yielding()) })
+	if testbed.Full() || testbed.Intel() {
+		testbed.EachOfMPICHsFamily(t, func(t *testing.T, library testbed.Library) { test(as(t, library).yielding()) })
+	}
 }
 
 func rankCounts() []int {
@@ -86,14 +88,20 @@ func TestEveryCandidateOfTheChooserKeepsItsLevelsPromise(t *testing.T) {
 	})
 }
 
-// sanitized returns the user's library under a chooser that checks its own memory and arithmetic, and its compiler.
-func (u *user) sanitized() (chooser.Library, cc.Compiler) {
+func (u *user) prepare() (libraries.Library, cc.Compiler) {
 	u.Helper()
 	tools, _ := libraries.FindTools(u.library.Mpirun, "", u.env)
 	library, compiler, err := libraries.Prepare(u.Context(), tools)
 	if err != nil {
 		u.Fatal(err)
 	}
+	return library, compiler
+}
+
+// sanitised returns the user's library under a chooser that checks its own memory and arithmetic, and its compiler.
+func (u *user) sanitised() (chooser.Library, cc.Compiler) {
+	u.Helper()
+	library, compiler := u.prepare()
 	compiler.Flags = append(compiler.Flags, "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 	binaries, err := chooser.Build(u.Context(), compiler, library.Describe(), cache)
 	if err != nil {
@@ -185,12 +193,15 @@ func (u *user) launcher(ranks int) []string {
 func (u *user) compareRandomCalls(library chooser.Library, launcher []string, program string, layout tuning.Layout, seed, threads int) (chosen []summaryRow) {
 	u.Helper()
 	calls := 1200 / threads
-	command := func(style string) []string {
-		return slices.Concat(launcher, []string{program, strconv.Itoa(seed), strconv.Itoa(calls), style, strconv.Itoa(threads)})
+	run := func(u *user, style string) (*process, []string) {
+		file := filepath.Join(u.TempDir(), "digests")
+		p := u.command(slices.Concat(launcher, []string{program, strconv.Itoa(seed), strconv.Itoa(calls), style, strconv.Itoa(threads), file})...)
+		u.expect(0, p)
+		text, _ := os.ReadFile(file) // the count of lines tells
+		return p, strings.Split(string(text), "\n")
 	}
-	want := strings.Split(u.expect(0, u.command(command("plain")...)), "\n")
-	p := u.under(library, patchwork(library, layout, seed, threads > 1)).command(command("odd")...)
-	got := strings.Split(u.expect(0, p), "\n")
+	_, want := run(u, "plain")
+	p, got := run(u.under(library, patchwork(library, layout, seed, threads > 1)), "odd")
 	if len(got) != len(want) || len(want) < calls*threads {
 		u.Fatalf("%d lines, and %d without the chooser", len(got), len(want))
 	}
@@ -204,7 +215,7 @@ func (u *user) compareRandomCalls(library chooser.Library, launcher []string, pr
 
 func TestRandomCallsGiveWhatTheyDoWithoutTheChooser(t *testing.T) {
 	eachChoosing(t, func(u *user) {
-		library, compiler := u.sanitized()
+		library, compiler := u.sanitised()
 		program := u.compile(compiler, "random_calls.c")
 		for _, ranks := range rankCounts() {
 			layout := tuning.Packed(ranks, ranks)
@@ -225,7 +236,7 @@ func TestRandomCallsOnUnevenNodes(t *testing.T) {
 	testbed.NeedFull(t)
 	testbed.EachLibrary(t, func(t *testing.T, mpi testbed.Library) {
 		u := newUser(t, mpi)
-		library, compiler := u.sanitized()
+		library, compiler := u.sanitised()
 		program, hostfile := u.compile(compiler, "random_calls.c"), u.onHosts(3, "none")
 		launcher := append(u.launcher(5), "--hostfile", hostfile, "--map-by", "ppr:2:node", "-x", "ASAN_OPTIONS")
 		chosen := u.compareRandomCalls(library, launcher, program, tuning.Packed(5, 2), 1, 1)
@@ -243,14 +254,18 @@ func TestTheChooserAtTheExtremes(t *testing.T) {
 		communicators = 100_000
 	}
 	eachChoosing(t, func(u *user) {
-		library := u.machine().Library.(chooser.Library)
-		library = chooser.In("", library).(chooser.Library)
+		base, compiler := u.prepare()
+		binaries, err := chooser.Build(u.Context(), compiler, base.Describe(), cache)
+		if err != nil {
+			u.Fatal(err)
+		}
+		library := chooser.Library{Library: base, Binaries: binaries}
 		table := chooser.Table{}.With(tuning.Extent{}, tuning.Block{Ranks: 2, Rules: collectives.Rules{
 			everywhere(collectives.Allreduce, collectives.Candidate{Algorithm: "as_ring"}),
 			everywhere(collectives.Alltoallv, collectives.Candidate{Algorithm: "as_pairwise", SegmentBytes: 32 << 10}),
 			everywhere(collectives.Bcast, collectives.Candidate{Algorithm: "as_chain"}),
 		}})
-		p := u.under(library, table).command(u.library.Mpirun, "-n", "2", u.buildWithSymbols(u.machine(), "extremes.c"), fmt.Sprint(communicators))
+		p := u.under(library, table).command(u.library.Mpirun, "-n", "2", u.compile(compiler, "extremes.c"), fmt.Sprint(communicators))
 		u.expect(0, p)
 		rows := summaryOf(p)
 		if !slices.ContainsFunc(rows, func(row summaryRow) bool { return row.choice == "as_ring" && row.calls > 2*communicators }) ||

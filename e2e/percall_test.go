@@ -28,7 +28,12 @@ func (u *user) choosingPairs() string {
 	}}}}
 	result.Scope = tuning.Scope{Collectives: collectives.All(), MinBytes: 8, MaxBytes: 1 << 20}
 	u.publish(result)
-	return u.buildWithSymbols(u.machine(), "calls.c")
+	return u.calls()
+}
+
+func (u *user) calls() string {
+	_, compiler := u.prepare()
+	return u.compile(compiler, "calls.c")
 }
 
 func (u *user) perCall(command ...string) *process {
@@ -119,7 +124,13 @@ func TestRanksThatLackPartOfTheChooserChooseNothing(t *testing.T) {
 		}
 		for change, why := range changes {
 			p := u.afterEnv("", u.library.Mpirun, "-n", "1", calls, "bcast:8000", ":", "-n", "1", "env", change, calls, "bcast:8000")
-			u.expectError(0, p, why)
+			// MPICH 5 and MVAPICH fail, at its end, a job in which a message was never received.
+			if err := p.Run(); err != nil && (change != "LD_PRELOAD=" || !strings.Contains(p.stderr.String(), "unmatched message")) {
+				u.Errorf("%s: %v", change, err)
+			}
+			if !strings.Contains(p.stderr.String(), why) {
+				u.Errorf("%s: %s", change, &p.stderr)
+			}
 			u.expectChoices(p, collectives.Bcast)
 		}
 		defer u.damage(tables[0], truncated)()
@@ -128,11 +139,16 @@ func TestRanksThatLackPartOfTheChooserChooseNothing(t *testing.T) {
 }
 
 func TestTheChooserLeavesAnotherLibraryAlone(t *testing.T) {
-	u, other := newUser(t, testbed.OpenMPI4(t)), newUser(t, testbed.MPICH5(t))
-	u.choosingPairs()
-	p := u.afterEnv("", other.library.Mpirun, "-n", "2", other.buildWithSymbols(other.machine(), "calls.c"), "bcast:8000", "allreduce:80")
-	if u.expect(0, p); p.stderr.String() != "" {
+	openMPI, mpich := newUser(t, testbed.OpenMPI4(t)), newUser(t, testbed.MPICH5(t))
+	openMPI.choosingPairs()
+	p := openMPI.afterEnv("", mpich.library.Mpirun, "-n", "2", mpich.choosingPairs(), "bcast:8000", "allreduce:80")
+	if openMPI.expect(0, p); p.stderr.String() != "" {
 		t.Error(&p.stderr)
+	}
+	// MPICH's chooser has functions that Open MPI 4 lacks.
+	_, compiler := openMPI.prepare()
+	if got := mpich.expect(0, mpich.afterEnv("", openMPI.library.Mpirun, "-n", "2", openMPI.compile(compiler, "probing.c"))); got != "0: 1 0\n" {
+		t.Error(got)
 	}
 }
 
@@ -161,7 +177,7 @@ func TestTheChooserSeesFortranAndWorksBesideTheProfiler(t *testing.T) {
 func TestAPerCallSweepAcrossHosts(t *testing.T) {
 	testbed.NeedFull(t)
 	u := newUser(t, testbed.OpenMPI4(t))
-	calls, hostfile := u.buildWithSymbols(u.machine(), "calls.c"), u.onHosts(4, "100mbit")
+	calls, hostfile := u.calls(), u.onHosts(4, "100mbit")
 	u.configure("builtin_knobs = false\nmax_eager = \"64KiB\"\n[[libraries]]\nname = \"ompi\"")
 	tuned := decode[tuning.Tuning](u, u.command(program, "sweep", "--per-call", "--hostfile", hostfile, "--ranks", "4", "--ppn", "1",
 		"--collectives", "bcast,allgatherv,ibcast", "--sizes", "32KiB:128KiB", "--budget", "60s", "--json"))

@@ -1,6 +1,6 @@
-/* usage: random_calls SEED CALLS plain|odd THREADS
+/* usage: random_calls SEED CALLS plain|odd THREADS FILE
  *
- * Makes random legal collective calls, and prints for each a digest of what all
+ * Makes random legal collective calls, and writes for each a digest of what all
  * ranks received. With "odd" each rank describes its buffers in a way of its own,
  * and gives nonsense for what MPI ignores. The data, and so the output, are the same. */
 #include <math.h>
@@ -129,7 +129,12 @@ static struct argument ignored(struct scene *s, void *address) {
 
 static void bcast(struct scene *s) {
   struct buffer b = make(s, s->n, s->me == s->root);
-  CALL(s, MPI_Bcast, MPI_Ibcast, ALL(used(&b, s->n)), s->root);
+#if MPI_VERSION >= 4
+  if (odd && draw(&s->own, 2))
+    CALL(s, MPI_Bcast_c, MPI_Ibcast_c, ALL(used(&b, s->n)), s->root);
+  else
+#endif
+    CALL(s, MPI_Bcast, MPI_Ibcast, ALL(used(&b, s->n)), s->root);
   finish(s, &b);
 }
 
@@ -174,20 +179,35 @@ static void lay_out(struct scene *s, const struct buffer *b, const int *ints, in
   }
 }
 
+#if MPI_VERSION >= 4
+static MPI_Count *widened(const int *list, MPI_Count *wide) {
+  for (int i = 0; i < MOST_RANKS; i++)
+    wide[i] = list[i];
+  return wide;
+}
+#define COUNTS(list) widened(list, (MPI_Count[MOST_RANKS]){0})
+#define PLACES(list) (MPI_Aint *)COUNTS(list)
+#endif
+
 static void allgatherv(struct scene *s) {
-  int ints[MOST_RANKS], counts[MOST_RANKS], places[MOST_RANKS];
+  int ints[MOST_RANKS], counts[MOST_RANKS] = {0}, places[MOST_RANKS] = {0};
   for (int i = 0; i < s->size; i++)
     ints[i] = uneven(s);
   struct buffer send = make(s, ints[s->me], true), receive = make(s, 2 * s->n * s->size, s->in_place);
   lay_out(s, &receive, ints, counts, places);
   struct argument in = s->in_place ? ignored(s, MPI_IN_PLACE) : used(&send, ints[s->me]);
-  MPI_Allgatherv(ALL(in), receive.address, counts, places, receive.type, s->comm);
+#if MPI_VERSION >= 4
+  if (odd && draw(&s->own, 2))
+    MPI_Allgatherv_c(ALL(in), receive.address, COUNTS(counts), PLACES(places), receive.type, s->comm);
+  else
+#endif
+    MPI_Allgatherv(ALL(in), receive.address, counts, places, receive.type, s->comm);
   finish(s, &send);
   finish(s, &receive);
 }
 
 static void alltoallv(struct scene *s) {
-  int sent[MOST_RANKS], received[MOST_RANKS], lists[4][MOST_RANKS];
+  int sent[MOST_RANKS], received[MOST_RANKS], lists[4][MOST_RANKS] = {{0}};
   for (int from = 0; from < s->size; from++)
     for (int to = 0; to < s->size; to++) {
       int ints = uneven(s);
@@ -199,7 +219,13 @@ static void alltoallv(struct scene *s) {
   struct buffer send = make(s, 2 * s->n * s->size, true), receive = make(s, 2 * s->n * s->size, false);
   lay_out(s, &send, sent, lists[0], lists[1]);
   lay_out(s, &receive, received, lists[2], lists[3]);
-  MPI_Alltoallv(send.address, lists[0], lists[1], send.type, receive.address, lists[2], lists[3], receive.type, s->comm);
+#if MPI_VERSION >= 4
+  if (odd && draw(&s->own, 2))
+    MPI_Alltoallv_c(send.address, COUNTS(lists[0]), PLACES(lists[1]), send.type, receive.address, COUNTS(lists[2]),
+                    PLACES(lists[3]), receive.type, s->comm);
+  else
+#endif
+    MPI_Alltoallv(send.address, lists[0], lists[1], send.type, receive.address, lists[2], lists[3], receive.type, s->comm);
   finish(s, &send);
   finish(s, &receive);
 }
@@ -232,8 +258,10 @@ static void reduce_as(struct scene *s, enum reduction kind) {
     send[i] = i % 4 == 3 ? 0 : (i * 7 + s->me * 13) % 251 | (i % 8 == 0);
   for (size_t i = 0; choices[c].is_real && i < sent / 8; i++)
     ((double *)send)[i] = (i * 7 + s->me * 13) % 1009;
-  /* MPICH 4.0 crashes on a reduce in place at another root. */
-  bool in_place = s->in_place && (kind != REDUCE || (s->me == s->root && s->root == 0));
+  bool in_place = s->in_place && (kind != REDUCE || s->me == s->root);
+#ifdef MPICH /* it crashes on these with no chooser */
+  in_place &= kind != UNEVEN_BLOCKS && (kind != REDUCE || s->root == 0);
+#endif
   void *in = in_place ? MPI_IN_PLACE : send;
   if (in_place)
     memcpy(receive, send, sent);
@@ -376,7 +404,7 @@ static void report(struct scene *s, int me, int size) {
 }
 
 int main(int argc, char **argv) {
-  if (argc != 5)
+  if (argc != 6)
     return 2;
   int threads = atoi(argv[4]), level, me, size;
   calls = atoi(argv[2]);
@@ -384,7 +412,11 @@ int main(int argc, char **argv) {
   MPI_Init_thread(&argc, &argv, threads > 1 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &level);
   MPI_Comm_rank(MPI_COMM_WORLD, &me);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
-  MPI_Op_create(compose, false, &composing);
+  char library[MPI_MAX_LIBRARY_VERSION_STRING];
+  MPI_Get_library_version(library, &level);
+  composing = MPI_BOR; /* MVAPICH crashes on some that do not commute, with no chooser */
+  if (strstr(library, "MVAPICH") == NULL)
+    MPI_Op_create(compose, false, &composing);
   MPI_Comm_create_keyval(count_copy, count_deletion, &key, NULL);
   struct scene scenes[MOST_THREADS];
   pthread_t ids[MOST_THREADS];
@@ -400,6 +432,8 @@ int main(int argc, char **argv) {
   play(&scenes[0]);
   for (int i = 1; i < threads; i++)
     pthread_join(ids[i], NULL);
+  if (me == 0 && freopen(argv[5], "w", stdout) == NULL)
+    MPI_Abort(MPI_COMM_WORLD, 1);
   for (int i = 0; i < threads; i++)
     report(&scenes[i], me, size);
   if (me == 0)

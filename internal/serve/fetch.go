@@ -142,12 +142,11 @@ func (r Request) Resolved() (resolved Request, isGeneral bool) {
 func (r Request) preferringCalls() Request {
 	own := r
 	own.Partition = tuning.ForCalls(r.Partition)
-	selected, err := own.selected()
-	if errors.Is(err, publish.ErrDamaged) {
-		return own
-	} else if err != nil || len(selected.Groups) == 0 && r.Tuning == "" {
+	switch selected, err := own.selected(); {
+	case errors.Is(err, publish.ErrDamaged):
+	case err != nil, len(selected.Groups) == 0 && r.Tuning == "":
 		return r
-	} else if selected.Answer.Basis == tuning.Partial {
+	case selected.Answer.Basis == tuning.Partial:
 		if files, err := r.selected(); err == nil && files.Answer.State == tuning.Tuned {
 			return r
 		}

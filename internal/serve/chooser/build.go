@@ -21,12 +21,8 @@ import (
 	"switchpoint/internal/sys/cc"
 )
 
-var (
-	//go:embed src
-	engineSources embed.FS
-	//go:embed shim/shim.c
-	shimSource string
-)
+//go:embed src shim
+var sources embed.FS
 
 // The files that a job is given.
 const (
@@ -51,15 +47,20 @@ func Build(ctx context.Context, compiler cc.Compiler, library mpi.Description, c
 	if err != nil {
 		return b, fmt.Errorf("the chooser needs a shared MPI library: %w", err)
 	}
-	files, err := cc.Read(engineSources, "src")
+	files, err := cc.Read(sources, "src")
 	if err != nil {
 		return b, err
 	}
 	if b.Engine, err = build(engineName, files); err != nil {
 		return b, err
 	}
+	if files, err = cc.Read(sources, "shim"); err != nil {
+		return b, err
+	}
 	defines := fmt.Sprintf("#define MPI_LIBRARY %q\n#define LARGE_COUNTS %t\n", object, bytes.Contains(b.Engine, []byte("chooser_Bcast_c")))
-	b.Shim, err = build(shimName, []cc.File{{Name: "shim.c", Text: defines + shimSource}}, "-Wl,--as-needed", "-ldl")
+	i := slices.IndexFunc(files, func(f cc.File) bool { return f.Name == "shim.c" })
+	files[i].Text = defines + files[i].Text
+	b.Shim, err = build(shimName, files, "-Wl,--as-needed", "-ldl")
 	if err == nil && linksMPI(b.Shim) {
 		err = fmt.Errorf("%s links MPI into everything, so the chooser would load it into every process: sweep without --per-call", compiler.Path)
 	}

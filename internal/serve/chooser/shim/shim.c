@@ -6,10 +6,11 @@
  * It takes the place of the PMPI_ functions. Fortran's bindings and profilers
  * end in those, so it sees all of their calls, and they see none of its own. */
 #define _GNU_SOURCE
+#include "shim.h"
+
 #include <dlfcn.h>
 #include <link.h>
 #include <stdbool.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,8 +37,7 @@ enum { PASS = -1, NO_LIBRARY = 1 };
 #define CALL(function, arity)                                                  \
   ((int (*)(EACH_##arity(PARAMETER)))(function))(EACH_##arity(ARGUMENT))
 
-/* MPI 4 gives each collective with data a second form, for large counts. A
- * program may look for those, and must not find ours where the library has none. */
+/* MPI 4 gives each collective with data a second form, for large counts. */
 #if LARGE_COUNTS
 #define BOTH(X, name, arity) X(name, arity) X(name##_c, arity)
 #else
@@ -73,7 +73,7 @@ static void *object_of(void *address) {
 }
 
 /* Python opens its MPI privately, and RTLD_NEXT does not find such a one. */
-static void *next_function(const char *name) {
+void *next_function(const char *name) {
   void *function = dlsym(RTLD_NEXT, name), *self = object_of(&engine);
   for (struct link_map *map = _r_debug.r_map; map && !function; map = map->l_next) {
     void *handle = dlopen(map->l_name, RTLD_LAZY | RTLD_NOLOAD);
@@ -160,7 +160,10 @@ EXPORTED bool switchpoint_force(const char *way) {
         return result;                                                         \
     }                                                                          \
     void *library = found(&to_##function)->library;                            \
-    return library != NULL ? CALL(library, arity) : NO_LIBRARY;                \
+    if (library != NULL)                                                       \
+      return CALL(library, arity);                                             \
+    return call_narrowed(to_##function.name,                                   \
+                         (intptr_t[MOST_ARGUMENTS]){EACH_##arity(ARGUMENT)});  \
   }                                                                            \
   EXPORT(function, arity)
 

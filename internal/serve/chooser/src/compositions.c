@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-/* MPICH 4.0 cannot reduce in place at every root, so the sum is made apart. */
 static void allreduce_as_reduce_bcast(struct flat *f) {
   size_t bytes = f->me == 0 ? f->count * f->width : 0;
   char *sum = f->send == f->receive ? scratch(f, bytes) : f->receive;
@@ -47,8 +46,8 @@ static void reduce_scatter_as_allreduce(struct flat *f) {
 }
 
 static void block_as_reduce_scatter(struct flat *f) {
-  char *own = scattered_sum(f);
-  copy(f->receive, (struct span){own, f->count * f->width});
+  deal(f);
+  check(f, PMPI_Reduce_scatter(f->send, f->receive, f->counts, f->type, f->reduction, f->comm));
 }
 
 static void bcast_as_scatter_allgather(struct flat *f) {

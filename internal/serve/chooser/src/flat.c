@@ -47,9 +47,6 @@ struct span part(const struct flat *f, char *buffer, int rank) {
   return (struct span){buffer + f->offsets[rank] * f->width, f->counts[rank] * f->width};
 }
 
-/* A reduction's send buffer, as the library takes it. */
-const void *input(const struct flat *f) { return f->send == f->receive ? MPI_IN_PLACE : f->send; }
-
 void copy(char *to, struct span from) {
   if (to != from.address && from.bytes > 0)
     memmove(to, from.address, from.bytes);
@@ -128,7 +125,7 @@ static void call_library(struct flat *f) {
   case ALLGATHERV:
     return check(f, PMPI_Allgatherv(f->send, n, type, f->receive, f->counts, f->offsets, type, f->comm));
   case ALLREDUCE:
-    return check(f, PMPI_Allreduce(input(f), f->receive, n, type, f->reduction, f->comm));
+    return check(f, PMPI_Allreduce(f->send == f->receive ? MPI_IN_PLACE : f->send, f->receive, n, type, f->reduction, f->comm));
   case ALLTOALL:
     return check(f, PMPI_Alltoall(f->send, n, type, f->receive, n, type, f->comm));
   case ALLTOALLV:
@@ -143,13 +140,13 @@ static void call_library(struct flat *f) {
   case GATHER:
     return check(f, PMPI_Gather(f->send, n, type, f->receive, n, type, f->root, f->comm));
   case REDUCE:
-    return check(f, PMPI_Reduce(input(f), f->receive, n, type, f->reduction, f->root, f->comm));
+    return check(f, PMPI_Reduce(f->send, f->receive, n, type, f->reduction, f->root, f->comm));
   case REDUCE_SCATTER:
-    return check(f, PMPI_Reduce_scatter(input(f), f->receive, f->counts, type, f->reduction, f->comm));
+    return check(f, PMPI_Reduce_scatter(f->send, f->receive, f->counts, type, f->reduction, f->comm));
   case REDUCE_SCATTER_BLOCK:
-    return check(f, PMPI_Reduce_scatter_block(input(f), f->receive, n, type, f->reduction, f->comm));
+    return check(f, PMPI_Reduce_scatter_block(f->send, f->receive, n, type, f->reduction, f->comm));
   case SCAN:
-    return check(f, PMPI_Scan(input(f), f->receive, n, type, f->reduction, f->comm));
+    return check(f, PMPI_Scan(f->send, f->receive, n, type, f->reduction, f->comm));
   case SCATTER:
     return check(f, PMPI_Scatter(f->send, n, type, f->receive, n, type, f->root, f->comm));
   default:
@@ -176,7 +173,12 @@ static void reduce(struct flat *f, const struct way *way) {
     take_counts(f, 1);
   f->receive = blocks(collectives[call->op].receives, f) > 0 ? (char *)call->receive.address : NULL;
   f->send = call->send.address == MPI_IN_PLACE ? f->receive : (char *)call->send.address;
+  /* Several of MPICH's algorithms copy between overlapping buffers in place. Only an allreduce's are well tried. */
+  char *result = f->receive;
+  if (f->send == result && call->op != ALLREDUCE)
+    f->receive = scratch(f, f->count * f->width);
   perform(f, way);
+  copy(result, (struct span){f->receive, f->count * f->width});
 }
 
 static void broadcast(struct flat *f, const struct way *way) {

@@ -14,7 +14,7 @@ struct run {
 };
 
 struct flat {
-  /* They are the same in a bcast, and in a reduction in place. */
+  /* They are the same in a bcast, and in an allreduce in place. */
   char *send, *receive;
   /* Elements in a block, and in the largest buffer. */
   int count, total;
@@ -42,7 +42,6 @@ char *scratch(const struct flat *f, size_t bytes);
 void free_scratch(struct run *run);
 void deal(struct flat *f);
 struct span part(const struct flat *f, char *buffer, int rank);
-const void *input(const struct flat *f);
 void copy(char *to, struct span from);
 char *readable(const struct flat *f, struct buffer b, bool must_copy);
 char *writable(const struct flat *f, struct buffer b);

@@ -112,7 +112,7 @@ void chain_bcast(struct flat *f) { relay(f, f->root, f->send); }
 
 static void sum_along(const struct flat *f, int first) {
   size_t bytes = f->count * f->width;
-  char *sum = relay(f, first, f->receive != NULL && f->receive != f->send ? f->receive : scratch(f, bytes));
+  char *sum = relay(f, first, f->receive != NULL ? f->receive : scratch(f, bytes));
   if (f->receive != NULL)
     copy(f->receive, (struct span){sum, bytes});
 }
