@@ -8,6 +8,7 @@ import (
 	"switchpoint/collectives"
 	"switchpoint/internal/fit/choose"
 	"switchpoint/internal/fit/model"
+	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/openmpi"
 	"switchpoint/internal/sweep/imports"
 	"switchpoint/internal/testbed"
@@ -16,7 +17,8 @@ import (
 
 func TestEveryAlgorithmOfTheLibraryHasAFormulaAndItsKnownNumber(t *testing.T) {
 	testbed.EachLibrary(t, func(t *testing.T, library testbed.Library) {
-		algorithms := newUser(t, library).machine().Library.Describe().Algorithms
+		// The further collectives have no formulas: all of their few algorithms are raced.
+		algorithms := slices.DeleteFunc(newUser(t, library).machine().Library.Describe().Algorithms, func(a mpi.Algorithm) bool { return a.Op.IsMore() })
 		for _, a := range algorithms {
 			_, known := collectives.Cost(model.Hockney{Alpha: 1}.Network(), a.Op, collectives.Candidate{Algorithm: a.Name}, 4, 8)
 			if name := openmpi.Reference().AlgorithmName(a.Op, a.ID); !known || name != a.Name {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"switchpoint/collectives"
 	"switchpoint/internal/fit/choose"
 	"switchpoint/internal/serve"
@@ -14,20 +16,25 @@ import (
 	"switchpoint/internal/sys/environ"
 	"switchpoint/internal/testbed"
 	"switchpoint/internal/tuning"
+	"switchpoint/store"
 )
 
-// choosingPairs publishes rules for two ranks on a node, and returns a program that makes the calls that it is given.
-func (u *user) choosingPairs() string {
-	u.Helper()
-	u.partition = tuning.ForCalls("local")
-	result := defaultResult(tuning.Layout{Ranks: 2, PPN: 2})
+func chainResult(layout tuning.Layout) tuning.Result {
+	result := defaultResult(layout)
 	result.Levels = []tuning.Level{{Safety: collectives.Strict, Choices: tuning.Choices{Rules: collectives.Rules{
 		{Op: collectives.Allreduce, FromBytes: 8, ToBytes: 4095, Candidate: collectives.Candidate{Algorithm: "as_reduce_bcast"}},
 		{Op: collectives.Barrier, Candidate: collectives.Candidate{Algorithm: "as_allreduce"}},
 		{Op: collectives.Bcast, FromBytes: 1024, ToBytes: 1 << 20, Candidate: collectives.Candidate{Algorithm: "as_chain", SegmentBytes: 2048}},
 	}}}}
 	result.Scope = tuning.Scope{Collectives: collectives.All(), MinBytes: 8, MaxBytes: 1 << 20}
-	u.publish(result)
+	return result
+}
+
+// choosingPairs publishes rules for two ranks on a node, and returns a program that makes the calls that it is given.
+func (u *user) choosingPairs() string {
+	u.Helper()
+	u.partition = tuning.ForCalls("local")
+	u.publish(chainResult(tuning.Layout{Ranks: 2, PPN: 2}))
 	return u.calls()
 }
 
@@ -195,4 +202,32 @@ func TestAPerCallSweepAcrossHosts(t *testing.T) {
 	if c.Outcome != tuning.Faster {
 		t.Errorf("%+v", c)
 	}
+}
+
+func TestANightSweepsBothWaysAndThePrologPreloads(t *testing.T) {
+	testbed.NeedFull(t)
+	u, _ := newClusterUser(t, testbed.OpenMPI4(t))
+	u.configure("[partitions.batch]\nper_call = true" + strings.Replace(briefSweep, "15s", "25s", 1))
+	u.expect(0, u.command(program, "daemon", "--once"))
+	history := decode[[]store.Sweep](u, u.switchpoint("history", "--json"))
+	if len(history) != 2 || history[0].Partition != "batch per call" || history[0].Status != store.Finished || history[1].Partition != "batch" {
+		t.Errorf("%+v", history)
+	}
+
+	u.partition = tuning.ForCalls("batch")
+	u.publishForCluster("zchosen", chainResult(tuning.Layout{Ranks: 4, PPN: 2}))
+	calls := shellescape.Quote(u.calls())
+	for _, launch := range []string{"srun --mpi=pmix", "switchpoint run -- mpirun --bind-to none"} {
+		if got := u.batch(chooser.ReportVariable + "=1 " + launch + " " + calls + " bcast:8000"); !strings.Contains(got, "as_chain") {
+			t.Errorf("%s: %s", launch, got)
+		}
+	}
+}
+
+func TestTheChooserComesFromADaemonToo(t *testing.T) {
+	testbed.NeedFull(t)
+	u := newUser(t, testbed.OpenMPI4(t))
+	calls := u.choosingPairs()
+	u.env = append(u.env, "SWITCHPOINT_SERVER=http://"+u.serve().address, "SWITCHPOINT_HOME="+t.TempDir())
+	u.expectChoices(u.perCall(u.library.Mpirun, "-n", "2", calls, "bcast:8000"), collectives.Bcast, "as_chain segment=2048")
 }

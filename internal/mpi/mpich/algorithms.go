@@ -91,7 +91,7 @@ var (
 			"recursive_halving": {strict: true, guards: []guard{commutative}},
 		},
 		// A variable forces these, and the library then checks their conditions itself.
-		collectives.Allgatherv:         {"brucks": plain, "ring": plain},
+		collectives.Allgatherv:         {"brucks": plain, "ring": {}},
 		collectives.Iallgather:         {"sched_brucks": plain, "sched_ring": plain},
 		collectives.Iallreduce:         {"sched_recursive_doubling": plain, "sched_reduce_scatter_allgather": {strict: true, guards: []guard{enough}}},
 		collectives.Ialltoall:          {"sched_brucks": plain, "sched_pairwise": plain, "sched_permuted_sendrecv": plain},

@@ -165,4 +165,7 @@ func (l Library) Variant(op collectives.Op, c collectives.Candidate, layout tuni
 	return variant
 }
 
-func (Library) Mishandles(bench.Trial, int) bool { return false }
+// A nonblocking alltoall reads its send type even in place.
+func (Library) Mishandles(check bench.Trial, _ int) bool {
+	return check.Op == collectives.Ialltoall && check.Quirks&bench.NullHandles != 0
+}
