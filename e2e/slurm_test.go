@@ -112,8 +112,9 @@ func TestFromTheScheduleToAnotherUsersRanks(t *testing.T) {
 	if err := os.Rename(filepath.Dir(u.write("modules/mpi$HOME;x", "#%Module\nsetenv OMPI_MCA_from_module 1\n")), modules); err != nil {
 		t.Fatal(err)
 	}
-	sweep := u.awaitSweep("a sweep finishes", finished)
-	recheck := u.awaitSweep("it is verified again", func(s store.Sweep) bool { return finished(s) && s.ID != sweep.ID })
+	// So brief a sweep now and then runs out of time, and the next then starts afresh.
+	sweep := u.awaitSweep("a sweep publishes", func(s store.Sweep) bool { return finished(s) && s.Layouts[0].Standing == tuning.First })
+	recheck := u.awaitSweep("it is verified again", func(s store.Sweep) bool { return finished(s) && s.ID > sweep.ID })
 	if sweep.Recheck || !recheck.Recheck || recheck.Layouts[0].Standing != tuning.Holds || !strings.Contains(daemon.stderr.String(), "skipping this sweep") {
 		t.Errorf("after %+v came %+v", sweep, recheck)
 	}

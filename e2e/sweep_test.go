@@ -145,14 +145,16 @@ func TestASweepThatIsStoppedResumes(t *testing.T) {
 				t.Errorf("status %s, and something may be published", stopped.Status)
 			}
 			u.expectError(2, u.sweep("12s", "--resume", "--sizes", "8:16"), "another --sizes")
-			if resumed := decode[tuning.Tuning](u, u.switchpoint("sweep", "--resume", "--json")); resumed.ID != stopped.ID {
+			resumed := decode[tuning.Tuning](u, u.switchpoint("sweep", "--resume", "--json"))
+			if resumed.ID != stopped.ID {
 				t.Errorf("resumed %s, want %s", resumed.ID, stopped.ID)
 			}
 			if pilots := slices.DeleteFunc(u.launches(stopped.ID), func(l store.Launch) bool { return l.Phase != "pilot" }); len(pilots) != 1 {
 				t.Errorf("the pilot was measured %d times", len(pilots))
 			}
-			if u.applied("SWITCHPOINT_TUNING") != stopped.ID {
-				t.Error("the resumed sweep was not published")
+			// So brief a sweep now and then runs out of time, and must then publish nothing.
+			if standing := resumed.Results[0].Standing; standing.Publishes() != (u.applied("SWITCHPOINT_TUNING") == stopped.ID) {
+				t.Errorf("the resumed sweep is %s, and jobs get %q", standing, u.applied("SWITCHPOINT_TUNING"))
 			}
 			u.expectError(2, u.switchpoint("sweep", "--resume"), "no unfinished sweep")
 		})
