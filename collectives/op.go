@@ -88,7 +88,7 @@ var descriptors = []Descriptor{
 	{Op: Scatter, Pattern: OneToAll, Sent: BlockPerRank, Received: OneBlock},
 }
 
-// moreDescriptors are those of More.
+// moreDescriptors are those of the collectives that are tuned only when they are named.
 var moreDescriptors = []Descriptor{
 	{Op: Allgatherv, Pattern: AllToAll, Sent: OneBlock, Received: BlockPerRank, Uneven: true},
 	{Op: Alltoallv, Pattern: AllToAll, Sent: BlockPerRank, Received: BlockPerRank, Uneven: true},
@@ -136,11 +136,7 @@ func (d Descriptor) Messages(bytes, ranks int) (smallest, largest int) {
 // All returns the collectives that rules files cover, in alphabetical order.
 func All() []Op { return opsOf(descriptors) }
 
-// More returns the others that can be tuned. A library takes one algorithm for all
-// sizes of each, unless its calls are chosen one by one.
-func More() []Op { return opsOf(moreDescriptors) }
-
-// Every returns All and then More.
+// Every returns All, and then the further collectives that can be tuned.
 func Every() []Op { return opsOf(everyDescriptor) }
 
 func opsOf(descriptors []Descriptor) (ops []Op) {
@@ -150,7 +146,8 @@ func opsOf(descriptors []Descriptor) (ops []Op) {
 	return ops
 }
 
-// IsMore reports whether the operation is among More.
+// IsMore reports whether the operation is one of the further collectives. A library takes
+// one algorithm for all sizes of each, unless its calls are chosen one by one.
 func (op Op) IsMore() bool {
 	return slices.ContainsFunc(moreDescriptors, func(d Descriptor) bool { return d.Op == op })
 }

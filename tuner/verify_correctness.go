@@ -25,8 +25,10 @@ func checks(t target, d draft, choices Choices, safety collectives.Safety) []ben
 			}
 		}
 	}
-	for _, op := range slices.Concat(collectives.All(), []collectives.Op{bench.ReduceScatterBlock}, slices.DeleteFunc(t.ops(), func(op collectives.Op) bool { return !op.IsMore() })) {
-		add(bench.Checks(op, t.callSize(op, smallCheckBytes), safety)...)
+	for _, op := range collectives.Every() {
+		if !op.IsMore() || op == bench.ReduceScatterBlock || slices.Contains(t.ops(), op) {
+			add(bench.Checks(op, t.callSize(op, smallCheckBytes), safety)...)
+		}
 	}
 	for _, rule := range choices.Rules {
 		// An odd count near the start: cheap, yet large enough to be split.

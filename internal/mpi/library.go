@@ -80,6 +80,7 @@ type Racer interface {
 type Switcher interface {
 	// VetCall is Vet for a call that the chooser has vouched for. Its operation is predefined. Unless it
 	// is nonblocking, its buffers are contiguous and all ranks give the same counts and datatypes.
+	// The offer's Span and ByTotal are not read.
 	VetCall(op collectives.Op, candidate collectives.Candidate, ranks int) (collectives.Offer, bool)
 	// Switch returns the control variables that select a candidate which passed VetCall, as "name=value,...".
 	Switch(collectives.Op, collectives.Candidate, tuning.Layout) string

@@ -163,9 +163,7 @@ func (Library) Racing(d tuning.Deployment) tuning.Deployment { return d }
 
 // Forced by its variable, an algorithm leaves the calls that it cannot run to the default.
 func (l Library) VetCall(op collectives.Op, c collectives.Candidate, ranks int) (collectives.Offer, bool) {
-	offer, runs := l.Vet(op, c, ranks)
-	offer.Span, offer.ByTotal = collectives.Confined, false
-	return offer, runs
+	return l.Vet(op, c, ranks)
 }
 
 func (Library) Forward([]string) tuning.Deployment {

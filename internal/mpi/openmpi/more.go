@@ -11,8 +11,8 @@ import (
 // libnbc is the component that runs the nonblocking collectives.
 const libnbc = "coll_libnbc_"
 
-// fastWhenForced are the algorithms of collectives.More that are right within the fast level's assumptions.
-// The rest of those that are not strict fail on some rank counts, or in place.
+// fastWhenForced are the algorithms of the further collectives that are right within the fast level's assumptions.
+// The rest of those that are not strict were not shown to be right in place and on every rank count.
 var fastWhenForced = map[collectives.Op][]string{
 	collectives.Ibcast:             {"chain"},
 	collectives.ReduceScatterBlock: {"recursive_halving", "butterfly"},
@@ -29,7 +29,7 @@ func algorithmParameter(op collectives.Op) string {
 	return "coll_tuned_" + string(op) + "_algorithm"
 }
 
-// forcing returns the variables that deploy a rule for one of collectives.More.
+// forcing returns the variables that deploy a rule for one of the further collectives.
 func (l Library) forcing(rule collectives.Rule) []tuning.Variable {
 	id := l.description.AlgorithmID(rule.Op, rule.Algorithm)
 	if !rule.Op.IsMore() || id == 0 {

@@ -15,13 +15,12 @@ func (l Library) VetCall(op collectives.Op, c collectives.Candidate, ranks int) 
 	switch {
 	case isGlobal(c):
 		return offer, false
-	// With fewer elements than ranks it would run the ring, which is wrong in place.
+	// With fewer elements than ranks the library runs another algorithm, which was not shown to be right.
 	case op == collectives.Iallreduce && c.Algorithm == "rabenseifner":
 		offer.Safety, offer.MinBytes, runs = collectives.Strict, ranks*widestElement, true
 	case !op.Describe().Nonblocking:
 		offer.Safety = collectives.SafetyOf(op, true)
 	}
-	offer.Span, offer.ByTotal = collectives.Confined, false
 	return offer, runs
 }
 

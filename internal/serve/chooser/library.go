@@ -64,6 +64,8 @@ func (l Library) Vet(op collectives.Op, c collectives.Candidate, ranks int) (off
 	} else {
 		offer, runs = l.VetCall(op, c, ranks)
 	}
+	// The table takes any range of sizes a rank, whatever the library's own rules can.
+	offer.Span, offer.ByTotal = collectives.Confined, false
 	if isSizeless(op) {
 		offer.Span, offer.MinBytes = collectives.Whole, 0
 	}
@@ -72,8 +74,6 @@ func (l Library) Vet(op collectives.Op, c collectives.Candidate, ranks int) (off
 
 // isSizeless reports whether the ranks of a call have no size to agree on.
 func isSizeless(op collectives.Op) bool { return op == collectives.Alltoallv }
-
-func (Library) Safest(op collectives.Op) collectives.Safety { return collectives.SafetyOf(op, true) }
 
 // way returns a candidate as the engine reads it.
 func (l Library) way(op collectives.Op, c collectives.Candidate, layout tuning.Layout) string {

@@ -100,6 +100,9 @@ func (b *builder) entry(e tuning.Extent, results ...tuning.Result) mpi.Entry {
 
 func (b *builder) level(folder string, safety collectives.Safety, choices choose.Merged) mpi.Served {
 	served := mpi.Served{Safety: safety, Portion: b.portion(folder, choices.Settings(), choices.Blocks), ByCollective: map[collectives.Op]mpi.Portion{}}
+	if b.chooser != nil {
+		return served // its own entry has each collective's rules
+	}
 	for _, algorithm := range served.Algorithms {
 		if _, done := served.ByCollective[algorithm.Op]; !done {
 			served.ByCollective[algorithm.Op] = b.portion(path.Join(folder, string(algorithm.Op)), nil, only(algorithm.Op, choices.Blocks))
