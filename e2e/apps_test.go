@@ -79,11 +79,7 @@ func TestProfilingC(t *testing.T) {
 
 func TestProfilingFortran(t *testing.T) {
 	eachProfiled(t, func(u *user) {
-		compiler := strings.Replace(u.library.Mpicc, "mpicc", "mpifort", 1)
-		if strings.Contains(compiler, "5/bin") {
-			u.Skip("conda-forge's modules are for a later gfortran than the system's")
-		}
-		p := u.profiled(u.library.Mpirun, "-n", "2", u.build(compiler, "known.f90"))
+		p := u.profiled(u.library.Mpirun, "-n", "2", u.build(u.fortran(), "known.f90"))
 		u.expectCalls(p, map[string][2]int64{"MPI_Allreduce": {6, 224}, "MPI_Barrier": {6, 0}, "MPI_Send": {1, 16}, "MPI_Recv": {1, 16}, "MPI_Init": {2, 0}, "MPI_Finalize": {2, 0}})
 		if got := fmt.Sprint(p.Traffic, p.Ops, p.BeyondFast); got != "[{0 1 16 1}] [MPI_SUM MPI_MAX] []" {
 			u.Error(got)

@@ -18,6 +18,7 @@ import (
 	"switchpoint/internal/serve/chooser"
 	"switchpoint/internal/serve/jobenv"
 	"switchpoint/internal/sys/cc"
+	"switchpoint/internal/sys/environ"
 	"switchpoint/internal/testbed"
 	"switchpoint/internal/tuning"
 	"switchpoint/tuner"
@@ -50,7 +51,7 @@ func TestEveryCandidateOfTheChooserKeepsItsLevelsPromise(t *testing.T) {
 		testbed.NeedFull(t)
 	}
 	eachChoosing(t, func(u *user) {
-		machine := u.machine()
+		machine := u.sanitisingAll().machine()
 		for _, ranks := range rankCounts() {
 			layout := tuning.Packed(ranks, ranks)
 			var trials []bench.Trial
@@ -100,22 +101,46 @@ func (u *user) prepare() (libraries.Library, cc.Compiler) {
 	return library, compiler
 }
 
-// sanitised returns the user's library under a chooser that checks its own memory and arithmetic, and its compiler.
-func (u *user) sanitised() (chooser.Library, cc.Compiler) {
+// sanitisers have a program check its own memory and arithmetic.
+var sanitisers = []string{"-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"}
+
+// choosing returns the user's library under a chooser that is built with some flags, and its compiler.
+func (u *user) choosing(flags ...string) (chooser.Library, cc.Compiler) {
 	u.Helper()
 	library, compiler := u.prepare()
-	compiler.Flags = append(compiler.Flags, "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
+	compiler.Flags = append(compiler.Flags, flags...)
 	binaries, err := chooser.Build(u.Context(), compiler, library.Describe(), cache)
 	if err != nil {
 		u.Fatal(err)
 	}
+	return chooser.Library{Library: library, Binaries: binaries}, compiler
+}
+
+func (u *user) sanitised() (chooser.Library, cc.Compiler) {
+	u.allowSanitisers()
+	return u.choosing(sanitisers...)
+}
+
+// sanitisingAll has all that the user's sweeps build get the sanitisers. A cache does not tell such builds from others.
+func (u *user) sanitisingAll() *user {
+	u.allowSanitisers()
+	u.home = u.TempDir()
+	compiler := filepath.Join(u.home, "cc")
+	if err := os.WriteFile(compiler, []byte("#!/bin/sh\nexec cc "+strings.Join(sanitisers, " ")+` "$@"`), 0o755); err != nil {
+		u.Fatal(err)
+	}
+	u.env = append(u.env, "OMPI_CC="+compiler, "MPICH_CC="+compiler)
+	return u
+}
+
+func (u *user) allowSanitisers() {
+	u.Helper()
 	// MPICH reads past the end of its own address while it starts.
 	suppressions := filepath.Join(cache, "suppressions")
 	if err := os.WriteFile(suppressions, []byte("interceptor_via_fun:MPII_Init_thread\n"), 0o644); err != nil {
 		u.Fatal(err)
 	}
 	u.env = append(u.env, "ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0:suppressions="+suppressions)
-	return chooser.Library{Library: library, Binaries: binaries}, compiler
 }
 
 func (u *user) compile(compiler cc.Compiler, source string) string {
@@ -212,7 +237,20 @@ func (u *user) compareRandomCalls(library chooser.Library, launcher []string, pr
 			u.Errorf("%s, seed %d: %q, and %q without the chooser", layout, seed, got[i], want[i])
 		}
 	}
+	return chosenIn(p)
+}
+
+func chosenIn(p *process) []summaryRow {
 	return slices.DeleteFunc(summaryOf(p), func(row summaryRow) bool { return strings.HasPrefix(row.choice, "default") })
+}
+
+func (u *user) expectEachChosen(library chooser.Library, layout tuning.Layout, chosen []summaryRow) {
+	u.Helper()
+	for _, op := range collectives.Every() {
+		if len(library.Offers(op, layout)) > 0 && !slices.ContainsFunc(chosen, func(row summaryRow) bool { return row.op == op }) {
+			u.Errorf("%s: no %s was chosen", layout, op)
+		}
+	}
 }
 
 func TestRandomCallsGiveWhatTheyDoWithoutTheChooser(t *testing.T) {
@@ -222,14 +260,76 @@ func TestRandomCallsGiveWhatTheyDoWithoutTheChooser(t *testing.T) {
 		for _, ranks := range rankCounts() {
 			layout := tuning.Packed(ranks, ranks)
 			chosen := u.compareRandomCalls(library, u.launcher(ranks), program, layout, ranks, 1)
-			for _, op := range collectives.Every() {
-				if len(library.Offers(op, layout)) > 0 && !slices.ContainsFunc(chosen, func(row summaryRow) bool { return row.op == op }) {
-					u.Errorf("%d ranks: no %s was chosen", ranks, op)
-				}
-			}
+			u.expectEachChosen(library, layout, chosen)
 		}
 		if chosen := u.compareRandomCalls(library, u.launcher(3), program, tuning.Packed(3, 3), 7, 2); len(chosen) < 20 {
 			u.Errorf("under threads only these were chosen: %v", chosen)
+		}
+	})
+}
+
+// fortran returns the library's Fortran compiler. conda-forge's modules are for a later gfortran than the system's.
+func (u *user) fortran() string {
+	if testbed.Intel() {
+		u.Skip("Intel's runtime comes without Fortran's header and modules")
+	} else if strings.HasPrefix(u.library.Mpicc, testbed.Installed(u.T, "")) {
+		gfortran := testbed.Installed(u.T, "gfortran/bin/gfortran")
+		u.env = append(u.env, "OMPI_FC="+gfortran, "MPICH_FC="+gfortran+" -Wl,-rpath,"+filepath.Join(u.library.Mpicc, "..", "..", "lib"))
+	}
+	return strings.Replace(u.library.Mpicc, "mpicc", "mpifort", 1)
+}
+
+func TestFortransCallsGiveWhatTheyDoWithoutTheChooser(t *testing.T) {
+	testbed.NeedFull(t)
+	eachChoosing(t, func(u *user) {
+		compiler := u.fortran()
+		library, _ := u.sanitised()
+		// The program is not built with the sanitisers, whose runtime must still come first.
+		runtime := strings.TrimSpace(testbed.Run(u.T, u.env, "cc", "-print-file-name=libasan.so"))
+		u.env = append(u.env, "LD_PRELOAD="+runtime+":"+environ.Get(u.env, "LD_PRELOAD"))
+		for binding := 1; binding <= 3; binding++ {
+			program := u.build(compiler, "collectives.F90", fmt.Sprint("-DBINDING=", binding), "-w", "-fallow-argument-mismatch", "-ffree-line-length-none")
+			for _, ranks := range rankCounts() {
+				job, layout := append(u.launcher(ranks), program), tuning.Packed(ranks, ranks)
+				p := u.under(library, patchwork(library, layout, binding, false)).command(job...)
+				if got, want := u.expect(0, p), u.expect(0, u.command(job...)); got != want || strings.Count(want, "\n") != 4*22 {
+					u.Errorf("binding %d, %s:\n%s\nand without the chooser:\n%s", binding, layout, got, want)
+				}
+				u.expectEachChosen(library, layout, chosenIn(p))
+			}
+		}
+	})
+}
+
+func TestTheChoosersReproducibleCandidatesChangeNoSum(t *testing.T) {
+	eachChoosing(t, func(u *user) {
+		const ranks = 5
+		machine := u.machine()
+		var trials []bench.Trial
+		for _, op := range collectives.Every() {
+			if op.Reduces() {
+				trials = append(trials, bench.Trial{Task: bench.Digest, Op: op, Bytes: 1016}, bench.Trial{Task: bench.Digest, Op: op, Bytes: largeBytes})
+			}
+		}
+		// The chooser waits for a communicator's first calls to pass.
+		trials = append(trials, trials...)
+		digests := func(choices tuning.Choices) (values []float64) {
+			for _, sample := range try(u.T, machine, ranks, tuning.Choices{Rules: choices.Rules}, trials, 20*time.Second).Samples {
+				values = append(values, sample.Value)
+			}
+			return values
+		}
+		want := digests(tuning.Choices{})
+		for n := 0; n == 0 || testbed.Full(); n++ {
+			choices, fresh := nthChoices(machine, ranks, n, collectives.Reproducible)
+			if !fresh {
+				break
+			} else if got := digests(choices); len(got) != len(trials) || !slices.Equal(got, want) {
+				u.Errorf("%v under %v, want %v", got, choices.Rules, want)
+			}
+		}
+		if slices.Equal(digests(tuning.Choices{Rules: collectives.Rules{everywhere(collectives.Allreduce, collectives.Candidate{Algorithm: "as_ring"})}}), want) {
+			u.Error("a ring gives the same sums, so a change would go unseen")
 		}
 	})
 }
@@ -256,12 +356,7 @@ func TestTheChooserAtTheExtremes(t *testing.T) {
 		communicators = 100_000
 	}
 	eachChoosing(t, func(u *user) {
-		base, compiler := u.prepare()
-		binaries, err := chooser.Build(u.Context(), compiler, base.Describe(), cache)
-		if err != nil {
-			u.Fatal(err)
-		}
-		library := chooser.Library{Library: base, Binaries: binaries}
+		library, compiler := u.choosing()
 		table := chooser.Table{}.With(tuning.Extent{}, tuning.Block{Ranks: 2, Rules: collectives.Rules{
 			everywhere(collectives.Allreduce, collectives.Candidate{Algorithm: "as_ring"}),
 			everywhere(collectives.Alltoallv, collectives.Candidate{Algorithm: "as_pairwise", SegmentBytes: 32 << 10}),

@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"switchpoint/collectives"
@@ -47,6 +48,23 @@ func TestASweepOfHosts(t *testing.T) {
 			t.Errorf("only %d calls got a rule", ruled)
 		}
 	})
+}
+
+func TestTheFurtherCollectivesAreTunedByVariablesAlone(t *testing.T) {
+	testbed.NeedFull(t)
+	u := newUser(t, testbed.OpenMPI4(t))
+	hostfile := u.onHosts(4, "100mbit")
+	u.configure("builtin_knobs = false\nmax_eager = \"64KiB\"")
+	result := decode[tuning.Tuning](u, u.sweep("100s", "--hostfile", hostfile, "--ranks", "4", "--ppn", "1", "--sizes", "32KiB:64KiB",
+		"--collectives", "allgatherv,alltoallv,reduce_scatter_block,scan,iallgather,iallreduce,ialltoall,ibcast")).Results[0]
+	// On these links a chain passes the data on while it arrives, and the default sends it whole to each.
+	if choice := result.Level(collectives.Fast).Rules.Choice(collectives.Ibcast, 48_000); choice.Algorithm != "chain" || len(result.Failures) > 0 {
+		t.Fatalf("%+v", result)
+	}
+	env := u.expect(0, u.switchpoint("env", "--safety", "fast"))
+	if !strings.Contains(env, "OMPI_MCA_coll_libnbc_ibcast_algorithm=3") || strings.Contains(env, "LD_PRELOAD") {
+		t.Error(env)
+	}
 }
 
 func TestAHostThatDoesNotAnswerIsNamed(t *testing.T) {

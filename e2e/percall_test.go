@@ -145,6 +145,15 @@ func TestRanksThatLackPartOfTheChooserChooseNothing(t *testing.T) {
 	})
 }
 
+func TestOneRankThatCanOpenAGPUStopsAllChoosing(t *testing.T) {
+	u := newUser(t, testbed.OpenMPI4(t))
+	calls := u.choosingPairs()
+	p := u.afterEnv("", slices.Concat([]string{u.library.Mpirun, "-n", "1", calls, "bcast:8000", ":", "-n", "1"}, testbed.WithGPU(t), []string{calls, "bcast:8000"})...)
+	if u.expectChoices(p, collectives.Bcast); !strings.Contains(p.stderr.String(), "rank 1 can use a GPU") {
+		t.Error(&p.stderr)
+	}
+}
+
 func TestTheChooserLeavesAnotherLibraryAlone(t *testing.T) {
 	openMPI, mpich := newUser(t, testbed.OpenMPI4(t)), newUser(t, testbed.MPICH5(t))
 	openMPI.choosingPairs()
@@ -161,10 +170,7 @@ func TestTheChooserLeavesAnotherLibraryAlone(t *testing.T) {
 
 func TestTheChooserSeesFortranAndWorksBesideTheProfiler(t *testing.T) {
 	eachChoosing(t, func(u *user) {
-		compiler := strings.Replace(u.library.Mpicc, "mpicc", "mpifort", 1)
-		if strings.Contains(compiler, "/switchpoint-dev/") || testbed.Intel() {
-			u.Skip("conda-forge's modules are for a later gfortran than the system's")
-		}
+		compiler := u.fortran()
 		u.choosingPairs()
 		job := []string{u.library.Mpirun, "-n", "2", u.build(compiler, "known.f90")}
 		for _, command := range [][]string{job, append([]string{program, "app", "profile", "--name", "known", "--"}, job...)} {
