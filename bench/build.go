@@ -25,5 +25,6 @@ func Build(ctx context.Context, compiler Compiler, cache string) (string, error)
 	if err != nil {
 		return "", err
 	}
-	return compiler.Build(ctx, cache, ProgramName, files, "-lm", "-lrt", "-ldl")
+	// Only the functions that it wraps are exported, for the library's plug-ins to find.
+	return compiler.Build(ctx, cache, ProgramName, files, "-lm", "-lrt", "-ldl", "-rdynamic", "-fvisibility=hidden")
 }

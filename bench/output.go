@@ -60,6 +60,10 @@ func (r *outputReader) parse(line string) (err error) {
 		var fitness Fitness
 		_, err = fmt.Sscan(fields, &fitness.Work, &fitness.Link)
 		r.launch.Fitness = append(r.launch.Fitness, fitness)
+	case "fabric":
+		var fabric Fabric
+		fabric, err = parseFabric(fields)
+		r.launch.Fabrics = append(r.launch.Fabrics, fabric)
 	case "end":
 		r.ended = true
 	default:

@@ -26,7 +26,7 @@ const (
 	Check    Task = "check"    // a collective called with quirks; no value
 	Buffered Task = "buffered" // both ends send before they receive; no value
 	Digest   Task = "digest"   // a hash of the bits of a floating-point sum
-	Health   Task = "health"   // no value, but each rank's Fitness
+	Health   Task = "health"   // no value, but each rank's Fitness and Fabric
 	Traffic  Task = "traffic"  // point-to-point messages of every kind, checked; no value
 	OneSided Task = "onesided" // put, get and accumulate, checked; 1 if the library has no window to give
 	Flood    Task = "flood"    // rank 0's resident bytes while the peer's messages wait; Calls counts those
@@ -46,7 +46,7 @@ const (
 const ReduceScatterBlock = collectives.ReduceScatterBlock
 
 // Reading returns the trial that reads a parameter back on every rank, under the first of some
-// names that the library knows. Its sample is Wrong if the ranks disagree.
+// names that the library knows. "$NAME" is a variable of the environment. Its sample is Wrong if the ranks disagree.
 func Reading(names ...string) Trial {
 	return Trial{Task: Read, Op: collectives.Op(strings.Join(names, ","))}
 }
@@ -118,6 +118,7 @@ type Launch struct {
 	// Ranks is empty if the program never started.
 	Ranks   []Rank
 	Fitness []Fitness
+	Fabrics []Fabric `json:",omitempty"`
 	// Samples are those of the first trials, in order.
 	Samples []Sample
 	// Failure, if set, belongs to the first trial without a sample.

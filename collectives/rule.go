@@ -12,7 +12,7 @@ import (
 type Candidate struct {
 	Algorithm    string `json:"algorithm,omitempty"`
 	SegmentBytes int    `json:"segment_bytes,omitempty"`
-	// Fanout is also a tree's or an exchange's radix.
+	// Fanout is also a tree's or an exchange's radix, and how many peers an alltoall has in flight.
 	Fanout int `json:"fanout,omitempty"`
 }
 
@@ -63,6 +63,8 @@ type Offer struct {
 	Span     Span `json:"span,omitempty"`
 	// ByTotal says that the library's rules see the size times the rank count.
 	ByTotal bool `json:"by_total,omitempty"`
+	// AtStart says that it can be chosen only as a job starts. It is then raced in launches of its own, whatever its span.
+	AtStart bool `json:"at_start,omitempty"`
 }
 
 // A Span says how much of a collective a candidate takes when it is deployed.

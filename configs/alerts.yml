@@ -2,6 +2,12 @@
 groups:
   - name: switchpoint
     rules:
+      # Any target that has given the daemon's own metrics, whatever its job is called.
+      - alert: SwitchpointDaemonDown
+        expr: up == 0 and on (job, instance) last_over_time(switchpoint_config_ok[30d])
+        for: 15m
+        annotations:
+          summary: "The daemon on {{ $labels.instance }} does not answer, so nothing is swept. See 'systemctl status switchpoint'."
       - alert: SwitchpointTuningStale
         expr: switchpoint_tuning_state{state="stale"} == 1
         for: 1d

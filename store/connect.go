@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql/driver"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"net/url"
 	"os"
@@ -20,16 +21,31 @@ const patience = 5 * time.Minute
 
 var patienceMillis = strconv.FormatInt(patience.Milliseconds(), 10)
 
-// journalMode allows WAL only on file systems known to be local. It needs
-// memory shared by all users of the file, which NFS and Lustre cannot give.
-func journalMode(fileSystem uint32) string {
+// isLocal reports whether a file system is known to be on this host's own disks.
+func isLocal(fileSystem uint32) bool {
 	const zfsMagic = 0x2fc12fc1
-	local := []uint32{unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC,
-		unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC, zfsMagic}
-	if slices.Contains(local, fileSystem) {
-		return "WAL"
+	return slices.Contains([]uint32{unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC,
+		unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC, zfsMagic}, fileSystem)
+}
+
+// leaveWAL gives a history from release 1.0.0 the rollback journal that new ones have. A write-ahead log
+// needs memory that all its users share. The mode is the file's, and no host can tell whether others
+// mount its disk. While the change cannot be made, only the disk's own host may go on.
+func (s *Store) leaveWAL(ctx context.Context, fileSystem uint32) error {
+	conn, err := s.db.Conn(ctx)
+	if err != nil {
+		return err
 	}
-	return "DELETE"
+	defer conn.Close()
+	var mode string
+	if err := conn.QueryRowContext(ctx, "PRAGMA journal_mode").Scan(&mode); err != nil || mode != "wal" {
+		return err
+	}
+	if _, err := conn.ExecContext(ctx, "PRAGMA journal_mode = DELETE"); err != nil && !isLocal(fileSystem) {
+		return fmt.Errorf("it has a write-ahead log, which hosts cannot share (%w): "+
+			"stop any older Switchpoint that has it open, and run 'switchpoint status' as its owner", err)
+	}
+	return nil
 }
 
 // A connector makes the connections to one file, with some of the driver's options.
@@ -37,8 +53,7 @@ type connector struct{ path, options string }
 
 func (connector) Driver() driver.Driver { return &sqlite3.SQLiteDriver{} }
 
-// Connect tries again for the two locks that SQLite cannot wait for itself: that
-// which turns a new file to WAL, and that of a sole connection.
+// Connect tries again for the lock of a sole connection, which SQLite cannot wait for itself.
 func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 	for deadline := time.Now().Add(patience); ; time.Sleep(rand.N(20 * time.Millisecond)) {
 		conn, err := c.shared()

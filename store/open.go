@@ -66,12 +66,15 @@ func connect(ctx context.Context, path string) (*Store, error) {
 	if err := unix.Statfs(filepath.Dir(path), &volume); err != nil {
 		return nil, err
 	}
-	s := &Store{db: sql.OpenDB(connector{path, "_journal_mode=" + journalMode(uint32(volume.Type))}), path: path}
+	s := &Store{db: sql.OpenDB(connector{path: path}), path: path}
 	var pageBytes int64
 	err := s.db.QueryRowContext(ctx, "PRAGMA page_size").Scan(&pageBytes)
 	// SQLite notices missing pages, but fills up a part of one with zeros. A log may hold the rest.
 	if err == nil && fileBytes(path)%pageBytes != 0 && fileBytes(path+"-wal")+fileBytes(path+"-journal") == 0 {
 		err = fmt.Errorf("it ends within a page, so it was cut short: %w", ErrDamaged)
+	}
+	if err == nil {
+		err = s.leaveWAL(ctx, uint32(volume.Type))
 	}
 	if err != nil {
 		return nil, errors.Join(s.explain(err), s.Close())

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"database/sql"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -95,14 +97,29 @@ func TestWhatCannotBeReadIsLeftAlone(t *testing.T) {
 	}
 }
 
-func TestWALOnlyOnLocalDisks(t *testing.T) {
-	const lustreMagic = 0x0bd00bd0
-	for fileSystem, want := range map[uint32]string{unix.XFS_SUPER_MAGIC: "WAL", unix.NFS_SUPER_MAGIC: "DELETE", lustreMagic: "DELETE"} {
-		same(t, want, journalMode(fileSystem), nil)
+func TestAHistoryEndsUpWithoutAWriteAheadLog(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "history.db")
+	// The file's header says which journal it has.
+	hasWAL := func() bool {
+		header, err := os.ReadFile(path)
+		must(t, err)
+		return header[18] == 2
 	}
+	must(t, open(t, path).Close())
+	same(t, false, hasWAL(), nil)
+
+	older := &Store{db: sql.OpenDB(connector{path, "_journal_mode=WAL"})}
+	must(t, older.Begin(t.Context(), Sweep{ID: "old", Status: Failed}, mpi.Description{}, nil, []byte("{}")))
+	beside := open(t, path)
+	if err := beside.leaveWAL(t.Context(), unix.NFS_SUPER_MAGIC); err == nil || !strings.Contains(err.Error(), "stop any older") {
+		t.Errorf("over NFS, beside an older daemon: %v", err)
+	}
+	must(t, errors.Join(beside.Close(), older.Close()))
+	sweep, err := open(t, path).Newest(t.Context(), Filter{})
+	same(t, "old", sweep.ID, err)
+	same(t, false, hasWAL(), nil)
 }
 
-// SQLite does not wait for the lock that it needs to turn a new file to WAL.
 func TestManyCanOpenANewHistoryAtOnce(t *testing.T) {
 	for range 30 {
 		path := filepath.Join(t.TempDir(), "history.db")

@@ -50,13 +50,13 @@ func (o offers) claims(rules collectives.Rules) (claims []collectives.Rules) {
 	return claims
 }
 
-// batches splits trials into launches. The first has the default and the confined
-// candidates. Each other has, for a cell, one candidate that it is deployed with.
+// batches splits trials into launches. The first has the default and the candidates that
+// it can switch to. Each other has, for a cell, one candidate that it is deployed with.
 func (o offers) batches(trials []bench.Trial) [][]bench.Trial {
 	batches := make([][]bench.Trial, 1)
 	var apart []bench.Trial
 	for _, trial := range trials {
-		if o.span(trial.Op, trial.Candidate) == collectives.Confined {
+		if i := o.position(trial.Op, trial.Candidate); i < 0 || o[trial.Op][i].Span == collectives.Confined && !o[trial.Op][i].AtStart {
 			batches[0] = append(batches[0], trial)
 		} else {
 			apart = append(apart, trial)
@@ -66,7 +66,8 @@ func (o offers) batches(trials []bench.Trial) [][]bench.Trial {
 	slices.SortStableFunc(apart, func(a, b bench.Trial) int { return o.position(a.Op, a.Candidate) - o.position(b.Op, b.Candidate) })
 	for _, trial := range apart {
 		clashes := func(other bench.Trial) bool {
-			return other.Op == trial.Op && other.Candidate != trial.Candidate && (other.Bytes == trial.Bytes || o.span(trial.Op, trial.Candidate) == collectives.Whole)
+			takesAll := o.span(trial.Op, trial.Candidate) == collectives.Whole || o.span(other.Op, other.Candidate) == collectives.Whole
+			return other.Op == trial.Op && other.Candidate != trial.Candidate && (other.Bytes == trial.Bytes || takesAll)
 		}
 		i := 1
 		for i < len(batches) && slices.ContainsFunc(batches[i], clashes) {

@@ -47,7 +47,11 @@ func reachable(ctx context.Context, t target) (offers, error) {
 		}
 	}
 	for _, obstacle := range slices.Sorted(maps.Keys(hidden)) {
-		t.note("No rules for %v: %s.", hidden[obstacle], obstacle)
+		if ops := hidden[obstacle]; len(reached[ops[0]]) > 0 {
+			t.note("For %v, %s.", ops, obstacle)
+		} else {
+			t.note("No rules for %v: %s.", ops, obstacle)
+		}
 	}
 	return reached, nil
 }

@@ -43,6 +43,7 @@ void sync_max(double *values, int count);
 bool sync_any(bool mine);
 
 /* node.c */
+void print_in_order(const char *text);
 void report_placement(void);
 double resident_bytes(void);
 
@@ -82,6 +83,10 @@ struct outcome time_until_stable(call_fn run, const struct call *call,
                                  double first, double slice);
 struct outcome time_after_first(const struct trial *trial, call_fn run,
                                 const struct call *call, double first);
+
+/* fabric.c */
+void *loaded_function(const char *object, const char *name);
+void describe_fabric(char *text, size_t bytes);
 
 /* trends.c */
 bool is_foretold(const struct trial *trial, double seconds);

@@ -60,14 +60,10 @@ static double time_better_link(const struct trial *trial) {
 }
 
 struct outcome report_health(const struct trial *trial) {
-  double times[2] = {time_work(), time_better_link(trial)};
-  if (rank != 0)
-    MPI_Send(times, 2, MPI_DOUBLE, 0, TAG_DATA, MPI_COMM_WORLD);
-  for (int source = 0; rank == 0 && source < ranks; source++) {
-    if (source != 0)
-      MPI_Recv(times, 2, MPI_DOUBLE, source, TAG_DATA, MPI_COMM_WORLD,
-               MPI_STATUS_IGNORE);
-    printf("@health %g %g\n", times[0], times[1]);
-  }
+  char report[4 * NAME_BYTES];
+  double work = time_work(), link = time_better_link(trial);
+  int length = snprintf(report, sizeof report, "@health %g %g\n", work, link);
+  describe_fabric(report + length, sizeof report - length);
+  print_in_order(report);
   return (struct outcome){0};
 }

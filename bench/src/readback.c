@@ -3,7 +3,6 @@
 #define _GNU_SOURCE
 #include "bench.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -54,9 +53,7 @@ static bool read_control(const char *name, double *value) {
 static bool read_ucx(const char *name, double *value) {
   enum { PRINT_CONFIG = 1 };
   void (*print)(FILE *, const char *prefix, int flags, void *tables, const char *filter);
-  void *ucs = dlopen("libucs.so.0", RTLD_LAZY | RTLD_NOLOAD);
-  if (ucs == NULL ||
-      (*(void **)&print = dlsym(ucs, "ucs_config_parser_print_all_opts")) == NULL)
+  if ((*(void **)&print = loaded_function("libucs.so.0", "ucs_config_parser_print_all_opts")) == NULL)
     return false;
   char *text, key[NAME_BYTES + 2];
   size_t length;
@@ -64,7 +61,7 @@ static bool read_ucx(const char *name, double *value) {
   if (stream == NULL)
     die("out of memory", "reading UCX's settings");
   fputc('\n', stream);
-  print(stream, "UCX_", PRINT_CONFIG, dlsym(ucs, "ucs_config_global_list"), NULL);
+  print(stream, "UCX_", PRINT_CONFIG, loaded_function("libucs.so.0", "ucs_config_global_list"), NULL);
   fclose(stream);
   snprintf(key, sizeof key, "\n%s=", name);
   const char *line = strstr(text, key);
@@ -74,12 +71,45 @@ static bool read_ucx(const char *name, double *value) {
   return line != NULL;
 }
 
+/* libfabric lists the variables that its providers know, each with the text that it was given. */
+static bool read_libfabric(const char *name, double *value) {
+  struct parameter {
+    const char *name;
+    int type;
+    const char *help, *value;
+  } *all;
+  int count, (*list)(struct parameter **, int *);
+  if ((*(void **)&list = loaded_function("libfabric.so.1", "fi_getparams")) == NULL || list(&all, &count) != 0)
+    return false;
+  for (int i = 0; i < count; i++)
+    if (strcmp(all[i].name, name) == 0) {
+      *value = hash_of(all[i].value != NULL ? all[i].value : "");
+      return true;
+    }
+  return false;
+}
+
+/* Of a "$NAME", all that can be seen is that it has arrived. */
+static bool read_variable(const char *name, double *value) {
+  const char *text = getenv(name + 1);
+  *value = hash_of(text != NULL ? text : "");
+  return true;
+}
+
+static bool read_any(const char *name, double *value) {
+  if (name[0] == '$')
+    return read_variable(name, value);
+  if (strncmp(name, "FI_", 3) == 0)
+    return read_libfabric(name, value);
+  return (strncmp(name, "UCX_", 4) == 0 ? read_ucx : read_control)(name, value);
+}
+
 struct outcome read_parameter(const struct trial *trial) {
   char names[NAME_BYTES], *rest = strcpy(names, trial->op);
   double value = 0;
   bool known = false;
   for (char *name; !known && (name = strsep(&rest, ",")) != NULL;)
-    known = (strncmp(name, "UCX_", 4) == 0 ? read_ucx : read_control)(name, &value);
+    known = read_any(name, &value);
   double ends[] = {value, -value, !known};
   sync_max(ends, 3);
   return (struct outcome){.wrong = ends[0] != -ends[1], .value = value,

@@ -20,7 +20,7 @@ import (
 // profiles returns an application's, newest first. Unless a partition is named,
 // they are those of the one that it last ran on.
 func (a *cli) profiles(cmd *cobra.Command, name string, filter store.Filter) (found []profile.Profile, err error) {
-	if a.namesPartition(cmd) || a.allocation().InJob {
+	if a.namesPartition(cmd.Flags()) || a.allocation().InJob {
 		filter.Partition = string(a.config.Partition)
 	}
 	err = a.reading(cmd.Context(), func(publisher site.Publisher) error {

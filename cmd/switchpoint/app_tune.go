@@ -46,7 +46,7 @@ against the general tuning or the default. Unless it is slower, serve the result
 		if queued, err := batch.MustSubmit(cmd.Context(), a.config, a.env, true); err != nil {
 			return err
 		} else if queued {
-			return a.allocate(t.Profile.Layout, 2*t.Budget)
+			return a.allocate(cmd.Context(), t.Profile.Layout, 2*t.Budget)
 		}
 		if t.Request, err = a.request(cmd); err != nil {
 			return err

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -42,10 +43,10 @@ the speed-up is tight or the budget ends. The result is stored for 'report'.`,
 		if err := c.complete(a, cmd, command); err != nil {
 			return err
 		}
-		if queued, err := batch.MustSubmit(cmd.Context(), a.config, a.env, a.namesPartition(cmd)); err != nil {
+		if queued, err := batch.MustSubmit(cmd.Context(), a.config, a.env, a.namesPartition(cmd.Flags())); err != nil {
 			return err
 		} else if queued {
-			return c.allocate(a)
+			return c.allocate(cmd.Context(), a)
 		}
 		progress := newProgress(a)
 		c.Progress = progress.update
@@ -128,13 +129,13 @@ func (c comparing) run(cmd *cobra.Command) (tuning.Comparison, error) {
 	return c.Collectives(cmd.Context(), scope)
 }
 
-func (c comparing) allocate(a *cli) error {
+func (c comparing) allocate(ctx context.Context, a *cli) error {
 	c.Request.InJob = true
 	measured, err := c.Measured()
 	if err != nil {
 		return err
 	}
-	return a.allocate(measured.Layout, c.Budget)
+	return a.allocate(ctx, measured.Layout, c.Budget)
 }
 
 func (c comparing) verdict(result tuning.Comparison) error {

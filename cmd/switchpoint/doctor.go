@@ -13,7 +13,7 @@ import (
 )
 
 func newDoctorCommand(a *cli) *cobra.Command {
-	var repair bool
+	var options doctor.Options
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the MPI library, the history and the published tuning",
@@ -27,7 +27,7 @@ func newDoctorCommand(a *cli) *cobra.Command {
 		}
 		files := cmp.Or(strings.Join(a.configFiles, ", "), "no file, so the defaults")
 		findings := append([]doctor.Finding{{Check: "config", Status: doctor.OK, Detail: files}},
-			doctor.Examine(cmd.Context(), a.job(), request, repair)...)
+			doctor.Examine(cmd.Context(), a.job(), request, options)...)
 		if err := show(a, findings, findingsText); err != nil {
 			return err
 		}
@@ -39,7 +39,8 @@ func newDoctorCommand(a *cli) *cobra.Command {
 	a.selectors(cmd)
 	a.jsonFlag(cmd)
 	cmd.Flags().Var(&a.config.Hostfile, "hostfile", "hosts to check (default: this machine)")
-	cmd.Flags().BoolVar(&repair, "repair", false, "restore the published files from the history")
+	cmd.Flags().BoolVar(&options.Job, "job", false, "submit a short job that tries the modules, launcher, home, limits and fabric")
+	cmd.Flags().BoolVar(&options.Repair, "repair", false, "restore the published files from the history")
 	return cmd
 }
 

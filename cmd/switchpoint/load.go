@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"switchpoint/internal/cluster/schedulers"
 	"switchpoint/internal/serve/publish"
 	"switchpoint/internal/site"
 	"switchpoint/internal/site/config"
@@ -39,9 +40,19 @@ func (a *cli) load(flags *pflag.FlagSet) (err error) {
 	if a.config, a.configFiles, err = config.Load(cmp.Or(a.configFlag, a.getenv("SWITCHPOINT_CONFIG")), a.getenv); err != nil {
 		return err
 	}
+	if err := schedulers.Check(a.env); err != nil {
+		return err
+	}
+	a.configured = a.config.Partition
 	// Once to learn the partition, and again over that partition's own settings.
 	if err := a.override(flags); err != nil {
 		return err
+	}
+	// Hosts that are listed are not a queue's.
+	if job := a.allocation(); job.Partition != "" && !a.namesPartition(flags) && (!job.IsQueue || a.config.Hostfile == "") {
+		if err := a.config.Partition.Set(job.Partition); err != nil {
+			return fmt.Errorf("the job's partition: %w", err)
+		}
 	}
 	a.site, a.config = a.config, a.config.For(a.config.Partition)
 	if err := a.override(flags); err != nil {
@@ -67,11 +78,6 @@ func (a *cli) locate() error {
 }
 
 func (a *cli) override(flags *pflag.FlagSet) error {
-	if partition := a.allocation().Partition; partition != "" {
-		if err := a.config.Partition.Set(partition); err != nil {
-			return fmt.Errorf("the job's partition: %w", err)
-		}
-	}
 	for _, setting := range []struct {
 		variable string
 		value    pflag.Value

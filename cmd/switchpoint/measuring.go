@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
 	"time"
 
 	"switchpoint/internal/cluster"
@@ -18,7 +17,7 @@ import (
 func (a *cli) allocation() cluster.Allocation { return schedulers.For(a.env).Allocation() }
 
 // allocate becomes an interactive job that runs this very command on a layout's nodes.
-func (a *cli) allocate(layout tuning.Layout, budget time.Duration) error {
+func (a *cli) allocate(ctx context.Context, layout tuning.Layout, budget time.Duration) error {
 	if a.allocation().InJob {
 		return usage.Mark(fmt.Errorf("this job is not on the partition %q: run this from outside it, or leave out --partition", a.config.Partition))
 	}
@@ -27,7 +26,11 @@ func (a *cli) allocate(layout tuning.Layout, budget time.Duration) error {
 		return err
 	}
 	scheduler := schedulers.For(a.env)
-	command := slices.Concat(scheduler.InteractiveCommand(batch.Whole(a.config, layout, budget), layout.Ranks), []string{self}, a.args)
+	request, err := batch.Dispatcher{Job: a.job()}.Whole(ctx, layout, budget)
+	if err != nil {
+		return err
+	}
+	command := scheduler.InteractiveCommand(request, layout.Ranks, append([]string{self}, a.args...))
 	a.log.Infof("asking %s for %d node(s) of %s", scheduler.Name(), layout.Nodes(), a.config.Partition)
 	return become(command, a.env)
 }

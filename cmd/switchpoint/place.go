@@ -68,7 +68,7 @@ func (p *placing) limitFlags(cmd *cobra.Command) {
 func (a *cli) swept() (mpi.Index, []tuning.Result, error) {
 	index, err := publish.IndexNamed(a.published, string(a.config.Partition), "")
 	if _, several := errors.AsType[publish.AmbiguousError](err); several {
-		index, err = publish.IndexFor(a.published, string(a.config.Partition), cmp.Or(a.config.Mpirun, "mpirun"))
+		index, err = publish.IndexFor(a.published, string(a.config.Partition), a.config.Mpirun)
 	}
 	if err != nil {
 		return mpi.Index{}, nil, nil //nolint:nilerr // the costs then say that they are nominal
@@ -91,7 +91,7 @@ func (p placing) placer(a *cli, cmd *cobra.Command) (placer place.Placer, s simg
 	if err != nil || p.source.Cores < 0 || p.source.Cores > cluster.MaxRanks {
 		return placer, s, usage.Mark(fmt.Errorf("give --memory like 8GiB, and --cores-per-node up to %d", cluster.MaxRanks))
 	}
-	if p.source.Topology, p.source.Env = a.config.Topology, a.env; a.namesPartition(cmd) {
+	if p.source.Topology, p.source.Env = a.config.Topology, a.env; a.namesPartition(cmd.Flags()) {
 		p.source.Partition = string(a.config.Partition)
 	}
 	placer.Machine, err = p.source.Load(cmd.Context())

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"switchpoint/collectives"
+	"switchpoint/internal/cluster"
 	"switchpoint/internal/serve"
 	"switchpoint/internal/serve/remote"
 	"switchpoint/internal/site/config"
@@ -14,7 +15,7 @@ import (
 )
 
 func (a *cli) partitionFlag(cmd *cobra.Command) {
-	cmd.Flags().Var(&a.config.Partition, "partition", "set of like nodes; within a Slurm job, the job's")
+	cmd.Flags().Var(&a.config.Partition, "partition", "set of like nodes; within a job, the job's partition or queue")
 }
 
 // toolFlags adds the flags that say where, and with which library.
@@ -52,8 +53,11 @@ func (a *cli) request(cmd *cobra.Command) (r serve.Request, err error) {
 	job := a.allocation()
 	r = serve.Request{
 		Published: a.published, Partition: string(a.config.Partition), Launcher: a.site.Mpirun, Safety: a.safety(),
-		JobLayout: job.Layout, InJob: job.InJob, Doubt: job.Doubt, Env: a.env,
+		JobLayout: job.Layout, InJob: job.InJob, Doubt: job.Doubt, Env: a.env, GPUs: cluster.GPUs(a.env),
 		PerCall: a.config.PerCall && cmd.Flags().Lookup("per-call") != nil, App: string(a.appFlag), Apps: a.home.Published(), Tuning: a.tuningFlag, Only: a.onlyFlag, Deny: collectives.Denials(a.config.Deny),
+	}
+	if job.IsQueue && !a.namesPartition(cmd.Flags()) {
+		r.Fallback = string(a.configured)
 	}
 	for _, selector := range []struct {
 		flag   string

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sirupsen/logrus"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"switchpoint/collectives"
 	"switchpoint/internal/report/pages"
@@ -41,8 +42,10 @@ type cli struct {
 	// partition's, and site what is common to all.
 	config, site config.Config
 	configFiles  []string
-	home         site.Home
-	published    publish.Dir
+	// configured is the partition that the files name.
+	configured config.Name
+	home       site.Home
+	published  publish.Dir
 }
 
 func newCLI(args, env []string, stdout, stderr io.Writer) *cli {
@@ -67,8 +70,8 @@ func (a *cli) jsonFlag(cmd *cobra.Command) {
 
 func (a *cli) safety() collectives.Safety { return collectives.Safety(a.config.Safety) }
 
-func (a *cli) namesPartition(cmd *cobra.Command) bool {
-	return cmd.Flags().Changed("partition") || a.getenv("SWITCHPOINT_PARTITION") != ""
+func (a *cli) namesPartition(flags *pflag.FlagSet) bool {
+	return flags.Changed("partition") || a.getenv("SWITCHPOINT_PARTITION") != ""
 }
 
 func (a *cli) job() sweep.Job {

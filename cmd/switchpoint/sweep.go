@@ -57,7 +57,7 @@ verify the result in fresh launches, and publish it at all three safety levels.
 				return err
 			}
 		}
-		if d.Submit, err = batch.MustSubmit(ctx, d.Config, a.env, a.namesPartition(cmd)); err != nil {
+		if d.Submit, err = batch.MustSubmit(ctx, d.Config, a.env, a.namesPartition(cmd.Flags())); err != nil {
 			return err
 		}
 		switch {

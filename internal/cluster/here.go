@@ -67,7 +67,7 @@ func LocalCores(env []string) (count int, areAll bool) {
 func ForeignJob(env []string) string {
 	for _, entry := range env {
 		switch name, _, _ := strings.Cut(entry, "="); name {
-		case "PBS_NODEFILE", "PBS_JOBID", "LSB_JOBID", "LSB_MCPU_HOSTS", "PE_HOSTFILE", "LOADL_HOSTFILE", "COBALT_NODEFILE", "FLUX_URI", "PJM_JOBID":
+		case "LOADL_HOSTFILE", "COBALT_NODEFILE", "FLUX_URI", "PJM_JOBID":
 			return name
 		}
 	}

@@ -127,7 +127,10 @@ func Complete(layout tuning.Layout, hosts []Host) tuning.Layout {
 	case layout.PPN == 0 && len(hosts) == 1:
 		layout.PPN = layout.Ranks
 	case layout.PPN == 0 && hosts[0].Slots > 0:
-		layout.PPN = max(hosts[0].Slots, (layout.Ranks+len(hosts)-1)/len(hosts))
+		layout.PPN = (layout.Ranks + len(hosts) - 1) / len(hosts)
+		for i, left := 0, layout.Ranks; i < len(hosts) && left > 0; i, left = i+1, left-hosts[i].Slots {
+			layout.PPN = max(layout.PPN, hosts[i].Slots)
+		}
 	}
 	return layout
 }

@@ -1,12 +1,23 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"switchpoint/internal/tuning"
+)
+
+// The schedulers' names.
+const (
+	Slurm      = "Slurm"
+	GridEngine = "Grid Engine"
+	PBS        = "PBS"
+	LSF        = "LSF"
 )
 
 // A Scheduler is a batch system, as a process with some environment sees it.
@@ -27,6 +38,7 @@ type CurrentJob interface {
 	Hosts(context.Context) ([]Host, error)
 	// Granted is Hosts as a library's launcher reads them from the environment. It is nil if they cannot be.
 	Granted() []Host
+	// Launcher is nil where only the libraries' launchers start ranks.
 	Launcher() StepLauncher
 }
 
@@ -45,13 +57,13 @@ type Inventory interface {
 type Queue interface {
 	// Submit marks its error with retry.Passing only if the job cannot have been taken.
 	Submit(ctx context.Context, request Request, script string) error
-	// Find returns this user's newest job of a name, or the zero Job.
+	// Find returns this user's newest job of a name, or the zero Job. Some schedulers forget a job as it ends.
 	Find(ctx context.Context, name string) (Job, error)
 	Cancel(ctx context.Context, name string) error
 	// BatchCommand returns what Submit runs, up to the script.
 	BatchCommand(Request) []string
-	// InteractiveCommand returns a command, up to the program, that waits for the nodes.
-	InteractiveCommand(request Request, ranks int) []string
+	// InteractiveCommand returns one that waits for the nodes, and then runs a program in this folder.
+	InteractiveCommand(request Request, ranks int, program []string) []string
 }
 
 // Accounting knows which jobs have run.
@@ -81,7 +93,10 @@ func IsOwn(name string) bool { return strings.HasPrefix(name, OwnPrefix) }
 type Allocation struct {
 	InJob           bool
 	Name, Partition string
-	Layout          tuning.Layout
+	// Scheduler is its name, and IsQueue says that it calls the partition a queue.
+	Scheduler string
+	IsQueue   bool
+	Layout    tuning.Layout
 	// Doubt says why the job's tasks have no layout, if they are known not to.
 	Doubt error
 }
@@ -115,12 +130,34 @@ const (
 	Answering
 )
 
+// PingLimit keeps a sweep of a workstation from waiting for a cluster.
+const PingLimit = 15 * time.Second
+
 // A Partition is what one job can get. Its shape counts the nodes that are in
 // service, each as small as the smallest.
 type Partition struct {
 	Shape
 	// MaxTime is 0 where there is no limit.
 	MaxTime time.Duration
+	// Held is how many of the nodes the asking process's own job is on. No job that it waits for can have them alone.
+	Held  int
+	Terms Terms
+}
+
+// Terms are how a partition's whole nodes are asked for, where each site names that itself.
+type Terms struct {
+	// Environment is a parallel environment, in which a node has so many Slots.
+	Environment string
+	Slots       int
+	// Exclusive is the resource that keeps other jobs off, if there is one.
+	Exclusive string
+	// Caveat is what the user is to know of such a request.
+	Caveat string
+}
+
+// Add counts in some nodes that are in service.
+func (p *Partition) Add(nodes, sockets, cores int) {
+	p.Nodes, p.Cores, p.Sockets = p.Nodes+nodes, min(cmp.Or(p.Cores, cores), cores), min(cmp.Or(p.Sockets, sockets), sockets)
 }
 
 // A Request asks for whole nodes.
@@ -128,9 +165,32 @@ type Request struct {
 	Name, Partition           string
 	Account, QOS, Reservation string
 	Shape                     Shape
+	Terms                     Terms
 	Limit                     time.Duration
 	// More are the site's own arguments. They beat all but the name.
 	More []string
+}
+
+// Given returns the pairs of an option and its value that have a value.
+func Given(pairs ...string) (args []string) {
+	for pair := range slices.Chunk(pairs, 2) {
+		if pair[1] != "" {
+			args = append(args, pair...)
+		}
+	}
+	return args
+}
+
+// ParseTime reads [[[days-]hours:]minutes:]seconds, and a word such as "infinite" as 0.
+func ParseTime(text string) (total time.Duration) {
+	units := []time.Duration{time.Second, time.Minute, time.Hour, 24 * time.Hour}
+	fields := strings.Split(strings.Replace(text, "-", ":", 1), ":")
+	slices.Reverse(fields)
+	for i, field := range fields[:min(len(fields), len(units))] {
+		count, _ := strconv.Atoi(field)
+		total += time.Duration(count) * units[i]
+	}
+	return total
 }
 
 // A Stage is how far a job has come.
@@ -142,6 +202,7 @@ const (
 	Failed               // through a fault of its own
 	Succeeded
 	Waiting
+	Blocked  // waiting for something that may not come
 	Hopeless // waiting for something that will not come
 	Running
 )

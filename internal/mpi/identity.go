@@ -8,7 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -28,7 +27,9 @@ type Identity struct {
 	Aliases []string `json:"aliases,omitempty"`
 	// LauncherVersion is set where the launcher reports another than Version.
 	LauncherVersion string `json:"launcher_version,omitempty"`
-	Parts           []Part `json:"parts"`
+	// NoLauncher says that Launcher only stands for the library, whose ranks a scheduler must start.
+	NoLauncher bool   `json:"no_launcher,omitempty"`
+	Parts      []Part `json:"parts"`
 }
 
 // IsLaunchedBy reports whether a launcher is the library's.
@@ -43,23 +44,6 @@ type Part struct {
 	Hash string `json:"sha256"`
 	// Stamp spares the hashing while a file keeps its size and time.
 	Stamp string `json:"stamp"`
-}
-
-// A Launcher is an mpirun, found but not yet run.
-type Launcher struct{ Path, Program string }
-
-// FindLauncher finds a launcher by its path, or by its name on PATH.
-func FindLauncher(name string) (Launcher, error) {
-	path, err := exec.LookPath(name)
-	if err != nil {
-		return Launcher{}, fmt.Errorf("no MPI launcher %q was found: load or install an MPI library "+
-			"(on Debian: apt install openmpi-bin libopenmpi-dev), or give its path with --mpirun", name)
-	}
-	if path, err = filepath.Abs(path); err != nil {
-		return Launcher{}, err
-	}
-	program, err := filepath.EvalSymlinks(path)
-	return Launcher{path, program}, err
 }
 
 // Identify fingerprints a library that is made of a launcher and other files.

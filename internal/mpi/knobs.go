@@ -49,6 +49,7 @@ type Row struct {
 	Price     string
 	NearOnly  bool
 	Clash     string
+	Untested  bool
 }
 
 // Knobs returns those of a table, with the variables and controls that a library gives their names.
@@ -61,7 +62,7 @@ func Knobs(named func(string) tuning.Knob, rows []Row) (knobs []tuning.Knob) {
 		}
 		k.Transport, k.Op, k.MinRanks = row.Transport, row.Op, row.MinRanks
 		k.Safety, k.Reason, k.Thread = row.Reason.Safety, row.Reason.Why, row.Reason == StartsAThread
-		k.Memory, k.Price, k.NearOnly = row.Memory, row.Price, row.NearOnly
+		k.Memory, k.Price, k.NearOnly, k.Untested = row.Memory, row.Price, row.NearOnly, row.Untested
 		if row.Clash != "" {
 			k.Clash = named(row.Clash).Name
 		}

@@ -20,6 +20,8 @@ type Description struct {
 	Algorithms []Algorithm `json:"algorithms"`
 	// Parameters are the values in force of those that tuning depends on.
 	Parameters []tuning.Variable `json:"parameters"`
+	// Untested says that it is supported from its manual or its source alone.
+	Untested bool `json:"untested,omitempty"`
 }
 
 // Parameter returns the value in force of a parameter, or "".

@@ -11,7 +11,7 @@ import (
 )
 
 // stackObject matches the lines of ldd's output for MPI, UCX and libfabric.
-var stackObject = regexp.MustCompile(`(?m)^\s*lib(?:mpi|mpich|open-pal|uc[pts]|fabric)\.so\S* => (/.*) \(0x`)
+var stackObject = regexp.MustCompile(`(?m)^\s*lib(?:mpi|mpich|mpi_(?:cray|gnu|intel|nvidia|aocc|amd)\w*|open-pal|uc[pts]|fabric)\.so\S* => (/.*) \(0x`)
 
 // LinkedStack returns the MPI, UCX and libfabric objects that programs load.
 func LinkedStack(ctx context.Context, env []string, programs ...string) ([]string, error) {

@@ -84,7 +84,7 @@ func (l Launch) read(ctx context.Context) (launcher cluster.CommandLine, hosts [
 	r, scheduler := l.Request, schedulers.For(l.Request.Env)
 	launcher, hosts, layout = schedulers.Launcher(l.Command[0]), cluster.Local(), r.JobLayout
 	if r.Args == nil && (launcher == nil || !r.InJob) || slices.Contains(l.Command, ":") {
-		return nil, nil, layout, fmt.Errorf("the command must be an mpirun, or an %s within a job, of one program", scheduler.Launcher().Name())
+		return nil, nil, layout, errors.New("the command must be an mpirun, or an srun within a job, of one program")
 	}
 	if r.InJob {
 		if hosts, err = scheduler.Hosts(ctx); err != nil {

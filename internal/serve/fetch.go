@@ -20,6 +20,8 @@ import (
 type Request struct {
 	Published publish.Source
 	Partition string
+	// Fallback is the partition to serve while the job's queue has never been swept.
+	Fallback string
 	// Launcher is empty for the usual one.
 	Launcher string
 	Safety   collectives.Safety
@@ -35,6 +37,8 @@ type Request struct {
 	// App prefers that program's own tuning, from Apps or else from Published.
 	App  string
 	Apps publish.Source
+	// GPUs says how the job is known to have some.
+	GPUs string
 	// PerCall prefers, after that, the tuning that needs the chooser.
 	PerCall bool
 	// Tuning is empty for the current one.
@@ -122,6 +126,9 @@ func (r Request) Settings() (Settings, error) {
 // Resolved returns the request pointed at its application's tuning, or else at the one that
 // needs the chooser. If neither is wanted, fits and has anything at its level, it stays as it is.
 func (r Request) Resolved() (resolved Request, isGeneral bool) {
+	if r.Fallback != "" && !publish.Has(r.Published, r.Partition) && !publish.Has(r.Published, tuning.ForCalls(r.Partition)) && publish.Has(r.Published, r.Fallback) {
+		r.Partition = r.Fallback
+	}
 	for _, source := range []publish.Source{r.Apps, r.Published} {
 		if r.App == "" || source == nil {
 			continue
@@ -164,7 +171,7 @@ func (r Request) selected() (Selection, error) {
 
 // Index returns the index of the launcher's library.
 func (r Request) Index() (mpi.Index, error) {
-	return publish.IndexFor(r.Published, r.Partition, cmp.Or(r.Launcher, "mpirun"))
+	return publish.IndexFor(r.Published, r.Partition, r.Launcher)
 }
 
 // SettingsFrom is Settings for a library whose index is known.
@@ -174,6 +181,9 @@ func (r Request) SettingsFrom(index mpi.Index) (Settings, error) {
 		return r.Untuned(err), err
 	}
 	clean := jobenv.Clean(r.Env)
+	if r.GPUs != "" && !jobenv.IsOn(slices.Concat(r.Env, r.launch.assignments), jobenv.HostBuffersVariable) {
+		selected.Denied = append(selected.Denied, selected.withhold(r.GPUs)...)
+	}
 	variables, dropped := selected.reconcile(selected.Library.UserSettings(clean, r.Args))
 	env := jobenv.Tuned(clean, selected.Tuning, variables)
 	change := jobenv.Diff(r.Env, env)

@@ -64,6 +64,7 @@ func (r *Request) ReadCommand(command []string) error {
 		return usage.Mark(fmt.Errorf("cannot run the command: %w", err))
 	}
 	r.launch = launchOf(command)
+	r.GPUs = cmp.Or(r.GPUs, cluster.GPUsAskedFor(command))
 	if libraries.IsMpirun(path) {
 		r.Launcher, r.Args = path, command[1:]
 	} else if launcher := schedulers.Launcher(path); launcher != nil {

@@ -47,7 +47,7 @@ func (j Job) Foresee(ctx context.Context, r demand.Record, index mpi.Index) (tun
 			s.Plan.NodeMemory = newest.Cost.NodeMemory
 		}
 		if library, err := libraries.Open(index.Library); err == nil {
-			s.Plan.Knobs, _ = j.knobs(library, newest.Inherited, false)
+			s.Plan.Knobs, _ = j.knobs(library, library.Knobs(), newest.Inherited, false)
 		}
 		// Hosts that share their cores cannot be measured side by side.
 		if slices.ContainsFunc(s.Current, func(r tuner.Result) bool { return r.Oversubscribed }) {

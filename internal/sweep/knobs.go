@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"switchpoint/collectives"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/libraries"
 	"switchpoint/internal/serve/jobenv"
@@ -12,10 +13,9 @@ import (
 	"switchpoint/internal/tuning"
 )
 
-// knobs returns the site's and then the library's, and notes on those of the site that cannot be tried.
+// knobs returns the site's and then the built-in ones, and notes on those of the site that cannot be tried.
 // Those that start a thread need spare cores.
-func (j Job) knobs(library libraries.Library, inherited []tuning.Variable, hasSpareCores bool) (knobs []tuning.Knob, notes []string) {
-	builtIn := library.Knobs()
+func (j Job) knobs(library libraries.Library, builtIn []tuning.Knob, inherited []tuning.Variable, hasSpareCores bool) (knobs []tuning.Knob, notes []string) {
 	var named []string
 	for _, own := range j.Config.Knobs {
 		knob := siteKnob(library.Knob(own.Name), own, builtIn)
@@ -61,4 +61,16 @@ func siteKnob(knob tuning.Knob, own config.Knob, builtIn []tuning.Knob) tuning.K
 		slices.SortFunc(knob.Values, func(a, b string) int { return number(a) - number(b) })
 	}
 	return knob
+}
+
+// untestedNotes names the published knobs that are known only from their manuals.
+func untestedNotes(knobs []tuning.Knob, results []tuning.Result) (notes []string) {
+	for _, knob := range knobs {
+		if knob.Untested && slices.ContainsFunc(results, func(r tuning.Result) bool {
+			return slices.ContainsFunc(r.Level(collectives.Fast).Knobs, func(s tuning.Setting) bool { return s.Name == knob.Name })
+		}) {
+			notes = append(notes, fmt.Sprintf("%s is untested: Switchpoint knows it only from its manual. %s", knob.Name, onlyProof))
+		}
+	}
+	return notes
 }

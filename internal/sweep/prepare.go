@@ -22,6 +22,9 @@ import (
 	"switchpoint/tuner"
 )
 
+// onlyProof is what stands behind a setting that this project has never run.
+const onlyProof = "What is published has gained, and has passed the correctness program, on your own nodes."
+
 // A Setup is what a sweep was started with. It is stored, for resuming.
 type Setup struct {
 	Plan tuner.Plan `json:"plan"`
@@ -49,15 +52,22 @@ func (j Job) survey(ctx context.Context, setup Setup, scratch string) (Prepared,
 		Hosts: setup.Hosts, Env: jobenv.Disabled(j.Env), Scratch: scratch, StartLimit: time.Duration(c.LaunchTimeout), Log: j.Log,
 		PerCall: j.isPerCall(),
 	}
-	if c.Launcher == config.Srun && j.inAllocation() {
-		machine.Steps, machine.Plugin = j.Scheduler().Launcher(), c.SrunMPI
-	}
 	if err := machine.Discover(ctx, j.Home, setup.Mpirun, setup.Mpicc); err != nil {
 		return Prepared{}, err
+	}
+	library := machine.Library.Describe()
+	if (c.Launcher == config.Srun || library.NoLauncher) && j.inAllocation() {
+		machine.Steps, machine.Plugin = j.Scheduler().Launcher(), c.SrunMPI
+	}
+	if library.NoLauncher && machine.Steps == nil {
+		return Prepared{}, usage.Mark(fmt.Errorf("%s has no mpirun that starts ranks, so it needs srun: sweep a Slurm partition with --partition", library.ID))
 	}
 	nodes, err := machine.Survey(ctx)
 	p := Prepared{setup, machine, nodes}
 	j.note(&p.Notes, machine.openingNotes()...)
+	if library.Untested {
+		j.note(&p.Notes, fmt.Sprintf("%s is untested: Switchpoint knows it only from its manual or its source. %s", library.ID, onlyProof))
+	}
 	return p, err
 }
 
@@ -99,7 +109,7 @@ func (j Job) Prepare(ctx context.Context, scratch string) (Prepared, error) {
 	p.Plan = j.plan(layouts, p.Nodes[0].MemoryBytes, p.Machine.separateNodes())
 	var notes []string
 	// Only one program is known not to run threads of its own on the cores that its ranks leave idle.
-	p.Plan.Knobs, notes = j.knobs(p.Machine.Library, p.Inherited, j.App != "" && 2*layouts[0].PPN <= p.Machine.cores && p.Plan.Nodes > 0)
+	p.Plan.Knobs, notes = j.knobs(p.Machine.Library, p.Machine.knobs(), p.Inherited, j.App != "" && 2*layouts[0].PPN <= p.Machine.cores && p.Plan.Nodes > 0)
 	j.note(&p.Notes, notes...)
 	for _, node := range p.Nodes {
 		p.Plan.NodeMemory = min(p.Plan.NodeMemory, node.MemoryBytes)

@@ -205,7 +205,7 @@ func (j Job) Measure(ctx context.Context, id string, p Prepared, current Current
 	j.Log.Infof("sweep %s: %s on %s, for up to %s", id, t.Library, t.Partition, p.Plan.Budget)
 	t.Cost = tuning.Cost{Nodes: len(p.Nodes), Processor: p.Nodes[0].Processor, NodeMemory: p.Plan.NodeMemory}
 	summary, err := tuner.Sweep{
-		Plan: p.Plan, Library: p.Machine.Library, Vet: p.Machine.Library.Vet, Current: current.Results, Verified: current.Merged, Machine: machine,
+		Plan: p.Plan, Library: p.Machine.tunable(), Vet: p.Machine.Library.Vet, Current: current.Results, Verified: current.Merged, Machine: machine,
 		Progress: func(r tuner.Request, spent time.Duration) {
 			t.Cost.Launches++
 			j.Progress(Step{r.Layout, r.Phase, spent, p.Plan.Budget})
@@ -215,7 +215,7 @@ func (j Job) Measure(ctx context.Context, id string, p Prepared, current Current
 		return t, p.Machine.nameBroken(ctx, err)
 	}
 	t.Results, t.Reach, t.Cost.Seconds, t.AdvisedSeconds = summary.Results, p.Plan.Reach, summary.Spent.Seconds(), summary.Advised.Seconds()
-	j.note(&p.Notes, p.Machine.closingNotes(ctx)...)
+	j.note(&p.Notes, append(p.Machine.closingNotes(ctx), untestedNotes(p.Plan.Knobs, t.Results)...)...)
 	t.Results[0].Notes = append(t.Results[0].Notes, p.Notes...)
 	t.Created = time.Now().UTC().Truncate(time.Second)
 	return t, nil

@@ -187,12 +187,12 @@ func NewHosts(t testing.TB, count int, rate string) Hosts {
 	return Hosts{filepath.Join(folder, "hostfile"), []string{script, "run", folder}}
 }
 
-// WithGPU returns a prefix under which the command that follows it sees a GPU's device file. No driver is behind it.
+// WithGPU returns a prefix under which the command that follows it sees a GPU's device files. No driver is behind them.
 func WithGPU(t testing.TB) []string {
 	t.Helper()
 	NeedRoot(t)
 	const script = `mount -t tmpfs none "$0"; cd /dev; cp -a null zero random urandom "$0"; mkdir "$0/shm"; mount --bind shm "$0/shm"
-		touch "$0/nvidiactl"; cd "$OLDPWD"; mount --rbind "$0" /dev; exec "$@"`
+		touch "$0/nvidiactl" "$0/nvidia0"; cd "$OLDPWD"; mount --rbind "$0" /dev; exec "$@"`
 	return []string{"unshare", "--mount", "sh", "-ec", script, t.TempDir()}
 }
 

@@ -34,6 +34,8 @@ type Group struct {
 	Omissions [][]collectives.Op `json:"omissions,omitempty"`
 	// Skip, if set, names the list of collectives whose rules are to be ignored. No copies are needed then.
 	Skip string `json:"skip,omitempty"`
+	// HostOnly says that the library applies it only to buffers in the host's memory.
+	HostOnly bool `json:"host_only,omitempty"`
 }
 
 // FileWithout names the copy of a file that lacks some collectives' rules.

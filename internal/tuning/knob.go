@@ -40,6 +40,8 @@ type Knob struct {
 	Thread bool `json:"thread,omitempty"`
 	// NearOnly says that it may gain between cores that share a cache, and lose much between others.
 	NearOnly bool `json:"near_only,omitempty"`
+	// Untested says that it is known only from its manual.
+	Untested bool `json:"untested,omitempty"`
 	// Site says that it comes from the configuration.
 	Site bool `json:"site,omitempty"`
 }

@@ -39,6 +39,8 @@ var parts = []part{
 	{"served", leftOutOnClusters},
 	{"layouts", manyLayouts},
 	{"han", han},
+	{"ofi", overLibfabric},
+	{"ucx", overUCX},
 	{"mpich", mpichFamily},
 	{"intel", intelMPI},
 	{"pingpong", pingPongFits},

@@ -108,9 +108,17 @@ func (b bed) judgeOps(ctx context.Context, hostfile, ops string, sides ...*side)
 // judgeOn gives the judge some arguments, and a rank on each of some hosts.
 func (b bed) judgeOn(ctx context.Context, hostfile string, ranks int, args []string, sides ...*side) ([]comparison, error) {
 	judge, err := b.build(ctx, "judge")
+	if err != nil {
+		return nil, err
+	}
+	return b.judgeBy(ctx, append([]string{b.mpirun, "--hostfile", hostfile, "--map-by", "node", "-n", fmt.Sprint(ranks), judge}, args...), sides...)
+}
+
+// judgeBy runs the judge's whole command under each side and the default.
+func (b bed) judgeBy(ctx context.Context, command []string, sides ...*side) (_ []comparison, err error) {
 	base := newSide("default", "")
 	for round := 0; round < networkRounds && err == nil; round++ {
-		err = b.round(ctx, append(sides, base), append([]string{"mpirun", "--hostfile", hostfile, "--map-by", "node", "-n", fmt.Sprint(ranks), judge}, args...)...)
+		err = b.round(ctx, append(sides, base), command...)
 	}
 	if err != nil {
 		return nil, err

@@ -39,13 +39,20 @@ type Finding struct {
 	Detail string `json:"detail"`
 }
 
-// Examine runs all checks. With repair it restores published files from the history.
-// Inside a job it looks at the job's nodes, and leaves the history alone.
-func Examine(ctx context.Context, job sweep.Job, request serve.Request, repair bool) []Finding {
-	if request.InJob && !repair {
+// Options say what Examine may do besides looking.
+type Options struct {
+	// Repair restores published files from the history.
+	Repair bool
+	// Job tries what a sweep needs through a short job, where sweeps are submitted.
+	Job bool
+}
+
+// Examine runs all checks. Inside a job it looks at the job's nodes, and leaves the history alone.
+func Examine(ctx context.Context, job sweep.Job, request serve.Request, o Options) []Finding {
+	if request.InJob && o == (Options{}) {
 		return []Finding{served(request), nodes(ctx, request)}
 	}
-	return slices.Concat([]Finding{strays()}, sweeping(ctx, job), history(ctx, job, repair), []Finding{served(request)})
+	return slices.Concat([]Finding{strays()}, sweeping(ctx, job, o.Job), history(ctx, job, o.Repair), []Finding{served(request)})
 }
 
 func strays() Finding {
@@ -58,29 +65,30 @@ func strays() Finding {
 	return Finding{"strays", OK, "no benchmark rank is running on this machine"}
 }
 
-func sweeping(ctx context.Context, job sweep.Job) (findings []Finding) {
+func sweeping(ctx context.Context, job sweep.Job, withJob bool) (findings []Finding) {
 	d := batch.Dispatcher{Job: job}
-	libraries, scheduler := job.Config.LibraryNames(), strings.ToLower(job.Scheduler().Name())
-	if submit, err := batch.MustSubmit(ctx, job.Config, job.Env, true); err != nil {
+	libraries, scheduler := job.Config.LibraryNames(), strings.ToLower(strings.ReplaceAll(job.Scheduler().Name(), " ", ""))
+	record := demand.Load(job.Published, string(job.Config.Partition))
+	var err error
+	if d.Submit, err = batch.MustSubmit(ctx, job.Config, job.Env, true); err != nil {
 		return []Finding{{scheduler, Failed, err.Error()}}
-	} else if submit {
+	} else if d.Submit {
 		e, err := d.Estimate(ctx, libraries)
 		if err != nil {
 			return []Finding{{scheduler, Failed, err.Error()}}
 		}
 		cost := fmt.Sprintf("a sweep of %s would take %d node(s), for about %s node-hours", e.Partition, e.Nodes, units.Number(e.NodeHours, 3))
-		return append([]Finding{{scheduler, OK, cost}}, demanded(e.Demand, job.Config.Settings)...)
+		if !withJob {
+			cost += "; add --job to try a short one"
+		}
+		findings, record = []Finding{{scheduler, OK, cost}}, e.Demand
 	}
 	for _, name := range libraries {
-		if err := d.Look(ctx, name, func(_ sweep.Job, p sweep.Prepared) error {
-			findings = append(findings, Finding{"mpi", OK,
-				fmt.Sprintf("%s (%s) builds the benchmark and starts it on %d host(s)", p.Machine.Library.Describe().ID, p.Mpirun, len(p.Nodes))})
-			return nil
-		}); err != nil {
-			findings = append(findings, Finding{"mpi", Failed, err.Error()})
+		if withJob || !d.Submit {
+			findings = append(findings, rehearsed(d.Rehearse(ctx, name))...)
 		}
 	}
-	return append(findings, demanded(demand.Load(job.Published, string(job.Config.Partition)), job.Config.Settings)...)
+	return append(findings, demanded(record, job.Config.Settings)...)
 }
 
 // demanded warns of demand that cannot be read, or that no sweep can serve.

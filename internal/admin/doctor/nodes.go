@@ -37,7 +37,7 @@ type View struct {
 func Look(env []string) View {
 	host, _ := os.Hostname() // it only labels the view
 	v := View{Host: host, Facts: append(libraries.UserSettings(env), tuning.Variable{Name: jobenv.TuningVariable, Value: environ.Get(env, jobenv.TuningVariable)})}
-	launcher, _ := mpi.FindLauncher("mpirun") // a node without one differs from those that have one
+	launcher, _ := mpi.FindLauncher("") // a node without one differs from those that have one
 	v.Facts = append(v.Facts, tuning.Variable{Name: "mpirun", Value: launcher.Program})
 	for _, variable := range jobenv.Applied(env) {
 		if !filepath.IsAbs(variable.Value) {
@@ -55,6 +55,9 @@ func Look(env []string) View {
 // nodes looks on every node of the job, under the tuning that the shell has or would get.
 func nodes(ctx context.Context, request serve.Request) Finding {
 	env := request.Env
+	if job := schedulers.For(env); job.Launcher() == nil {
+		return Finding{"nodes", Warning, fmt.Sprintf("the other nodes were not looked at, since %s has no launcher of its own", job.Name())}
+	}
 	if environ.Get(env, jobenv.TuningVariable) == "" {
 		settings, _ := request.Settings() // the tuning's own check reports this
 		env = settings.Env

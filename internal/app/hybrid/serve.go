@@ -32,7 +32,7 @@ func (l Launcher) path(r serve.Request) string {
 	if l.library() == nil {
 		return ""
 	}
-	launcher, _ := mpi.FindLauncher(cmp.Or(r.Launcher, "mpirun")) // a missing one differs from any
+	launcher, _ := mpi.FindLauncher(r.Launcher) // a missing one differs from any
 	return launcher.Program
 }
 

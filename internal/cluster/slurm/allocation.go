@@ -19,7 +19,7 @@ var errHeterogeneous = errors.New("the job is heterogeneous")
 func (s Scheduler) get(variable string) string { return environ.Get(s.env, variable) }
 
 func (s Scheduler) Allocation() cluster.Allocation {
-	a := cluster.Allocation{InJob: s.get("SLURM_JOB_ID") != "", Name: s.get("SLURM_JOB_NAME"), Partition: s.get("SLURM_JOB_PARTITION")}
+	a := cluster.Allocation{InJob: s.get("SLURM_JOB_ID") != "", Name: s.get("SLURM_JOB_NAME"), Partition: s.get("SLURM_JOB_PARTITION"), Scheduler: cluster.Slurm}
 	counts := perNode(cmp.Or(s.get("SLURM_TASKS_PER_NODE"), s.get("SLURM_NTASKS_PER_NODE")))
 	tasks, _ := strconv.Atoi(s.get("SLURM_NTASKS")) // a job need not say
 	switch {

@@ -12,13 +12,14 @@ import (
 	"switchpoint/internal/sys/retry"
 )
 
-// BatchCommand forbids requeueing, which would spend node-hours behind the back of their cap.
+// BatchCommand forbids requeueing, which would spend node-hours behind the back of their cap. The job
+// gets the nodes' own limits: a service's are far too small, above all on the locked memory that RDMA needs.
 func (Scheduler) BatchCommand(r cluster.Request) []string {
-	return asking(r, "sbatch", "--no-requeue", "--export=ALL", "--chdir=/", "--output=/dev/null")
+	return asking(r, "sbatch", "--no-requeue", "--export=ALL", "--propagate=NONE", "--chdir=/", "--output=/dev/null")
 }
 
-func (Scheduler) InteractiveCommand(r cluster.Request, ranks int) []string {
-	return asking(r, "salloc", fmt.Sprint("--ntasks=", ranks))
+func (Scheduler) InteractiveCommand(r cluster.Request, ranks int, program []string) []string {
+	return append(asking(r, "salloc", fmt.Sprint("--ntasks=", ranks)), program...)
 }
 
 func asking(r cluster.Request, program string, own ...string) []string {
@@ -38,12 +39,11 @@ func asking(r cluster.Request, program string, own ...string) []string {
 const notConnected = "Unable to contact slurm controller (connect failure)"
 
 func (s Scheduler) Submit(ctx context.Context, request cluster.Request, script string) error {
-	if _, err := s.lines(ctx, append(s.BatchCommand(request), script)...); err != nil && strings.Contains(err.Error(), notConnected) {
+	_, err := s.lines(ctx, append(s.BatchCommand(request), script)...)
+	if err != nil && strings.Contains(err.Error(), notConnected) {
 		return retry.Passing(fmt.Errorf("%w: %w", errNoController, err))
-	} else if err != nil {
-		return fmt.Errorf("the job was refused; check the partition's account, qos, reservation and sbatch_args: %w", err)
 	}
-	return nil
+	return cluster.Refused(err)
 }
 
 func (s Scheduler) Find(ctx context.Context, name string) (newest cluster.Job, err error) {
@@ -66,14 +66,19 @@ func (s Scheduler) Cancel(ctx context.Context, name string) error {
 }
 
 // lasting matches the reasons for waiting that do not pass by themselves.
-var lasting = regexp.MustCompile(`^(Partition(NodeLimit|TimeLimit|Config)|BadConstraints|Invalid\w+|\w+NotAllowed|` +
+var lasting = regexp.MustCompile(`^(PartitionTimeLimit|\w+NotAllowed|` +
 	`DependencyNeverSatisfied|ReservationDeleted|\w*Max\w+Per(Job|Node)\w*|QOSMin\w+)$`)
+
+// doubtful matches those that also come of drained nodes, or of accounting that has yet to reach the controller.
+var doubtful = regexp.MustCompile(`^(Partition(NodeLimit|Config)|BadConstraints|Invalid\w+)$`)
 
 func stageOf(state, reason string) cluster.Stage {
 	switch state {
 	case "PENDING":
 		if lasting.MatchString(reason) {
 			return cluster.Hopeless
+		} else if doubtful.MatchString(reason) {
+			return cluster.Blocked
 		}
 		return cluster.Waiting
 	case "COMPLETED":

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"switchpoint/internal/cluster"
 	"switchpoint/internal/sys/usage"
@@ -32,30 +31,49 @@ func (s Scheduler) Partition(ctx context.Context, name string) (cluster.Partitio
 		if partition != name || !slices.Contains(inService, strings.TrimRight(state, "~#!%$@^-+")) {
 			continue
 		}
-		p.Nodes, p.Cores, p.MaxTime = p.Nodes+nodes, min(cmp.Or(p.Cores, sockets*cores), sockets*cores), parseTime(limit)
-		p.Sockets = min(cmp.Or(p.Sockets, sockets), sockets)
+		p.Add(nodes, sockets, sockets*cores)
+		p.MaxTime = cluster.ParseTime(limit)
 		mostNodes, _ = strconv.Atoi(size[strings.Index(size, "-")+1:]) // 0 for "infinite"
 	}
-	p.Nodes = min(p.Nodes, cmp.Or(mostNodes, p.Nodes))
 	switch slices.Sort(names); {
 	case !slices.Contains(names, name):
 		return p, usage.Mark(fmt.Errorf("there is no partition %q in Slurm: choose from %v, or give its hosts with --hostfile", name, slices.Compact(names)))
 	case p.Nodes == 0:
 		return p, fmt.Errorf("no node of partition %q is in service: see 'sinfo --list-reasons'", name)
 	}
-	return p, nil
+	err = s.readNodes(ctx, name, &p)
+	// A partition that is wider than its jobs may be has nodes to spare.
+	if mostNodes > 0 && mostNodes < p.Nodes {
+		p.Nodes, p.Held = mostNodes, max(p.Held-(p.Nodes-mostNodes), 0)
+	}
+	return p, err
 }
 
-// parseTime reads [[days-]hours:]minutes:seconds, and "infinite" as 0.
-func parseTime(text string) (total time.Duration) {
-	units := []time.Duration{time.Second, time.Minute, time.Hour, 24 * time.Hour}
-	fields := strings.Split(strings.Replace(text, "-", ":", 1), ":")
-	slices.Reverse(fields)
-	for i, field := range fields[:min(len(fields), len(units))] {
-		count, _ := strconv.Atoi(field)
-		total += time.Duration(count) * units[i]
+// readNodes takes out the cores that a partition's nodes keep for the system, which sinfo does not
+// know of, and counts the nodes of this process's own job.
+func (s Scheduler) readNodes(ctx context.Context, name string, p *cluster.Partition) error {
+	lines, err := s.lines(ctx, "scontrol", "--all", "--oneliner", "show", "nodes")
+	own, _ := cluster.Expand(s.get("SLURM_JOB_NODELIST")) // outside a job there are none
+	for _, line := range lines {
+		field := func(key string) string {
+			_, rest, _ := strings.Cut(" "+line, " "+key+"=")
+			value, _, _ := strings.Cut(rest, " ")
+			return value
+		}
+		number := func(key string) int { n, _ := strconv.Atoi(field(key)); return n }
+		if !slices.Contains(strings.Split(field("Partitions"), ","), name) {
+			continue
+		}
+		listed, _ := cluster.Expand("cpu[" + field("CPUSpecList") + "]") // most nodes have no such list
+		threads := max(number("ThreadsPerCore"), 1)
+		if kept := max(number("CoreSpecCount"), (len(listed)+threads-1)/threads); kept > 0 {
+			p.Cores = min(p.Cores, number("Sockets")*number("CoresPerSocket")-kept)
+		}
+		if slices.Contains(own, field("NodeName")) {
+			p.Held++
+		}
 	}
-	return total
+	return err
 }
 
 func (s Scheduler) Idle(ctx context.Context, partition string) (hosts []cluster.Host, err error) {

@@ -4,16 +4,16 @@ package slurm
 import (
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"switchpoint/internal/cluster"
 	"switchpoint/internal/sys/proc"
 )
 
-// pingLimit keeps a sweep of a workstation from waiting for a cluster.
-const pingLimit = 15 * time.Second
+// sites matches the variables of Slurm's that a site sets for all, and no job for itself.
+var sites = regexp.MustCompile(`^SLURM_(CONF|MPI_TYPE=|PMI_|PMIX_(DIRECT|SAMEARCH|TIMEOUT|TMPDIR|FENCE)|JWT=)`)
 
 var errNoController = errors.New("no Slurm controller answers: check 'scontrol ping'")
 
@@ -23,14 +23,14 @@ type Scheduler struct{ env []string }
 // New returns the Slurm that an environment points at.
 func New(env []string) Scheduler { return Scheduler{env} }
 
-func (Scheduler) Name() string { return "Slurm" }
+func (Scheduler) Name() string { return cluster.Slurm }
 
 // run runs a command as if from outside any job. A job that is submitted from another
 // must not inherit its shape, and a user's defaults for squeue must not hide our jobs.
 func (s Scheduler) run(ctx context.Context, command ...string) (string, error) {
 	env := slices.DeleteFunc(slices.Clone(s.env), func(entry string) bool {
-		prefix, rest, _ := strings.Cut(entry, "_")
-		return slices.Contains([]string{"SLURM", "SQUEUE", "SINFO", "SCANCEL", "SACCT"}, prefix) && !strings.HasPrefix(rest, "CONF")
+		prefix, _, _ := strings.Cut(entry, "_")
+		return slices.Contains([]string{"SLURM", "SQUEUE", "SINFO", "SCANCEL", "SACCT"}, prefix) && !sites.MatchString(entry)
 	})
 	return proc.Output(ctx, env, command[0], command[1:]...)
 }
@@ -41,7 +41,7 @@ func (s Scheduler) lines(ctx context.Context, command ...string) ([]string, erro
 }
 
 func (s Scheduler) Ping(ctx context.Context) (cluster.Presence, error) {
-	ctx, cancel := context.WithTimeout(ctx, pingLimit)
+	ctx, cancel := context.WithTimeout(ctx, cluster.PingLimit)
 	defer cancel()
 	output, _ := s.run(ctx, "scontrol", "ping") // its exit code differs between versions
 	switch {

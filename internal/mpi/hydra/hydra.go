@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +15,16 @@ import (
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/tuning"
 )
+
+var versionLine = regexp.MustCompile(`HYDRA build details:\s*Version:\s*(\S+)`)
+
+// Version returns the one in the output of "mpirun --version", or "" if that is not Hydra's.
+func Version(banner string) string {
+	if match := versionLine.FindStringSubmatch(banner); match != nil {
+		return match[1]
+	}
+	return ""
+}
 
 // Command returns the launcher and its arguments, up to the program. Variables
 // are for the ranks.

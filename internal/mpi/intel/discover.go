@@ -20,6 +20,7 @@ import (
 	"switchpoint/internal/cluster"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/hydra"
+	"switchpoint/internal/mpi/layers"
 	"switchpoint/internal/mpi/ucx"
 	"switchpoint/internal/sys/environ"
 	"switchpoint/internal/sys/proc"
@@ -127,11 +128,13 @@ func (l Library) Command(placement cluster.Placement, folder string) ([]string, 
 	if placement.Unbound || placement.Oversubscribed {
 		unpinned = []tuning.Variable{{Name: "I_MPI_PIN", Value: "off"}}
 	}
-	return hydra.Command(l.description.Launcher, placement, folder, unpinned...)
+	command, err := hydra.Command(l.description.Launcher, placement, folder, unpinned...)
+	// Otherwise a scheduler's counts beat the file's.
+	return append([]string{"env", "I_MPI_JOB_RESPECT_PROCESS_PLACEMENT=0"}, command...), err
 }
 
 func (Library) UserSettings(env, args []string) []tuning.Variable {
-	return hydra.UserSettings(append(ucx.UserAssignments(env), env...), args, "I_MPI_", "FI_", "UCX_")
+	return hydra.UserSettings(append(ucx.UserAssignments(env), env...), args, append([]string{prefix}, layers.Prefixes...)...)
 }
 
 func (Library) EagerVariables() []string {

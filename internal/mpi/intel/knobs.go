@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"switchpoint/internal/mpi"
-	"switchpoint/internal/mpi/ucx"
+	"switchpoint/internal/mpi/layers"
 	"switchpoint/internal/tuning"
 	"switchpoint/protocols"
 )
@@ -27,8 +27,8 @@ func (l Library) Knobs() []tuning.Knob { return mpi.Knobs(l.Knob, rows) }
 
 // The library keeps most of its variables under MPICH's prefix, with one of several marks.
 func (Library) Knob(name string) tuning.Knob {
-	if strings.HasPrefix(name, ucx.Prefix) {
-		return ucx.Knob(name)
+	if knob, isLayers := layers.Knob(name); isLayers {
+		return knob
 	}
 	name = strings.TrimPrefix(name, prefix)
 	k := tuning.Knob{Name: prefix + name}

@@ -129,8 +129,9 @@ func (l Library) Offers(op collectives.Op, layout tuning.Layout) (offers []colle
 		if a.radix != "" {
 			widths = slices.DeleteFunc(slices.Clone(radices), func(radix int) bool { return radix > layout.Ranks })
 		}
+		// With a radix of 1 a tree is a chain, in which each link carries the data once.
 		if a.segment != "" {
-			segments = segmentSizes
+			widths, segments = append([]int{1}, widths...), segmentSizes
 		}
 		for _, radix := range widths {
 			for _, segment := range segments {

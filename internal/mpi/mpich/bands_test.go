@@ -79,7 +79,7 @@ func TestBandsKeepTheirGuardsAndTheDefault(t *testing.T) {
 			}
 			blocks = append(blocks, block)
 		}
-		text := layers[0].write(original, blocks)
+		text := treeLayers[0].write(original, blocks)
 		file, key := parseTree(text), "collective="+string(op)
 		for cell := range 21 * 12 {
 			c := call{ranks: cell/12 + 1, bytes: cell % 12, bits: rapid.IntRange(0, 1<<len(traits)-1).Draw(t, "traits")}
@@ -111,8 +111,8 @@ func TestBandsShareTheTestsThatTheyRepeat(t *testing.T) {
 			{Op: collectives.Allreduce, FromBytes: 8 * ranks, ToBytes: 1 << 20, Candidate: candidate},
 		}})
 	}
-	added := strings.Count(layers[0].write(original, blocks), "{") - strings.Count(reductionsText, "{")
-	if one := strings.Count(layers[0].write(original, blocks[:1]), "{") - strings.Count(reductionsText, "{"); added > 4*one {
+	added := strings.Count(treeLayers[0].write(original, blocks), "{") - strings.Count(reductionsText, "{")
+	if one := strings.Count(treeLayers[0].write(original, blocks[:1]), "{") - strings.Count(reductionsText, "{"); added > 4*one {
 		t.Errorf("8 bands add %d keys, and one adds %d", added, one)
 	}
 }
@@ -120,7 +120,7 @@ func TestBandsShareTheTestsThatTheyRepeat(t *testing.T) {
 func TestRulesCheckSeesThatACountIsAPowerOfTwo(t *testing.T) {
 	library := New(mpi.Description{
 		Algorithms: []mpi.Algorithm{{Op: collectives.ReduceScatter, Name: "noncommutative"}},
-		Parameters: []tuning.Variable{{Name: layers[0].file, Value: reductionsText}},
+		Parameters: []tuning.Variable{{Name: treeLayers[0].file, Value: reductionsText}},
 	})
 	rules := collectives.Rules{{Op: collectives.ReduceScatter, ToBytes: 99, Candidate: collectives.Candidate{Algorithm: "noncommutative"}}}
 	text := library.Deploy(nil, []tuning.Block{{Ranks: 8, Rules: rules}}).Files[0].Content

@@ -19,7 +19,7 @@ type layer struct {
 	leaf func(collectives.Rule) tree
 }
 
-var layers = []layer{
+var treeLayers = []layer{
 	{"algorithms.json", "COLL_SELECTION_TUNING_JSON_FILE", "algorithm=MPIR_", algorithmLeaf},
 	{"device.json", "CH4_COLL_SELECTION_TUNING_JSON_FILE", "composition=MPIDI_", compositionLeaf},
 }
@@ -69,7 +69,7 @@ func compositionLeaf(rule collectives.Rule) tree {
 
 func (l Library) Deploy(settings tuning.Settings, blocks []tuning.Block) (deployment tuning.Deployment) {
 	rules := tuning.Group{Name: tuning.RulesGroup, Premises: rulesPremises}
-	for _, layer := range layers {
+	for _, layer := range treeLayers {
 		if content := layer.write(l.trees()[layer.file], blocks); content != "" {
 			deployment.Files = append(deployment.Files, tuning.File{Name: layer.file, Content: content})
 			rules.Variables = append(rules.Variables, tuning.Variable{Name: prefix + layer.variable, Value: tuning.Folder + "/" + layer.file})
@@ -220,7 +220,7 @@ func (l Library) Obstacle(op collectives.Op, _ bool, _ string) (string, []collec
 	} else if op.IsMore() {
 		return "", nil
 	}
-	for _, layer := range layers {
+	for _, layer := range treeLayers {
 		root := l.trees()[layer.file]
 		if collective := root.at("collective=" + string(op)); collective == nil || collective.at("comm_type=intra") == nil {
 			return "this build's own selection was not found in its library, so no file can keep the default for other calls", nil

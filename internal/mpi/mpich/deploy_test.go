@@ -50,7 +50,7 @@ func TestAFileMeansItsRulesAndTheDefaultElsewhere(t *testing.T) {
 			}
 			blocks = append(blocks, block)
 		}
-		file := cmp.Or(layers[0].write(read(builtInText), blocks), builtInText)
+		file := cmp.Or(treeLayers[0].write(read(builtInText), blocks), builtInText)
 		for cell := range 10 * 14 {
 			ranks, bytes := cell/14+1, cell%14
 			want := search(read(builtInText), ranks, bytes, true)

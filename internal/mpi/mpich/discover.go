@@ -33,10 +33,9 @@ var (
 	versionLine = regexp.MustCompile(`(?m)^(MPICH|MVAPICH) Version:\s*(\d+\.\d+)(\S*)`)
 	deviceLine  = regexp.MustCompile(`(?m)^\w+ Device:\s*(\S+)`)
 	// supported are the series whose selection files have the known format.
-	supported       = []string{"MPICH 4.0", "MPICH 4.1", "MPICH 4.2", "MPICH 4.3", "MPICH 5.0", "MVAPICH 4.0", "MVAPICH 4.1"}
-	launcherVersion = regexp.MustCompile(`HYDRA build details:\s*Version:\s*(\S+)`)
-	keptVariable    = regexp.MustCompile(`_(CELL_SIZE|CMA_P2P_THRESHOLD|CMA_ENABLE|PACK_BUFFER_SIZE|PROGRESS_THROTTLE)$`)
-	listedName      = regexp.MustCompile(`(\w+) +- `)
+	supported    = []string{"MPICH 4.0", "MPICH 4.1", "MPICH 4.2", "MPICH 4.3", "MPICH 5.0", "MVAPICH 4.0", "MVAPICH 4.1"}
+	keptVariable = regexp.MustCompile(`_(CELL_SIZE|CMA_P2P_THRESHOLD|CMA_ENABLE|PACK_BUFFER_SIZE|PROGRESS_THROTTLE)$`)
+	listedName   = regexp.MustCompile(`(\w+) +- `)
 
 	//go:embed src/variables.c
 	variablesSource []byte
@@ -56,7 +55,7 @@ func New(description mpi.Description) Library {
 	launcher := hydra.Launcher{Path: description.Program}
 	return Library{Launcher: launcher, description: description, trees: sync.OnceValue(func() map[string]tree {
 		trees := map[string]tree{}
-		for _, layer := range layers {
+		for _, layer := range treeLayers {
 			trees[layer.file] = parseTree(description.Parameter(layer.file))
 		}
 		return trees
@@ -65,15 +64,20 @@ func New(description mpi.Description) Library {
 
 func (l Library) Describe() mpi.Description { return l.description }
 
-// Recognises reports whether the output of "mpirun --version" is Hydra's.
-func Recognises(banner string) bool { return launcherVersion.MatchString(banner) }
+// Tool tells the version of a build that has no launcher.
+const Tool = "mpichversion"
+
+// Recognises reports whether the output of "mpirun --version" is Hydra's, or that of Tool.
+func Recognises(banner string) bool {
+	return hydra.Version(banner) != "" || versionLine.MatchString(banner)
+}
 
 // Discover describes the library whose launcher printed a recognised banner.
 func Discover(ctx context.Context, tools mpi.Tools, banner string) (d mpi.Description, err error) {
 	if d.Identity, err = identify(ctx, tools); err != nil {
 		return d, err
 	}
-	d.LauncherVersion = launcherVersion.FindStringSubmatch(banner)[1]
+	d.LauncherVersion = hydra.Version(banner)
 	variables, err := Library{description: d}.readVariables(ctx, tools)
 	if err != nil {
 		return d, err
@@ -88,7 +92,7 @@ func Discover(ctx context.Context, tools mpi.Tools, banner string) (d mpi.Descri
 			d.Parameters = append(d.Parameters, tuning.Variable{Name: siteChoice, Value: setting.String()})
 		}
 	}
-	leaves := stringsIn(object, layers[0].leafPrefix)
+	leaves := stringsIn(object, treeLayers[0].leafPrefix)
 	for record := range strings.SplitSeq(variables, "\x00") {
 		if fields := strings.SplitN(strings.TrimPrefix(record, prefix), " ", 3); len(fields) == 3 {
 			d.Algorithms = append(d.Algorithms, algorithmsOf(fields[0], fields[2], leaves)...)
@@ -104,7 +108,7 @@ func Discover(ctx context.Context, tools mpi.Tools, banner string) (d mpi.Descri
 }
 
 func identify(ctx context.Context, tools mpi.Tools) (mpi.Identity, error) {
-	tool, ok := tools.Launcher.Sibling("mpichversion")
+	tool, ok := tools.Launcher.Sibling(Tool)
 	if !ok {
 		return mpi.Identity{}, fmt.Errorf("there is no mpichversion beside %s, so its library is unknown: give the real launcher's path with --mpirun", tools.Launcher.Path)
 	}
@@ -184,7 +188,7 @@ func stringsIn(object []byte, start string) (found []string) {
 // builtInTrees finds the default selection, which the library holds as text.
 func builtInTrees(object []byte) (trees []tuning.Variable) {
 	for _, text := range stringsIn(object, `{"collective=`) {
-		for _, layer := range layers {
+		for _, layer := range treeLayers {
 			if strings.Contains(text, layer.leafPrefix) {
 				trees = append(trees, tuning.Variable{Name: layer.file, Value: text})
 			}

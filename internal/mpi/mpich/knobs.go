@@ -6,6 +6,7 @@ import (
 
 	"switchpoint/collectives"
 	"switchpoint/internal/mpi"
+	"switchpoint/internal/mpi/layers"
 	"switchpoint/internal/mpi/ucx"
 	"switchpoint/internal/tuning"
 	"switchpoint/protocols"
@@ -43,8 +44,8 @@ func (l Library) Knobs() []tuning.Knob {
 }
 
 func (Library) Knob(name string) tuning.Knob {
-	if strings.HasPrefix(name, ucx.Prefix) {
-		return ucx.Knob(name)
+	if knob, isLayers := layers.Knob(name); isLayers {
+		return knob
 	}
 	name = prefix + unprefixed(name)
 	return tuning.Knob{Name: name, Controls: []string{name}}
@@ -59,8 +60,8 @@ func unprefixed(name string) string {
 
 // spellings returns the names under which the library takes a variable.
 func spellings(name string) (names []string) {
-	if strings.HasPrefix(name, ucx.Prefix) {
-		return []string{name}
+	if layers.Owns(name) {
+		return layers.Premises(name)
 	}
 	for _, p := range prefixes {
 		names = append(names, p+unprefixed(name))

@@ -8,6 +8,7 @@ import (
 	"switchpoint/internal/cluster"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/hydra"
+	"switchpoint/internal/mpi/layers"
 	"switchpoint/internal/mpi/ucx"
 	"switchpoint/internal/sys/environ"
 	"switchpoint/internal/tuning"
@@ -26,7 +27,7 @@ func (l Library) Command(placement cluster.Placement, folder string) ([]string, 
 
 func (Library) UserSettings(env, args []string) []tuning.Variable {
 	own := mpi.Assignments(mpi.ReadSettings(filepath.Join(environ.Get(env, "HOME"), userFile))...)
-	return hydra.UserSettings(slices.Concat(own, ucx.UserAssignments(env), env), args, append([]string{"UCX_", "FI_"}, prefixes...)...)
+	return hydra.UserSettings(slices.Concat(own, ucx.UserAssignments(env), env), args, slices.Concat(layers.Prefixes, prefixes)...)
 }
 
 func variable(name string, value int) tuning.Variable {

@@ -34,14 +34,14 @@ func (l Library) CheckRules(text string) []mpi.Finding {
 		c.fault(branch{end: decoder.InputOffset()}, fmt.Sprintf("this is no selection tree (%v)", cmp.Or(err, errors.New("it is empty"))), "crashes in MPI_Init")
 		return c.findings.List
 	}
-	builtIn := l.trees()[layers[0].file]
+	builtIn := l.trees()[treeLayers[0].file]
 	var missing []string
 	for _, b := range builtIn {
 		if root.at(b.key) == nil {
 			missing = append(missing, strings.TrimPrefix(b.key, "collective="))
 		}
 	}
-	if len(missing) > 0 && strings.Contains(text, layers[0].leafPrefix) {
+	if len(missing) > 0 && strings.Contains(text, treeLayers[0].leafPrefix) {
 		c.fault(branch{}, "it leaves out "+strings.Join(missing, ", "), "crashes at the first call of one")
 	}
 	for _, b := range root {
@@ -95,12 +95,12 @@ func (c *checker) check(op collectives.Op, t tree, passed []string) {
 }
 
 func (c *checker) checkLeaf(op collectives.Op, leaf branch, passed []string) {
-	if !slices.Contains(collectives.All(), op) || !strings.HasPrefix(leaf.key, layers[0].leafPrefix) || slices.Contains(passed, "comm_type=inter") {
+	if !slices.Contains(collectives.All(), op) || !strings.HasPrefix(leaf.key, treeLayers[0].leafPrefix) || slices.Contains(passed, "comm_type=inter") {
 		return
 	}
 	i := slices.IndexFunc(c.description.Algorithms, func(a mpi.Algorithm) bool { return a.Op == op && leafKey(op, a.Name) == leaf.key })
 	if i < 0 {
-		if !strings.Contains(c.description.Parameter(layers[0].file), strconv.Quote(leaf.key)) {
+		if !strings.Contains(c.description.Parameter(treeLayers[0].file), strconv.Quote(leaf.key)) {
 			c.fault(leaf, fmt.Sprintf("the library has no %s for %s", leaf.key, op), "aborts")
 		}
 		return

@@ -15,7 +15,17 @@ import (
 var (
 	segmentSizes = []int{8 << 10, 32 << 10, 128 << 10}
 	fanouts      = []int{2, 4}
+	// requestLimits are how many peers alltoall's linear_sync may have in flight.
+	requestLimits = []int{2, 8, 32}
 )
+
+// needsRadix are 6.0's algorithms that take a radix, which is not raced.
+var needsRadix = map[collectives.Op]string{collectives.Allgather: "bruck-k-fanout", collectives.Reduce: "knomial"}
+
+// limitsRequests reports whether a candidate's fan-out is its max_requests.
+func limitsRequests(op collectives.Op, c collectives.Candidate) bool {
+	return op == collectives.Alltoall && c.Fanout > 0
+}
 
 // strict lists the algorithms that keep every call right, when not segmented.
 //
@@ -55,7 +65,7 @@ func (l Library) Offers(op collectives.Op, layout tuning.Layout) []collectives.O
 		offers = append(offers, offer)
 	}
 	for _, algorithm := range l.description.Algorithms {
-		if algorithm.Op != op {
+		if algorithm.Op != op || needsRadix[op] == algorithm.Name {
 			continue
 		}
 		for _, candidate := range variants(op, algorithm.Name, ranks) {
@@ -68,11 +78,15 @@ func (l Library) Offers(op collectives.Op, layout tuning.Layout) []collectives.O
 }
 
 func (l Library) Vet(op collectives.Op, candidate collectives.Candidate, ranks int) (collectives.Offer, bool) {
+	if isUCCs(candidate) {
+		return uccOffer(op, candidate), true
+	}
 	offer := collectives.Offer{Candidate: candidate, Safety: safety(op, candidate), MinBytes: minBytes(op, candidate, ranks), ByTotal: countsTotal(op)}
 	if isGlobal(candidate) || op.IsMore() {
 		offer.Span, offer.MinBytes = collectives.Whole, 0
 	}
-	return offer, runsOn(op, candidate.Algorithm, ranks) && (!op.IsMore() || mayBeForced(op, candidate))
+	isReadable := !limitsRequests(op, candidate) || l.readsMaxRequests()
+	return offer, isReadable && runsOn(op, candidate.Algorithm, ranks) && (!op.IsMore() || mayBeForced(op, candidate))
 }
 
 func (Library) Safest(op collectives.Op) collectives.Safety {
@@ -92,6 +106,9 @@ func variants(op collectives.Op, algorithm string, ranks int) []collectives.Cand
 		for _, fanout := range fanouts {
 			widths = append(widths, min(fanout, ranks-1))
 		}
+	}
+	if op == collectives.Alltoall && algorithm == "linear_sync" {
+		widths = append(widths, slices.DeleteFunc(slices.Clone(requestLimits), func(limit int) bool { return limit >= ranks-1 })...)
 	}
 	var candidates []collectives.Candidate
 	for _, fanout := range slices.Compact(widths) {
@@ -146,7 +163,7 @@ func (Library) Racing(d tuning.Deployment) tuning.Deployment {
 
 func (l Library) Variant(op collectives.Op, c collectives.Candidate, layout tuning.Layout) string {
 	switch {
-	case isGlobal(c), op.IsMore():
+	case isGlobal(c), isUCCs(c), op.IsMore():
 		return ""
 	case c.Algorithm == hanSimple:
 		return fmt.Sprintf("coll_han_use_%s_algorithm=%d", op, hanSimpleID)
@@ -159,7 +176,9 @@ func (l Library) Variant(op collectives.Op, c collectives.Candidate, layout tuni
 	if op != collectives.Barrier {
 		variant += fmt.Sprintf(",%s_segmentsize=%d", name, c.SegmentBytes)
 	}
-	if c.Fanout > 0 {
+	if limitsRequests(op, c) {
+		variant += fmt.Sprintf(",%s_max_requests=%d", name, c.Fanout)
+	} else if c.Fanout > 0 {
 		variant += fmt.Sprintf(",%s_chain_fanout=%d", name, c.Fanout)
 	}
 	return variant

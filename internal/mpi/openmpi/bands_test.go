@@ -69,7 +69,7 @@ func TestMergedFilesDoWhatExplainSays(t *testing.T) {
 			switching(high, rapid.IntRange(1500, 50_000).Draw(t, "switch"), gainsFrom, names[0], names[1]),
 		}
 		blocks, ranks := choose.Blocks(family, collectives.Fast, library.Vet), rapid.IntRange(low, high).Draw(t, "ranks")
-		file, han := cmp.Or(rulesFile(blocks, library.description.AlgorithmID), "0"), library.hanFile(blocks)
+		file, han := cmp.Or(classicRules(blocks, library.description.AlgorithmID), "0"), library.hanFile(blocks)
 		explainer := choose.Explainer{Family: family, Op: collectives.Allgather, Safety: collectives.Fast, Vet: library.Vet, Deployed: true}
 		sizes := []int{firstRuled - 1, lastRuled + 1}
 		for next := &(choose.Switch{Bytes: 8}); next != nil; {
@@ -95,7 +95,7 @@ func TestAMergedFileGrowsWithTheOctavesOfRanks(t *testing.T) {
 	library := Reference()
 	family := []tuning.Result{switching(4, 8000, 8, "bruck", "ring"), switching(16384, 8000, 8, "bruck", "ring")}
 	blocks := choose.Blocks(family, collectives.Fast, library.Vet)
-	if file := rulesFile(blocks, library.description.AlgorithmID); len(file) > 10_000 {
+	if file := classicRules(blocks, library.description.AlgorithmID); len(file) > 10_000 {
 		t.Errorf("the file has %d bytes", len(file))
 	}
 	if i := slices.IndexFunc(blocks, func(b tuning.Block) bool { return len(b.Rules) != 2 }); i >= 0 {

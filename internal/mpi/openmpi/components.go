@@ -38,10 +38,10 @@ func hanModule(op collectives.Op) string {
 	return fmt.Sprintf("coll_han_%s_dynamic_global_communicator_module", op)
 }
 
-// hanRuns reports whether han has a collective by default. Only 5.0's is tuned.
+// hanRuns reports whether han has a collective by default. That of 4.1 is not tuned.
 func (l Library) hanRuns(op collectives.Op, layout tuning.Layout) bool {
 	d := l.description
-	return strings.HasPrefix(d.Version, "5.") && layout.IsNested() && slices.Contains(hanOps, op) &&
+	return l.isAtLeast(5) && layout.IsNested() && slices.Contains(hanOps, op) &&
 		d.Number("coll_han_priority") > d.Number("coll_tuned_priority") && d.Number(hanModule(op)) == hanModuleID
 }
 

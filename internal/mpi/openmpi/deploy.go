@@ -1,24 +1,22 @@
 package openmpi
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
-	"switchpoint/collectives"
 	"switchpoint/internal/mpi/ucx"
 	"switchpoint/internal/tuning"
 	"switchpoint/protocols"
 )
 
 const (
-	envPrefix   = "OMPI_MCA_"
-	rulesName   = "rules.conf"
-	hanName     = "han.conf"
-	forwardName = "forward.conf"
-	paramsName  = "mca-params.conf"
+	envPrefix  = "OMPI_MCA_"
+	rulesName  = "rules.conf"
+	hanName    = "han.conf"
+	jsonName   = "rules.json"
+	paramsName = "mca-params.conf"
 	// fragmentsPerSegment keeps room for as many eager messages as a raised
 	// limit needs. With too few, even 8-byte calls run 50 times slower.
 	fragmentsPerSegment = 256
@@ -48,7 +46,7 @@ func (l Library) Limits(transport protocols.Transport) []protocols.Limit {
 }
 
 func (l Library) Deploy(settings tuning.Settings, blocks []tuning.Block) tuning.Deployment {
-	deployment := l.deployRules(blocks, l.description.AlgorithmID)
+	deployment := l.deployRules(blocks, l.rulesFile(blocks))
 	l.addOmissions(&deployment, blocks)
 	for _, setting := range settings.Limits() {
 		if setting.Layer != ucx.Layer {
@@ -59,7 +57,7 @@ func (l Library) Deploy(settings tuning.Settings, blocks []tuning.Block) tuning.
 		deployment.Groups = append(deployment.Groups, group)
 	}
 	deployment.AddKnobs(settings, l.knobPremises)
-	l.forwardUCX(&deployment)
+	l.forwardLayers(&deployment)
 	// No spaces around the sign: 5.0's --tune refuses them.
 	var params strings.Builder
 	for _, v := range deployment.Variables() {
@@ -78,7 +76,7 @@ func rulesPremises() []string {
 		envPrefix + "coll_*_enable", envPrefix + "coll_han_*", envPrefix + "coll_ucc_*", envPrefix + "pml"}
 }
 
-func (l Library) deployRules(blocks []tuning.Block, algorithmID func(collectives.Op, string) int) (deployment tuning.Deployment) {
+func (l Library) deployRules(blocks []tuning.Block, rules tuning.File) (deployment tuning.Deployment) {
 	group := tuning.Group{Name: tuning.RulesGroup, Variables: l.globals(blocks), Premises: rulesPremises()}
 	for _, v := range group.Variables {
 		if strings.HasPrefix(v.Name, envPrefix+libnbc) {
@@ -93,51 +91,18 @@ func (l Library) deployRules(blocks []tuning.Block, algorithmID func(collectives
 			group.Variables = append(group.Variables, enabling, variable(component+"dynamic_rules_filename", tuning.Folder+"/"+name))
 		}
 	}
-	add(rulesName, rulesFile(blocks, algorithmID), "coll_tuned_", "use_dynamic_rules")
+	add(rules.Name, rules.Content, "coll_tuned_", "use_dynamic_rules")
 	add(hanName, l.hanFile(blocks), "coll_han_", "use_dynamic_file_rules")
+	if tune := uccTuning(blocks); tune != "" {
+		list, files := l.forwarding("forward-ucc.conf", []string{uccTune}, []string{uccTune})
+		group.HostOnly = len(group.Variables) == 0
+		group.Variables, deployment.Files = append(group.Variables, tuning.Variable{Name: uccTune, Value: tune}, list), append(deployment.Files, files...)
+		group.Premises = append(group.Premises, "UCC_*TUNE", "UCC_*TLS", "UCC_CLS", envPrefix+"mca_base_env*")
+	}
 	if len(group.Variables) > 0 {
 		deployment.Groups = []tuning.Group{group}
 	}
 	return deployment
-}
-
-// forwardUCX has mpirun take UCX's variables to other hosts. One list takes them all, so they become one group.
-func (l Library) forwardUCX(deployment *tuning.Deployment) {
-	var group tuning.Group
-	var names, lines []string
-	deployment.Groups = slices.DeleteFunc(deployment.Groups, func(g tuning.Group) bool {
-		v := g.Variables[0]
-		if !strings.HasPrefix(v.Name, ucx.Prefix) {
-			return false
-		}
-		group.Name, group.Variables, group.Premises = strings.TrimPrefix(group.Name+", "+g.Name, ", "), append(group.Variables, v), append(group.Premises, g.Premises...)
-		names, lines = append(names, v.Name), append(lines, v.String())
-		return true
-	})
-	if len(names) == 0 {
-		return
-	}
-	list, files := l.forwarding(names, lines)
-	list.Separator = "" // a user's own list is among the premises
-	group.Variables, deployment.Files = append(group.Variables, list), append(deployment.Files, files...)
-	group.Premises = append(group.Premises, envPrefix+"pml", envPrefix+"mca_base_env*")
-	deployment.Groups = append(deployment.Groups, group)
-}
-
-// forwarding returns the list that has mpirun take some variables to other hosts, given as -x takes them
-// too. Each version has one way that works beside a user's own -x.
-func (l Library) forwarding(names, arguments []string) (list tuning.Variable, files []tuning.File) {
-	name, separator := "mca_base_env_list", cmp.Or(l.description.Parameter("mca_base_env_list_delimiter"), ";")
-	value := strings.Join(names, separator)
-	// A site that has such a list in 4.1 has ruled -x out already.
-	if l.isVersion4() && l.description.Parameter(name) == "" {
-		name, value, separator = "mca_base_envar_file_prefix", tuning.Folder+"/"+forwardName, ","
-		files = []tuning.File{{Name: forwardName, Content: "-x " + strings.Join(arguments, "\n-x ") + "\n"}}
-	}
-	if site := l.description.Parameter(name); site != "" {
-		value += separator + site
-	}
-	return tuning.Variable{Name: envPrefix + name, Value: value, Separator: separator}, files
 }
 
 // protocolGroup sets an eager limit, and raises what is coupled to it.

@@ -1,4 +1,4 @@
-// Package openmpi tunes Open MPI 4.1 and 5.0: which component runs a collective,
+// Package openmpi tunes Open MPI 4.1 to 6.0: which component runs a collective,
 // the algorithms of coll/tuned, and the eager limits and other knobs of shared memory, TCP and UCX.
 package openmpi
 
@@ -25,7 +25,8 @@ import (
 const Family = "openmpi"
 
 var (
-	bannerVersion = regexp.MustCompile(`(?:\(Open ?(?:MPI|RTE)\)|: Open MPI) (\d+\.\d+)(\S*)`)
+	bannerVersion = regexp.MustCompile(`(?:\(Open ?(?:MPI|RTE)\)|: Open MPI|^Open MPI) v?(\d+\.\d+)(\S*)`)
+	allocatorLine = regexp.MustCompile(`MCA ras: (\w+)|mca:ras:(\w+):version:"mca`)
 	algorithmLine = regexp.MustCompile(`(?m)^mca:coll:\w+:param:coll_(?:tuned|libnbc)_(\w+)_algorithm:enumerator:value:([1-9]\d*):(.+)$`)
 	parameterLine = regexp.MustCompile(`(?m)^mca:\w+:\w+:param:(btl_(?:vader|sm|tcp)_(?:eager_limit|max_send_size|segment_size)|` +
 		`btl_vader_single_copy_mechanism|btl_tcp_links|coll_[a-z0-9]+_(?:priority|enable)|` +
@@ -34,8 +35,11 @@ var (
 		`mca_base_env_list|mca_base_env_list_delimiter|mca_base_envar_file_prefix):value:(.*)$`)
 )
 
-// supported are the series whose hazards the allow-lists were checked against.
-var supported = []string{"4.1", "5.0"}
+// Tool tells the version of a build that has no launcher.
+const Tool = "ompi_info"
+
+// allocatorList is a description's parameter: the components by which the launcher can learn a job's nodes.
+const allocatorList = "allocators"
 
 // A Library is one installed Open MPI.
 type Library struct{ description mpi.Description }
@@ -55,9 +59,9 @@ func Discover(ctx context.Context, tools mpi.Tools, banner string) (mpi.Descript
 	version := match[1] + match[2]
 	if !slices.Contains(supported, match[1]) {
 		return mpi.Description{}, usage.Mark(fmt.Errorf("%s is Open MPI %s, and only %s are supported: choose another with --mpirun",
-			launcher.Path, version, strings.Join(supported, " and ")))
+			launcher.Path, version, strings.Join(supported, ", ")))
 	}
-	tool, ok := launcher.Sibling("ompi_info")
+	tool, ok := launcher.Sibling(Tool)
 	if !ok {
 		return mpi.Description{}, fmt.Errorf("there is no ompi_info beside %s: give the real launcher's path with --mpirun", launcher.Path)
 	}
@@ -84,7 +88,23 @@ func Discover(ctx context.Context, tools mpi.Tools, banner string) (mpi.Descript
 	description := parseInfo(info)
 	description.Parameters = append(description.Parameters, describeCM(info, "/dev")...)
 	description.Identity, description.Parameters = identity, append(description.Parameters, ucx.Describe(objects)...)
+	description.Parameters = slices.Concat(description.Parameters, describeUCC(ctx, tools, description), describeAllocators(ctx, tools, info))
+	if description.Untested = match[1] == untested; strings.HasPrefix(banner, "Open MPI v") {
+		description.LauncherVersion = "v" + version
+	}
 	return description, err
+}
+
+// From 5.0 on the launcher is PRRTE's, which has a tool of its own.
+func describeAllocators(ctx context.Context, tools mpi.Tools, info string) []tuning.Variable {
+	if tool, isThere := tools.Launcher.Sibling("prte_info"); isThere && !allocatorLine.MatchString(info) {
+		info, _ = proc.Output(ctx, tools.Env, tool) // they are not known then
+	}
+	var names []string
+	for _, match := range allocatorLine.FindAllStringSubmatch(info, -1) {
+		names = append(names, match[1]+match[2])
+	}
+	return []tuning.Variable{{Name: allocatorList, Value: strings.Join(names, " ")}}
 }
 
 func infoValue(info, key string) string {

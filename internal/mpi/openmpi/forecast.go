@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"switchpoint/internal/cluster"
-	"switchpoint/internal/sys/environ"
 	"switchpoint/internal/tuning"
 )
 
@@ -23,13 +22,15 @@ type mapper struct {
 	isPRRTE bool
 	env     []string
 	job     cluster.CurrentJob
+	// allocators are those of the build, if they are known.
+	allocators []string
 }
 
 func (l Library) Forecast(args, env []string, job cluster.CurrentJob) (f cluster.Forecast) {
 	r, doubt := l.read(args, env)
 	var runs []cluster.Host
 	if doubt == nil {
-		runs, doubt = mapper{r, l.isPRRTE(), env, job}.runs()
+		runs, doubt = mapper{r, l.isPRRTE(), env, job, strings.Fields(l.description.Parameter(allocatorList))}.runs()
 	}
 	if doubt != nil {
 		f = cluster.Forecast{Layout: tuning.Layout{PPN: r.perNode}, Doubt: doubt}
@@ -108,22 +109,35 @@ func (m mapper) runs() (runs []cluster.Host, err error) {
 
 func (m mapper) fills() bool { return m.perNode == 0 && m.mapBy != "node" }
 
+// allocators are the components by which the launcher learns a job's nodes, in 4.1 and later.
+var allocators = map[string][]string{cluster.GridEngine: {"gridengine"}, cluster.PBS: {"tm", "pbs"}, cluster.LSF: {"lsf"}}
+
+// allocation returns the job's hosts. A build without the scheduler's component acts as if there were no job.
+func (m mapper) allocation(p program) ([]cluster.Host, error) {
+	job := m.job.Allocation()
+	needed, isOptional := allocators[job.Scheduler]
+	switch foreign := cluster.ForeignJob(m.env); {
+	case foreign != "":
+		return nil, cluster.Unfollowed(foreign)
+	case isOptional && len(m.allocators) == 0 && p.hostfile == "":
+		return nil, fmt.Errorf("it is not known whether this build follows %s: the next sweep finds that out", job.Scheduler)
+	case !job.InJob, isOptional && len(m.allocators) > 0 && !slices.ContainsFunc(needed, func(name string) bool { return slices.Contains(m.allocators, name) }):
+		return nil, nil
+	}
+	if pool := cluster.Merge(cluster.Canonical(m.job.Granted())); len(pool) > 0 {
+		return pool, nil
+	}
+	return nil, cluster.ErrNoHosts
+}
+
 // hosts returns those that a program may use. Slots are 0 for as many as the host has cores.
 func (m mapper) hosts(p program) ([]cluster.Host, error) {
 	named := cluster.Merge(cluster.Canonical(p.hosts))
-	if foreign := cluster.ForeignJob(m.env); foreign != "" && (p.hostfile == "" || p.hostfile != environ.Get(m.env, "PBS_NODEFILE")) {
-		return nil, cluster.Unfollowed(foreign)
-	} else if foreign != "" {
-		for i := range named {
-			named[i].Slots = max(named[i].Slots, 1)
-		}
-		return named, nil
-	}
-	var pool []cluster.Host
-	if m.job.Allocation().InJob {
-		if pool = cluster.Canonical(m.job.Granted()); len(pool) == 0 {
-			return nil, cluster.ErrNoHosts
-		}
+	pool, err := m.allocation(p)
+	if err != nil {
+		return nil, err
+	} else if len(pool) > 0 && p.hostfile != "" && slices.EqualFunc(named, pool, func(a, b cluster.Host) bool { return a.Name == b.Name && max(a.Slots, 1) == b.Slots }) {
+		return pool, nil // the job's own node file
 	}
 	if m.defaultHostfile != "" {
 		listed, err := cluster.ListedHosts(m.defaultHostfile)

@@ -6,6 +6,7 @@ import (
 
 	"switchpoint/collectives"
 	"switchpoint/internal/mpi"
+	"switchpoint/internal/mpi/layers"
 	"switchpoint/internal/mpi/ucx"
 	"switchpoint/internal/tuning"
 	"switchpoint/protocols"
@@ -51,8 +52,8 @@ func (l Library) Knobs() []tuning.Knob {
 }
 
 func (l Library) Knob(name string) tuning.Knob {
-	if strings.HasPrefix(name, ucx.Prefix) {
-		return ucx.Knob(name)
+	if knob, isLayers := layers.Knob(name); isLayers {
+		return knob
 	}
 	name = strings.TrimPrefix(name, envPrefix)
 	for _, spelling := range []string{"btl_sm_", "btl_vader_"} {
@@ -64,7 +65,7 @@ func (l Library) Knob(name string) tuning.Knob {
 func (l Library) knobPremises(name string) []string {
 	parameter, isOwn := strings.CutPrefix(name, envPrefix)
 	if !isOwn {
-		return []string{name}
+		return layers.Premises(name)
 	}
 	premises := slices.Compact(l.spellings(parameter))
 	if i := slices.IndexFunc(rows, func(row mpi.Row) bool { return row.Name == parameter && row.Clash != "" }); i >= 0 {

@@ -65,7 +65,7 @@ func (l Library) addOmission(deployment *tuning.Deployment, blocks []tuning.Bloc
 	for i, block := range blocks {
 		blocks[i].Rules = slices.DeleteFunc(slices.Clone(block.Rules), func(r collectives.Rule) bool { return slices.Contains(omission, r.Op) })
 	}
-	group, rest := &deployment.Groups[0], l.deployRules(blocks, l.description.AlgorithmID)
+	group, rest := &deployment.Groups[0], l.deployRules(blocks, l.rulesFile(blocks))
 	if !slices.Equal(rest.Variables(), group.Variables) {
 		return
 	}

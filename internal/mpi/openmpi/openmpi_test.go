@@ -71,7 +71,7 @@ func TestARulesFileMeansItsRulesAndNothingElse(t *testing.T) {
 			}
 			blocks = append(blocks, tuning.Block{Ranks: ranks, Rules: rulesAt[ranks]})
 		}
-		file := rulesFile(blocks, algorithmID)
+		file := classicRules(blocks, algorithmID)
 		for op, form := range forms {
 			for cell := range 8 * 13 {
 				ranks, bytes := cell/13+1, cell%13

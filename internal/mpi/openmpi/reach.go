@@ -17,7 +17,9 @@ func (l Library) Canary(block tuning.Block) tuning.Deployment {
 	if l.siteChoice() != "" {
 		return tuning.Deployment{}
 	}
-	deployment := l.deployRules([]tuning.Block{block}, func(collectives.Op, string) int { return noSuchAlgorithm })
+	// In JSON the library would pass such a rule over.
+	blocks := []tuning.Block{block}
+	deployment := l.deployRules(blocks, tuning.File{Name: rulesName, Content: classicRules(blocks, func(collectives.Op, string) int { return noSuchAlgorithm })})
 	deployment.Groups = append(deployment.Groups, tuning.Group{Variables: []tuning.Variable{variable("coll_base_verbose", "10")}})
 	return deployment
 }
@@ -59,5 +61,8 @@ func (l Library) Obstacle(op collectives.Op, refused bool, messages string) (str
 		return fmt.Sprintf("another component (%s) runs them, so coll/tuned's rules would have no effect", top), nil
 	}
 	off, _ := l.Vet(op, collectives.Candidate{Algorithm: without + top}, 0)
+	if own := l.uccOffers(op); top == "ucc" && len(own) > 0 {
+		return "ucc runs them, so its own algorithms are raced instead, and turning it off", append(own, off)
+	}
 	return top + " runs them, and is raced against turning it off", []collectives.Offer{off}
 }

@@ -41,8 +41,6 @@ type program struct {
 	hostfile string
 }
 
-func (l Library) isPRRTE() bool { return strings.HasPrefix(l.description.Version, "5.") }
-
 // read goes on after a doubt, so that the counts are there.
 func (l Library) read(args, env []string) (r request, doubt error) {
 	programs := cluster.Programs(args)

@@ -36,7 +36,7 @@ func TestOurOwnFilesPassAtTheirLevel(t *testing.T) {
 		for ranks := 2; ranks <= 5; ranks++ {
 			for _, offer := range Reference().Offers(op, tuning.Packed(ranks, ranks)) {
 				rules := collectives.Rules{{Op: op, ToBytes: 99, Candidate: offer.Candidate}}
-				findings := Reference().CheckRules(rulesFile([]tuning.Block{{Ranks: ranks, Rules: rules}}, Reference().description.AlgorithmID))
+				findings := Reference().CheckRules(classicRules([]tuning.Block{{Ranks: ranks, Rules: rules}}, Reference().description.AlgorithmID))
 				for _, safety := range collectives.Levels() {
 					faulty := slices.ContainsFunc(mpi.Under(findings, safety, true), func(f mpi.Finding) bool { return f.Severity == mpi.Fault })
 					if faulty == safety.Allows(offer.Safety) {

@@ -21,12 +21,19 @@ type band struct {
 	rows  []row
 }
 
-// rulesFile writes ascending blocks in the classic format, which every version
-// reads. The library ignores a malformed file without a word. It returns "" if
-// no rule names an algorithm of coll/tuned.
-func rulesFile(blocks []tuning.Block, algorithmID func(collectives.Op, string) int) string {
+// rulesFile writes ascending blocks for coll/tuned, which ignores a malformed file without
+// a word. The file is empty if no rule names one of its algorithms.
+func (l Library) rulesFile(blocks []tuning.Block) tuning.File {
+	if l.readsJSON() {
+		return tuning.File{Name: jsonName, Content: jsonRules(blocks, l.description.AlgorithmID)}
+	}
+	return tuning.File{Name: rulesName, Content: classicRules(blocks, l.description.AlgorithmID)}
+}
+
+// classicRules writes the format that every version reads, or its second version if a row needs that.
+func classicRules(blocks []tuning.Block, algorithmID func(collectives.Op, string) int) string {
 	var body strings.Builder
-	count := 0
+	count, header := 0, ""
 	for _, op := range collectives.All() {
 		bands := bandsOf(op, blocks, algorithmID)
 		if len(bands) == 1 {
@@ -37,6 +44,11 @@ func rulesFile(blocks []tuning.Block, algorithmID func(collectives.Op, string) i
 		for _, band := range bands {
 			fmt.Fprintf(&body, "%d %d # from this many ranks, this many rows\n", band.ranks, len(band.rows))
 			for _, r := range band.rows {
+				if limitsRequests(op, r.candidate) {
+					header = "rule-file-version-2\n"
+					fmt.Fprintf(&body, "  %d %d 0 0 %d # %s, and its max_requests\n", r.bytes, r.algorithm, r.candidate.Fanout, r.candidate.Name())
+					continue
+				}
 				fmt.Fprintf(&body, "  %d %d %d %d # %s\n", r.bytes, r.algorithm, r.candidate.Fanout, r.candidate.SegmentBytes, r.candidate.Name())
 			}
 		}
@@ -44,7 +56,7 @@ func rulesFile(blocks []tuning.Block, algorithmID func(collectives.Op, string) i
 	if count == 0 {
 		return ""
 	}
-	return "# Written by Switchpoint. A row is: from bytes, algorithm, fan-out, segment bytes.\n" +
+	return header + "# Written by Switchpoint. A row is: from bytes, algorithm, fan-out, segment bytes.\n" +
 		fmt.Sprintf("%d # collectives\n%s", count, body.String())
 }
 
@@ -63,22 +75,27 @@ func bandsOf(op collectives.Op, blocks []tuning.Block, algorithmID func(collecti
 }
 
 func rowsOf(op collectives.Op, block tuning.Block, algorithmID func(collectives.Op, string) int) []row {
-	scale := 1
-	if countsTotal(op) {
-		scale = block.Ranks
-	}
 	rows := []row{{}}
 	for _, rule := range block.Rules {
 		if rule.Op != op || algorithmID(op, rule.Algorithm) == 0 {
 			continue
 		}
-		if rows[len(rows)-1].bytes == rule.FromBytes*scale {
+		from, to := librarySizes(block, rule)
+		if rows[len(rows)-1].bytes == from {
 			rows = rows[:len(rows)-1]
 		}
-		rows = append(rows, row{rule.FromBytes * scale, algorithmID(op, rule.Algorithm), rule.Candidate})
+		rows = append(rows, row{from, algorithmID(op, rule.Algorithm), rule.Candidate})
 		if op != collectives.Barrier {
-			rows = append(rows, row{bytes: (rule.ToBytes + 1) * scale})
+			rows = append(rows, row{bytes: to + 1})
 		}
 	}
 	return rows
+}
+
+// librarySizes returns a rule's range in the sizes that the library compares.
+func librarySizes(block tuning.Block, rule collectives.Rule) (from, to int) {
+	if countsTotal(rule.Op) {
+		return rule.FromBytes * block.Ranks, (rule.ToBytes+1)*block.Ranks - 1
+	}
+	return rule.FromBytes, rule.ToBytes
 }

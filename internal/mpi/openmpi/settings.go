@@ -8,6 +8,7 @@ import (
 
 	"switchpoint/internal/cluster"
 	"switchpoint/internal/mpi"
+	"switchpoint/internal/mpi/layers"
 	"switchpoint/internal/mpi/ucx"
 	"switchpoint/internal/tuning"
 )
@@ -42,7 +43,7 @@ func (l Library) UserSettings(env, args []string) []tuning.Variable {
 		case envPrefix + "mca_base_param_files", envPrefix + "mca_param_files", envPrefix + "mca_base_envar_file_prefix":
 			files = append(files, strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == ':' })...)
 		}
-		if strings.HasPrefix(name, envPrefix) || strings.HasPrefix(name, "UCX_") {
+		if strings.HasPrefix(name, envPrefix) || layers.Owns(name) || strings.HasPrefix(name, uccPrefix) {
 			assignments = append(assignments, entry)
 		}
 	}

@@ -32,7 +32,7 @@ func (l Library) Switch(op collectives.Op, c collectives.Candidate, layout tunin
 }
 
 func (l Library) Forward(names []string) tuning.Deployment {
-	list, files := l.forwarding(names, names)
+	list, files := l.forwarding("forward-chooser.conf", names, names)
 	premises := append(rulesPremises(), envPrefix+libnbc+"*_algorithm", envPrefix+"mca_base_env*")
 	return tuning.Deployment{Groups: []tuning.Group{{Name: tuning.RulesGroup, Variables: []tuning.Variable{list}, Premises: premises}}, Files: files}
 }

@@ -16,12 +16,10 @@ import (
 // talkative matches the parameters that only say what is printed.
 var talkative = regexp.MustCompile(`_(verbose|dump_dynamic_rules|max_dynamic_errors)$`)
 
-func (l Library) isVersion4() bool { return strings.HasPrefix(l.description.Version, "4.") }
-
 func (l Library) Weigh(setting tuning.Variable, s mpi.Situation) mpi.Effect {
 	name, isParameter := strings.CutPrefix(setting.Name, envPrefix)
 	if !isParameter {
-		return mpi.AllUnless(!l.mayUseUCX(s) || ucx.IsHarmless(setting, l.description, s))
+		return mpi.AllUnless(strings.HasPrefix(name, ucx.Prefix) && (!l.mayUseUCX(s) || ucx.IsHarmless(setting, l.description, s)))
 	}
 	framework, rest, _ := strings.Cut(name, "_")
 	component, parameter, _ := strings.Cut(rest, "_")

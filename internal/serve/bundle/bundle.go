@@ -15,6 +15,8 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"switchpoint/collectives"
+	"switchpoint/internal/cluster"
+	"switchpoint/internal/mpi/libraries"
 	"switchpoint/internal/serve"
 	"switchpoint/internal/serve/jobenv"
 	"switchpoint/internal/serve/publish"
@@ -50,6 +52,8 @@ type Manifest struct {
 	Harmless []tuning.Variable `json:"harmless,omitempty"`
 	// Files are within the bundle.
 	Files []jobenv.File `json:"files,omitempty"`
+	// VersionTool prints the LauncherVersion.
+	VersionTool string `json:"-"`
 }
 
 // Write makes a new folder from the tuning that fits a request.
@@ -73,7 +77,7 @@ func Write(r serve.Request, folder string) (Manifest, error) {
 	library := index.Library
 	m := Manifest{
 		format, s.Tuning, index.Partition, library.ID, library.Family, library.Version, cmp.Or(library.LauncherVersion, library.Version),
-		r.Safety, s.MinRanks, s.MaxRanks, s.PPN, s.Inherited, s.Groups, s.Needed, s.Harmless(), s.Files,
+		r.Safety, s.MinRanks, s.MaxRanks, s.PPN, s.Inherited, s.Groups, s.Needed, s.Harmless(), s.Files, libraries.VersionTool(library.Identity),
 	}
 	for i := range m.Groups {
 		m.Groups[i].Omissions = nil // their files stay behind
@@ -113,6 +117,7 @@ func fill(folder string, m Manifest, evidence tuning.Tuning) error {
 func runTemplate() *template.Template {
 	return template.Must(template.New("run").Funcs(template.FuncMap{
 		"quote":   shellescape.Quote,
+		"gpus":    cluster.GPUPattern,
 		"isRules": func(group tuning.Group) bool { return group.Name == tuning.RulesGroup },
 		"pattern": func(premises []string) string {
 			return "^(" + strings.ReplaceAll(strings.Join(premises, "|"), "*", "[^=]*") + ")="

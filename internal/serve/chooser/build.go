@@ -60,7 +60,9 @@ func Build(ctx context.Context, compiler cc.Compiler, library mpi.Description, c
 	defines := fmt.Sprintf("#define MPI_LIBRARY %q\n#define LARGE_COUNTS %t\n", object, bytes.Contains(b.Engine, []byte("chooser_Bcast_c")))
 	i := slices.IndexFunc(files, func(f cc.File) bool { return f.Name == "shim.c" })
 	files[i].Text = defines + files[i].Text
-	b.Shim, err = build(shimName, files, "-Wl,--as-needed", "-ldl")
+	// Before the compiler's own flags, which may name the library.
+	compiler.Flags = append([]string{"-Wl,--as-needed"}, compiler.Flags...)
+	b.Shim, err = build(shimName, files, "-ldl")
 	if err == nil && linksMPI(b.Shim) {
 		err = fmt.Errorf("%s links MPI into everything, so the chooser would load it into every process: sweep without --per-call", compiler.Path)
 	}

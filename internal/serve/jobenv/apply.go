@@ -19,6 +19,8 @@ const (
 	TuningVariable = "SWITCHPOINT_TUNING"
 	// DisableVariable opts a user out.
 	DisableVariable = "SWITCHPOINT_DISABLE"
+	// HostBuffersVariable is a user's word that a job with GPUs passes MPI no buffer on them.
+	HostBuffersVariable = "SWITCHPOINT_HOST_BUFFERS"
 	// undoVariable tells our variables from the user's. It is a URL query that
 	// gives for each name the value that we set, then any that it replaced.
 	undoVariable = "SWITCHPOINT_UNDO"
@@ -38,8 +40,11 @@ func Applied(env []string) (variables []tuning.Variable) {
 }
 
 // IsDisabled reports whether the user has opted out.
-func IsDisabled(env []string) bool {
-	return !slices.Contains([]string{"", "0"}, environ.Get(env, DisableVariable))
+func IsDisabled(env []string) bool { return IsOn(env, DisableVariable) }
+
+// IsOn reports whether one of the user's switches is.
+func IsOn(env []string, variable string) bool {
+	return !slices.Contains([]string{"", "0"}, environ.Get(env, variable))
 }
 
 // Disabled returns a clean environment that no task prolog will tune either.
@@ -78,12 +83,14 @@ func Tuned(clean []string, id string, variables []tuning.Variable) []string {
 }
 
 // A Conflict is a group that was dropped for a setting of the user's, for one
-// that the sweep had and the user lacks, or for an algorithm that the site denies.
+// that the sweep had and the user lacks, for an algorithm that the site denies, or for the job's GPUs.
 type Conflict struct {
 	Group   string          `json:"group"`
 	Setting tuning.Variable `json:"setting,omitzero"`
 	Lacking tuning.Variable `json:"lacking,omitzero"`
 	Denied  string          `json:"denied,omitempty"`
+	// GPUs says how the job is known to have some.
+	GPUs string `json:"gpus,omitempty"`
 	// Collectives are set if only their rules were dropped.
 	Collectives []collectives.Op `json:"collectives,omitempty"`
 	// Why says what the setting does, where that is not plain.
@@ -96,6 +103,10 @@ func (c Conflict) Covers(op collectives.Op) bool {
 }
 
 func (c Conflict) String() string {
+	if c.GPUs != "" {
+		return fmt.Sprintf("the tuning's %s will not be applied, because this job has GPUs (%s): if it passes MPI only host buffers, set %s=1",
+			c.Group, c.GPUs, HostBuffersVariable)
+	}
 	if c.Denied != "" {
 		return fmt.Sprintf("the tuning's %s will not be applied, because %s is denied", c.Group, c.Denied)
 	}

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"switchpoint/internal/cluster/schedulers"
@@ -37,7 +38,7 @@ type answer struct {
 	Tuning    string
 	Variables []tuning.Variable
 	Files     []jobenv.File
-	// Note says why a fault keeps the step from its tuning.
+	// Note says why a fault, or its GPUs, keep the step from its tuning.
 	Note string
 }
 
@@ -70,7 +71,11 @@ func Change(ctx context.Context, r serve.Request, folder string) jobenv.Change {
 			fault.Replace = isTuned
 			return fault
 		}
-		return answer{Replace: isTuned || err == nil, Tuning: settings.Tuning, Variables: settings.Variables, Files: settings.Files}
+		a := answer{Replace: isTuned || err == nil, Tuning: settings.Tuning, Variables: settings.Variables, Files: settings.Files}
+		if i := slices.IndexFunc(settings.Dropped, func(c jobenv.Conflict) bool { return c.GPUs != "" }); i >= 0 && task.Shared {
+			a.Note = settings.Dropped[i].String()
+		}
+		return a
 	}
 	var agreed answer
 	if task.Shared {

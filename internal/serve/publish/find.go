@@ -17,6 +17,14 @@ func untuned(source Source, partition string) error {
 	return fmt.Errorf("partition %q has no tuning in %s: run 'switchpoint sweep'", partition, source)
 }
 
+// Has reports whether anything was published for a partition.
+func Has(source Source, partition string) bool {
+	for range source.Indexes(partition) {
+		return true
+	}
+	return false
+}
+
 // IndexFor returns the index of the library behind a launcher.
 func IndexFor(source Source, partition, launcherName string) (mpi.Index, error) {
 	launcher, noLauncher := mpi.FindLauncher(launcherName)

@@ -48,6 +48,9 @@ type Settings struct {
 	QOS          string   `toml:"qos"`
 	Reservation  string   `toml:"reservation"`
 	SbatchArgs   []string `toml:"sbatch_args"`
+	SubmitArgs   []string `toml:"submit_args" json:",omitempty"`
+	// BlockedTimeout is the follower's, and no part of what a job is told.
+	BlockedTimeout Duration `toml:"blocked_timeout" json:"-"`
 
 	Schedule       Schedule `toml:"schedule"`
 	FullSweepDays  Whole    `toml:"full_sweep_days"`
@@ -67,6 +70,7 @@ func defaultSettings() Settings {
 		BuiltinKnobs:   true,
 		Reach:          2,
 		MaxNodes:       8,
+		BlockedTimeout: Duration(2 * time.Hour),
 		Schedule:       "0 2 * * *",
 		FullSweepDays:  7,
 		StaleAfterDays: 14,

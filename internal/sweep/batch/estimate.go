@@ -85,19 +85,27 @@ func (d Dispatcher) estimate(ctx context.Context, s config.Settings, libraries [
 	if slices.Contains(s.Ranks, 1) {
 		return e, sweep.ErrOneRank
 	}
-	var partition cluster.Partition
-	if err = d.Insist(ctx, func() error {
-		partition, err = d.Scheduler().Partition(ctx, string(d.Config.Partition))
-		return retry.ToolFailure(err)
-	}); err != nil {
+	partition, err := d.partition(ctx)
+	if err != nil {
 		return e, err
 	}
 	shape := partition.Shape
 	if shape.Nodes = demand.NodesToSweep(shape, s); shape.Nodes > partition.Nodes {
 		return e, usage.Mark(fmt.Errorf("those ranks need %d nodes, and a job on %q can get %d: lower --ranks or raise --ppn", shape.Nodes, d.Partition(), partition.Nodes))
 	}
-	e = Estimate{Partition: d.Partition(), Libraries: libraries, Nodes: shape.Nodes, Cores: shape.Cores, Notes: []string{}, budget: time.Duration(s.Budget)}
-	e.partition = partition.Shape
+	e = Estimate{Partition: d.Partition(), Libraries: libraries, Cores: shape.Cores, Notes: []string{}, budget: time.Duration(s.Budget)}
+	if free := partition.Nodes - partition.Held; shape.Nodes > free {
+		const remedy = "follow the sweep from a login node, or from a job on another partition"
+		if free == 0 || len(s.Ranks) > 0 {
+			return e, fmt.Errorf("the sweep needs %d whole node(s) of %q, and would wait for ever for one that this very job is on: %s", shape.Nodes, d.Partition(), remedy)
+		}
+		shape.Nodes = free
+		e.Notes = append(e.Notes, fmt.Sprintf("The sweep goes without the %d node(s) that this job is on. To have them too, %s.", partition.Held, remedy))
+	}
+	if caveat := partition.Terms.Caveat; caveat != "" {
+		e.Notes = append(e.Notes, caveat)
+	}
+	e.partition, e.Nodes = partition.Shape, shape.Nodes
 	if e.Layouts, err = shape.Layouts(s.Ranks, s.PPN); err != nil {
 		return e, usage.Mark(err)
 	}
@@ -118,7 +126,7 @@ func (d Dispatcher) estimate(ctx context.Context, s config.Settings, libraries [
 		limit = partition.MaxTime
 		e.Notes = append(e.Notes, fmt.Sprintf("The partition ends jobs after %s, so the sweep may have to be resumed.", limit))
 	}
-	e.request = request(s, d.Config.Partition, "ID", shape, limit)
+	e.request = request(s, d.Config.Partition, partition.Terms, "ID", shape, limit)
 	nodes := float64(shape.Nodes * len(libraries))
 	command := d.Scheduler().BatchCommand(e.request)
 	e.BudgetSeconds, e.Submitter, e.Args = e.budget.Seconds(), command[0], command[1:]
@@ -126,17 +134,26 @@ func (d Dispatcher) estimate(ctx context.Context, s config.Settings, libraries [
 	return e, nil
 }
 
+func (d Dispatcher) partition(ctx context.Context) (partition cluster.Partition, err error) {
+	err = d.Insist(ctx, func() error {
+		partition, err = d.Scheduler().Partition(ctx, string(d.Config.Partition))
+		return retry.ToolFailure(err)
+	})
+	return partition, err
+}
+
 func jobName(sweep string) string { return cluster.OwnPrefix + sweep }
 
 // Whole asks for a layout's nodes, to compare on them for a budget.
-func Whole(c config.Config, layout tuning.Layout, budget time.Duration) cluster.Request {
-	shape := cluster.Shape{Nodes: layout.Nodes(), Cores: layout.PPN}
-	return request(c.Settings, c.Partition, "compare", shape, limitFor(c.Settings, budget))
+func (d Dispatcher) Whole(ctx context.Context, layout tuning.Layout, budget time.Duration) (cluster.Request, error) {
+	c, shape := d.Config, cluster.Shape{Nodes: layout.Nodes(), Cores: layout.PPN}
+	partition, err := d.partition(ctx)
+	return request(c.Settings, c.Partition, partition.Terms, "compare", shape, limitFor(c.Settings, budget)), err
 }
 
-func request(s config.Settings, partition config.Name, name string, shape cluster.Shape, limit time.Duration) cluster.Request {
+func request(s config.Settings, partition config.Name, terms cluster.Terms, name string, shape cluster.Shape, limit time.Duration) cluster.Request {
 	return cluster.Request{
-		Name: jobName(name), Partition: string(partition), Shape: shape, Limit: limit,
-		Account: s.Account, QOS: s.QOS, Reservation: s.Reservation, More: s.SbatchArgs,
+		Name: jobName(name), Partition: string(partition), Shape: shape, Terms: terms, Limit: limit,
+		Account: s.Account, QOS: s.QOS, Reservation: s.Reservation, More: slices.Concat(s.SbatchArgs, s.SubmitArgs),
 	}
 }

@@ -14,9 +14,10 @@ import (
 )
 
 // findModules defines the module command, which a daemon's or cron's
-// environment lacks. The whole profile would also reset PATH.
+// environment lacks. The whole profile would also reset PATH. OpenHPC's script
+// does nothing in a job, which it takes to have a login shell's environment.
 const findModules = `for init in /etc/profile.d/*lmod.sh /etc/profile.d/modules.sh; do
-	type module >/dev/null 2>&1 || [ ! -r "$init" ] || . "$init"
+	type module >/dev/null 2>&1 || [ ! -r "$init" ] || SLURM_NODELIST= PBS_NODEFILE= . "$init"
 done
 `
 
@@ -33,9 +34,10 @@ func setUp(library config.Library) string {
 	return text
 }
 
+// script marks a set-up that failed, since some schedulers forget how a job ended.
 func (s spool) script(library config.Library) string {
-	return fmt.Sprintf("#!/bin/bash\nexec >%s 2>&1 || exit\n%sexec %s work %s\n",
-		shellescape.Quote(s.path(logFile)), setUp(library), shellescape.Quote(s.path(programFile)), shellescape.Quote(string(s)))
+	return fmt.Sprintf("#!/bin/bash\nexec >%s 2>&1 || exit\ntrap %s EXIT\n%sexec %s work %s\n",
+		shellescape.Quote(s.path(logFile)), shellescape.Quote(": >"+shellescape.Quote(s.path(exitedFile))), setUp(library), shellescape.Quote(s.path(programFile)), shellescape.Quote(string(s)))
 }
 
 // fill gets a spool ready for a job. It gets a copy of this very program, which
@@ -45,7 +47,7 @@ func (s spool) fill(o order) error {
 		return err
 	}
 	return errors.Join(
-		os.RemoveAll(s.path(outcomeFile)), os.RemoveAll(s.path(stepFile)), os.RemoveAll(s.path(logFile)),
+		os.RemoveAll(s.path(outcomeFile)), os.RemoveAll(s.path(stepFile)), os.RemoveAll(s.path(logFile)), os.RemoveAll(s.path(exitedFile)),
 		jsonfile.Write(s.path(orderFile), o), os.WriteFile(s.path(scriptFile), []byte(s.script(o.Library)), 0o700), s.copyProgram(),
 	)
 }

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
+	"slices"
 
 	"switchpoint/collectives"
 	"switchpoint/internal/mpi"
@@ -36,6 +38,7 @@ const (
 	stepFile     = "step.json"
 	launchFolder = "launches"
 	outcomeFile  = "outcome.json"
+	exitedFile   = "exited"
 )
 
 // An order says what a job is to measure.
@@ -50,6 +53,8 @@ type order struct {
 	Exhaustive bool
 	Extend     bool `json:",omitempty"`
 	Shortlist  collectives.Rules
+	// Rehearsal has it stop before it measures.
+	Rehearsal bool `json:",omitempty"`
 	// Baseline, if the job finds it unchanged, lets it recheck instead of sweeping.
 	Baseline baseline
 	// Demand is learned before a job is submitted, so that no nodes wait for the accounting.
@@ -70,14 +75,21 @@ type findings struct {
 
 func (f findings) baseline() baseline { return baseline{f.Library.ID, f.Nodes[0].Processor} }
 
-// An outcome is a tuning, or why there is none.
+// An outcome is a tuning or a rehearsal, or why there is none.
 type outcome struct {
-	Tuning   tuning.Tuning
-	Error    string
-	BadInput bool
+	Tuning    tuning.Tuning
+	Rehearsal Rehearsal `json:",omitzero"`
+	Error     string
+	BadInput  bool
 }
 
 func (s spool) path(name string) string { return filepath.Join(string(s), name) }
+
+// hasEnded reports whether the job came to an end of its own. Listing the folder makes NFS look at it afresh.
+func (s spool) hasEnded() bool {
+	entries, _ := os.ReadDir(string(s)) // then it left nothing
+	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == outcomeFile || e.Name() == exitedFile })
+}
 
 // get reads a file, and reports whether it was there.
 func get[T any](s spool, name string) (value T, found bool, err error) {

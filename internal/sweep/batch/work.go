@@ -34,7 +34,12 @@ func Work(ctx context.Context, folder string, env []string, log logrus.FieldLogg
 		Progress: func(step sweep.Step) { _ = jsonfile.Write(s.path(stepFile), step) }, // no reason to stop a sweep
 	}
 	var result outcome
-	if result.Tuning, err = s.measure(ctx, job, o); ctx.Err() != nil {
+	if o.Rehearsal {
+		result.Rehearsal, err = s.rehearse(ctx, job, o)
+	} else {
+		result.Tuning, err = s.measure(ctx, job, o)
+	}
+	if ctx.Err() != nil {
 		return sweep.ErrInterrupted
 	} else if err != nil {
 		result.Error, result.BadInput = err.Error(), usage.Is(err)

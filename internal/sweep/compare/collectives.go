@@ -27,6 +27,7 @@ func (j Job) Collectives(ctx context.Context, scope tuning.Scope) (tuning.Compar
 		scope.MinBytes, scope.MaxBytes = measured.Scope.MinBytes, measured.Scope.MaxBytes
 	}
 	j.Name, j.Request.Layout = cmp.Or(j.Name, "collectives"), measured.Layout
+	j.Request.GPUs = "" // the benchmark's buffers are the host's
 	c, sides, err := j.begin()
 	if err != nil {
 		return c, err

@@ -40,6 +40,8 @@ type Report struct {
 	// Ranks has an entry for each host that is not broken.
 	Ranks  map[string]bench.Rank
 	Faults []Fault
+	// Fabrics has the same entries, unless there is only one host.
+	Fabrics map[string]bench.Fabric
 	// Undecided is why slow hosts may have been missed, or nil.
 	Undecided error
 	// Duration is that of the first launch to pass, which is all that healthy hosts need.
@@ -59,9 +61,11 @@ func (c Checker) Check(ctx context.Context, hosts []string) (r Report, err error
 	if err != nil {
 		return r, errors.Join(Error(r.Faults), err)
 	}
-	r.Ranks, r.Duration = map[string]bench.Rank{}, first.Duration
+	r.Ranks, r.Fabrics, r.Duration = map[string]bench.Rank{}, map[string]bench.Fabric{}, first.Duration
 	for i, rank := range ranksOf(hosts, first) {
-		r.Ranks[hosts[i]] = first.Ranks[rank]
+		if r.Ranks[hosts[i]] = first.Ranks[rank]; rank < len(first.Fabrics) {
+			r.Fabrics[hosts[i]] = first.Fabrics[rank]
+		}
 	}
 	slow, undecided := c.slow(ctx, hosts, first)
 	r.Faults, r.Undecided = append(r.Faults, slow...), undecided

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"os/exec"
 	"slices"
 	"strings"
@@ -50,12 +51,17 @@ func killGroup(cmd *exec.Cmd) {
 
 // Output runs a short-lived tool and returns what it printed.
 func Output(ctx context.Context, env []string, name string, args ...string) (string, error) {
+	return Filter(ctx, env, nil, name, args...)
+}
+
+// Filter is Output for a tool that reads its standard input.
+func Filter(ctx context.Context, env []string, input io.Reader, name string, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, toolLimit)
 	defer cancel()
 	var stdout bytes.Buffer
 	var stderr Tail
 	cmd := Command(ctx, env, name, args...)
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = input, &stdout, &stderr
 	if err := Run(cmd); err != nil {
 		if ctx.Err() != nil {
 			err = ctx.Err()

@@ -176,11 +176,14 @@ int node_of(const struct communicator *c, int rank) {
   return low;
 }
 
-/* Ranks hold different numbers, so they must ask each other. A refusal is final. */
+/* Ranks hold different numbers, so they must ask each other. A refusal is final.
+ * Intel MPI sets shared memory aside for each communicator that has a small blocking
+ * reduction, and aborts when there is none left. */
 static bool reserve(struct communicator *c, int count) {
   int here = held + count <= MOST_HELD, everywhere = 0;
-  if (!c->crowded)
-    PMPI_Allreduce(&here, &everywhere, 1, MPI_INT, MPI_LAND, c->comm);
+  MPI_Request request;
+  if (!c->crowded && PMPI_Iallreduce(&here, &everywhere, 1, MPI_INT, MPI_LAND, c->comm, &request) == MPI_SUCCESS)
+    PMPI_Wait(&request, MPI_STATUS_IGNORE);
   if (everywhere) {
     held += count;
     c->held += count;
