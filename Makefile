@@ -13,7 +13,7 @@ PREFIX ?= /usr/local
 DIST ?= dist
 FUZZ_TIME ?= 10s
 
-.PHONY: build manual install dist fuzz quickstart test test-full test-intel lint bench clean
+.PHONY: build manual install dist dist-aarch64 fuzz quickstart test test-full test-intel lint bench clean
 
 build:
 	go build -trimpath -o bin/ ./cmd/switchpoint
@@ -28,6 +28,10 @@ install: build manual
 dist: build manual
 	scripts/package dist "$(DIST)"
 
+dist-aarch64: tools-aarch64 build manual
+	CGO_ENABLED=1 GOARCH=arm64 CC=aarch64-linux-gnu-gcc go build -trimpath -o bin/aarch64/ ./cmd/switchpoint
+	scripts/package dist "$(DIST)" aarch64
+
 quickstart:
 	@$(MAKE) -s -j 2 tools-run build
 	bin/switchpoint sweep --partition local --budget 40s
@@ -40,7 +44,7 @@ test: tools-test
 
 test-full: tools-full
 	SWITCHPOINT_TEST_FULL=1 $(GO_TEST) $(UNTIMED)
-	SWITCHPOINT_TEST_FULL=1 $(GO_TEST) -p 1 -timeout 100m $(TIMED)
+	SWITCHPOINT_TEST_FULL=1 $(GO_TEST) -p 1 -timeout 150m $(TIMED)
 
 # Opt-in, because Intel MPI comes under its own licence.
 test-intel: tools-intel

@@ -63,7 +63,7 @@ func byCall(output string) map[string][]string {
 		kind, name, _ := strings.Cut(strings.TrimSpace(line), " ")
 		if op, _, _ := strings.Cut(call, ":"); kind == "call" {
 			call = name
-		} else if kind == "ran" && regexp.MustCompile(`(?i)^(MPIR_|MPIDI_POSIX_mpi_)?`+op+`( |_intra|_release)`).MatchString(name) {
+		} else if kind == "ran" && regexp.MustCompile(`(?i)^((MPIR_|MPIDI_POSIX_mpi_)?`+op+`( |_intra|_release)|ucc_tl_ucp_`+op+`_)`).MatchString(name) {
 			entered[call] = append(entered[call], name)
 		}
 	}

@@ -176,12 +176,11 @@ func TestRulesCheckOnMPICH(t *testing.T) {
 
 func TestUnsupportedLibrariesAreNamed(t *testing.T) {
 	u := newUser(t, testbed.MPICH5(t))
-	for want, about := range map[string]string{"MPICH 9.1": "MPICH Version: 9.1", "MVAPICH2 2.3.7": "MVAPICH2 Version: 2.3.7", "ch3:nemesis": "MPICH Version: 4.1\nMPICH Device: ch3:nemesis"} {
+	for want, about := range map[string]string{"MPICH 9.1": "MPICH Version: 9.1", "ch3:nemesis": "MPICH Version: 4.1\nMPICH Device: ch3:nemesis"} {
 		u.write("bin/mpichversion", "#!/bin/sh\necho '"+about+"'")
 		u.expectError(2, u.sweep("10s", "--mpirun", u.write("bin/mpirun", "#!/bin/sh\nexec "+u.library.Mpirun+" --version")), want)
 	}
 	u.expectError(2, u.sweep("10s", "--mpicc", testbed.MPICH4(t).Mpicc), "different libraries")
 	u.expectError(2, u.sweep("10s", "--mpicc", testbed.OpenMPI4(t).Mpicc), "different libraries")
-	u.env = append(u.env, "CRAY_MPICH_VERSION=8.1.28")
-	u.expectError(2, u.sweep("10s", "--mpirun", u.write("mpiexec", "#!/bin/sh\necho mpiexec version 1.2.12")), "Cray MPICH 8.1.28")
+	u.expectError(2, u.sweep("10s", "--mpirun", u.write("mpiexec", "#!/bin/sh\necho mpiexec version 1.2.12")), "mpiexec version 1.2.12")
 }

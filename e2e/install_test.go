@@ -13,7 +13,7 @@ func TestEachWayOfInstallingRunsTheMainJob(t *testing.T) {
 	testbed.Need(t, "dpkg-deb")
 	folder := t.TempDir()
 	const install = `make -s -C "$0" install dist PREFIX="$1/made" DIST="$1/dist"
-cd "$1"; mkdir tarball; tar -xf dist/*.tar.gz -C tarball --strip-components 1; dpkg-deb --extract dist/*.deb deb`
+cd "$1"; mkdir tarball; tar -xf dist/*"$(uname -m)".tar.gz -C tarball --strip-components 1; dpkg-deb --extract dist/*.deb deb`
 	builder := newUser(t, testbed.OpenMPI4(t))
 	builder.env = os.Environ()
 	builder.expect(0, builder.command("sh", "-ec", install, testbed.Root(), folder))

@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,6 +12,8 @@ import (
 
 	"switchpoint/bench"
 	"switchpoint/collectives"
+	"switchpoint/internal/cluster"
+	"switchpoint/internal/fit/choose"
 	"switchpoint/internal/mpi/ucx"
 	"switchpoint/internal/testbed"
 	"switchpoint/internal/tuning"
@@ -74,7 +77,11 @@ func TestUCXsThresholdReachesOtherHosts(t *testing.T) {
 	for name, library := range map[string]testbed.Library{"4.1": testbed.OpenMPI4(t), "5.0": testbed.OpenMPI5(t), "mpich5": testbed.MPICH5(t)} {
 		t.Run(name, func(t *testing.T) {
 			u := newUser(t, library)
-			u.publish(ucxResult(tuning.Layout{Ranks: 2, PPN: 1}, protocols.Network, 524416))
+			// The chooser, UCX and libfabric each have variables to take along.
+			result := ucxResult(tuning.Layout{Ranks: 2, PPN: 1}, protocols.Network, 524416)
+			result.Levels[0].Knobs = tuning.Settings{{Name: "FI_OFI_RXM_SAR_LIMIT", Value: "7", Transport: protocols.Network, Safety: collectives.Strict}}
+			result.Levels[0].Rules, u.partition = chainResult(result.Layout).Levels[0].Rules, tuning.ForCalls(u.partition)
+			u.publish(result)
 			bed := filepath.Dir(u.onHosts(2, "none"))
 			agent := filepath.Join(bed, "like-ssh")
 			if err := os.WriteFile(agent, []byte("#!/bin/sh\nexec env -i PATH=\"$PATH\" HOME=\"$HOME\" "+bed+"/agent \"$@\"\n"), 0o755); err != nil {
@@ -85,8 +92,9 @@ func TestUCXsThresholdReachesOtherHosts(t *testing.T) {
 			if name == "mpich5" {
 				launcher = []string{library.Mpirun, "-hosts", "h1,h2"}
 			}
-			got := u.expect(0, u.command(slices.Concat([]string{program, "run", "--require", "--"}, launcher, []string{"-n", "2", "sh", "-c", `echo "$(hostname) $MINE $UCX_RNDV_THRESH"`})...))
-			if !regexp.MustCompile(`h2 kept (intra:auto,inter:)?524416\n`).MatchString(got) {
+			got := u.expect(0, u.command(slices.Concat([]string{program, "run", "--require", "--per-call", "--"}, launcher,
+				[]string{"-n", "2", "sh", "-c", `echo "$(hostname) $MINE $UCX_RNDV_THRESH $FI_OFI_RXM_SAR_LIMIT $LD_PRELOAD"`})...))
+			if !regexp.MustCompile(`h2 kept (intra:auto,inter:)?524416 7 libswitchpoint`).MatchString(got) {
 				t.Error(got)
 			}
 		})
@@ -128,13 +136,141 @@ func TestHanIsRacedAgainstTuned(t *testing.T) {
 	}
 }
 
+func TestARuleCarriesMaxRequestsWhereTheVersionReadsIt(t *testing.T) {
+	limited := collectives.Candidate{Algorithm: "linear_sync", Fanout: 2}
+	if _, runs := newUser(t, testbed.OpenMPI4(t)).machine().Library.Vet(collectives.Alltoall, limited, 4); runs {
+		t.Error("4.1.4 would drop the whole file")
+	}
+	w := newUser(t, testbed.OpenMPI5(t)).newWatcher()
+	result := defaultResult(tuning.Layout{Ranks: 4, PPN: 4})
+	result.Levels = []tuning.Level{{Safety: collectives.Fast, Choices: tuning.Choices{Rules: collectives.Rules{
+		everywhere(collectives.Alltoall, limited), everywhere(collectives.Bcast, collectives.Candidate{Algorithm: "chain", Fanout: 2}),
+	}}}}
+	w.publish(result)
+	got := w.expect(0, w.command(program, "run", "--require", "--safety", "fast", "--", w.library.Mpirun, "--oversubscribe", "-n", "4",
+		"-x", "LD_PRELOAD="+w.spy, "-x", "SPY_NINTH=1", w.calls, "alltoall:800", "bcast:800"))
+	if strings.Count(got, "linear_sync has 2\n") != 4 || strings.Count(got, "chain has") != 4 {
+		t.Error(got)
+	}
+}
+
+var onUCC = []string{"OMPI_MCA_coll_ucc_enable=1", "OMPI_MCA_coll_ucc_priority=100"}
+
+func TestWhatExplainNamesIsWhatUCCRuns(t *testing.T) {
+	testbed.NeedFull(t)
+	u := newUser(t, testbed.OpenMPI5(t))
+	u.env = append(u.env, append(onUCC, "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe")...)
+	result, calls := defaultResult(tuning.Layout{Ranks: 3, PPN: 3}), u.calls()
+	result.Scope = tuning.Scope{Collectives: collectives.All(), MinBytes: 8, MaxBytes: lastBytes}
+	var rules collectives.Rules
+	var list, functions []string
+	for op, pair := range map[collectives.Op][2]string{
+		collectives.Allreduce: {"dbt", "ring"}, collectives.Bcast: {"sag_knomial", "dbt"}, collectives.Allgather: {"bruck", "sparbit"},
+	} {
+		rules = append(rules, collectives.Rule{Op: op, FromBytes: firstBytes, ToBytes: switchBytes - 1, Candidate: collectives.Candidate{Algorithm: "ucc_" + pair[0]}},
+			collectives.Rule{Op: op, FromBytes: switchBytes, ToBytes: lastBytes, Candidate: collectives.Candidate{Algorithm: "ucc_" + pair[1]}})
+		for _, bytes := range []int{firstBytes - 8, firstBytes, switchBytes - 8, switchBytes, lastBytes, lastBytes + 8} {
+			list = append(list, fmt.Sprint(op, ":", bytes))
+		}
+		functions = append(functions, fmt.Sprintf("ucc_tl_ucp_%s_%s_init", op, pair[0]), fmt.Sprintf("ucc_tl_ucp_%s_%s_init", op, pair[1]))
+	}
+	result.Levels = []tuning.Level{{Safety: collectives.Fast, Choices: tuning.Choices{Rules: rules}}}
+	u.publish(result)
+	// UCC's rules are for host buffers alone, so a job with GPUs gets them too.
+	tuned := u.traced([]string{"env", "SLURM_JOB_GPUS=0", program, "run", "--require", "--safety", "fast", "--"}, u.library.Mpirun, calls, list, functions)
+	untuned, ruled := u.traced(nil, u.library.Mpirun, calls, list, functions), 0
+	for _, call := range list {
+		op, bytes, _ := strings.Cut(call, ":")
+		e, want := decode[[]choose.Explanation](u, u.switchpoint("explain", op, "--size", bytes, "--ranks", "3", "--safety", "fast", "--json"))[0], untuned[call]
+		if name, isRuled := strings.CutPrefix(e.Algorithm, "ucc_"); isRuled && e.Applied {
+			want, ruled = []string{fmt.Sprintf("ucc_tl_ucp_%s_%s_init", op, name)}, ruled+1
+		}
+		if !slices.Equal(tuned[call], want) {
+			t.Errorf("%s: explain says %s, so %v should run, but %v did", call, e.Algorithm, want, tuned[call])
+		}
+	}
+	if ruled != 3*4 {
+		t.Errorf("%d calls got a rule", ruled)
+	}
+}
+
+func TestUCCsCandidatesAreRightWhereItsDefaultIs(t *testing.T) {
+	testbed.NeedFull(t)
+	u := newUser(t, testbed.OpenMPI5(t))
+	u.env = append(u.env, onUCC...)
+	machine := u.machine()
+	for _, ranks := range []int{3, 4} {
+		for _, op := range []collectives.Op{collectives.Allgather, collectives.Allreduce, collectives.Alltoall, collectives.Bcast, collectives.Reduce} {
+			_, offers := machine.Library.Obstacle(op, false, "selecting ucc, priority 100, Enabled")
+			if len(offers) < 3 {
+				t.Fatal(op, offers)
+			}
+			for _, offer := range offers[:len(offers)-1] {
+				// Where ranks describe the data differently, only some of them use UCC, and the default hangs.
+				trials := slices.DeleteFunc(slices.Concat(bench.Checks(op, 8, offer.Safety), bench.Checks(op, largeBytes, offer.Safety)), func(c bench.Trial) bool { return machine.Library.Mishandles(c, ranks) })
+				if launch := try(t, machine, ranks, tuning.Choices{Rules: collectives.Rules{everywhere(op, offer.Candidate)}}, trials, 10*time.Second); !passes(launch) {
+					t.Errorf("%d ranks, %s %s: %s at %+v; wrong: %+v", ranks, op, offer.Candidate, launch.Failure, trials[min(len(launch.Samples), len(trials)-1)], slices.DeleteFunc(launch.Samples, func(s bench.Sample) bool { return !s.Wrong }))
+				}
+			}
+		}
+	}
+}
+
+// On the links of the hosts, with ranks that yield their cores.
+var onLibfabric = []string{
+	"MPIR_CVAR_CH4_NETMOD=ofi", "FI_PROVIDER=tcp;ofi_rxm",
+	"MPIR_CVAR_CH4_PROGRESS_THROTTLE=1", "MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT=1", "MPIR_CVAR_ENABLE_HEAVY_YIELD=1",
+}
+
+func TestLibfabricsKnobsAreScreenedInPlaceOfUCXs(t *testing.T) {
+	testbed.NeedFull(t)
+	for name, library := range map[string]testbed.Library{"cm": testbed.OpenMPI4(t), "mpich5": testbed.MPICH5(t)} {
+		t.Run(name, func(t *testing.T) {
+			u := newUser(t, library)
+			hostfile := u.onHosts(2, "none")
+			u.prefix = slices.Concat(u.prefix, []string{"env", "OMPI_MCA_pml=cm", "OMPI_MCA_mtl=ofi", "OMPI_MCA_mtl_ofi_provider_include=tcp;ofi_rxm"}, onLibfabric)
+			swept := decode[tuning.Tuning](u, u.sweep("40s", "--hostfile", hostfile, "--ppn", "1", "--collectives", "alltoall", "--sizes", "16KiB:512KiB"))
+			if result := swept.Results[0]; !slices.Contains(result.Screened, "FI_OFI_RXM_SAR_LIMIT") || len(result.Failures) > 0 {
+				t.Errorf("screened %q, notes %q", result.Screened, result.Notes)
+			}
+			for _, launch := range u.launches(swept.ID) {
+				if strings.Contains(strings.ToLower(fmt.Sprint(launch.Choices)), "ucx") {
+					t.Errorf("it tried %+v", launch.Choices)
+				}
+			}
+		})
+	}
+}
+
+func TestStrictKeepsItsPromiseOverLibfabric(t *testing.T) {
+	testbed.NeedFull(t)
+	u := newUser(t, testbed.MPICH5(t))
+	machine := u.machine()
+	hosts := testbed.NewHosts(t, 4, "none")
+	machine.Hosts, machine.Env = []cluster.Host{{Name: "h1"}, {Name: "h2"}, {Name: "h3"}, {Name: "h4"}}, append(machine.Env, onLibfabric...)
+	machine.Steps = behind{prefix: hosts.Prefix, launcher: u.library.Mpirun}
+	checkPromise(t, machine, collectives.Strict, 4)
+}
+
+// behind starts one rank on each of four hosts, whatever it is asked.
+type behind struct {
+	cluster.StepLauncher
+	prefix   []string
+	launcher string
+}
+
+func (b behind) Command(cluster.Placement, string) []string {
+	return slices.Concat(b.prefix, []string{b.launcher, "-hosts", "h1,h2,h3,h4", "-n", "4"})
+}
+
 func TestUCCIsRacedAgainstTurningItOff(t *testing.T) {
 	testbed.NeedFull(t)
 	w := newUser(t, testbed.OpenMPI5(t)).newWatcher()
-	w.env = append(w.env, "OMPI_MCA_coll_ucc_enable=1", "OMPI_MCA_coll_ucc_priority=100")
-	result := decode[tuning.Tuning](w.user, w.sweep("25s", "--collectives", "bcast", "--sizes", "8:64")).Results[0]
+	w.env = append(w.env, onUCC...)
+	result := decode[tuning.Tuning](w.user, w.sweep("45s", "--collectives", "bcast", "--sizes", "8:64")).Results[0]
 	off := collectives.Candidate{Algorithm: "without_ucc"}
-	if !strings.Contains(strings.Join(result.Notes, "\n"), "ucc runs them") || len(result.Curve(collectives.Bcast, off).Points) == 0 {
+	if !strings.Contains(strings.Join(result.Notes, "\n"), "ucc runs them") || len(result.Curve(collectives.Bcast, off).Points) == 0 ||
+		len(result.Curve(collectives.Bcast, collectives.Candidate{Algorithm: "ucc_dbt"}).Points) == 0 {
 		t.Errorf("notes %q", result.Notes)
 	}
 	result.Standing, result.Levels = tuning.First, []tuning.Level{{Safety: collectives.Strict, Choices: tuning.Choices{Rules: collectives.Rules{everywhere(collectives.Bcast, off)}}}}

@@ -1,6 +1,6 @@
 /* Preloaded into ranks, to see which of Open MPI's algorithms run and to break
  * some. SPY_LOG makes rank 0 print their names; SPY_HANG, SPY_CRASH and SPY_SKIP
- * each name one to spoil. */
+ * each name one to spoil. SPY_NINTH prints that argument, an alltoall's max_requests. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <signal.h>
@@ -34,6 +34,8 @@ static int should_run(const char *name) {
     static int (*real)(PARAMETERS);                                            \
     if (real == NULL)                                                          \
       *(void **)&real = dlsym(RTLD_NEXT, __func__);                            \
+    if (getenv("SPY_NINTH") != NULL)                                           \
+      printf("%s has %d\n", #algorithm, (int)i);                               \
     return should_run(#op " " #algorithm) ? real(ARGUMENTS) : 0;               \
   }
 

@@ -15,7 +15,7 @@ var (
 	// gpuCounts are what it asked for, and the switches that have a library take device buffers.
 	gpuCounts = strings.Fields(`SLURM_GPUS SLURM_GPUS_ON_NODE SLURM_GPUS_PER_NODE SLURM_GPUS_PER_TASK
 		MPICH_GPU_SUPPORT_ENABLED MPIR_CVAR_ENABLE_GPU MV2_USE_CUDA MV2_USE_ROCM I_MPI_OFFLOAD`)
-	gpuOption = regexp.MustCompile(`^(-G\d+|--?(gpus[a-z-]*|ntasks-per-gpu)(=.*)?|(--gres=|--tres-per-task=)?(\S*[,/])?gpu[:=]\S*|--gres=gpu|(CUDA|ROCR|HIP)_VISIBLE_DEVICES=[0-9GM].*)$`)
+	gpuOption = regexp.MustCompile(`^(-G\d*|--?(gpus[a-z-]*|ntasks-per-gpu)(=.*)?|(--gres=|--tres-per-task=)?(\S*[,/])?gpu[:=]\S*|--gres=gpu|(CUDA|ROCR|HIP)_VISIBLE_DEVICES=[0-9GM].*)$`)
 )
 
 // GPUs says how a process with some environment is known to have GPUs, or returns "".

@@ -31,10 +31,10 @@ ip address add 10.78.0.1/24 dev d0
 "$0" up "$1"
 exec sleep infinity`
 
-// NewCluster starts a cluster in a network of its own, for the length of a test.
-func NewCluster(t testing.TB) Cluster {
+// NewCluster starts a cluster in a network of its own, for the length of a test. The variables are the script's.
+func NewCluster(t testing.TB, variables ...string) Cluster {
 	t.Helper()
-	return newCluster(t, nil)
+	return newCluster(t, append(os.Environ(), variables...))
 }
 
 // NewAccountingCluster is NewCluster with slurmdbd, which takes some seconds more.

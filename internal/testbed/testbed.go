@@ -170,6 +170,18 @@ type Hosts struct {
 // NewHosts makes hosts h1 to hN for the length of a test.
 func NewHosts(t testing.TB, count int, rate string) Hosts {
 	t.Helper()
+	return newHosts(t, func(script, folder string) { Run(t, nil, script, "up", strconv.Itoa(count), rate, folder) })
+}
+
+// NewGridEngine makes three hosts with a Grid Engine, whose queue all.q has 2 slots on each.
+func NewGridEngine(t testing.TB) Hosts {
+	t.Helper()
+	env := append(os.Environ(), "GRIDENGINE="+Installed(t, "gridengine"))
+	return newHosts(t, func(script, folder string) { Run(t, env, filepath.Join(filepath.Dir(script), "gridengine-bed"), "up", folder) })
+}
+
+func newHosts(t testing.TB, up func(script, folder string)) Hosts {
+	t.Helper()
 	NeedRoot(t)
 	// Not the test's own folder, whose name may hold any character.
 	folder, err := os.MkdirTemp("", "hosts")
@@ -183,7 +195,7 @@ func NewHosts(t testing.TB, count int, rate string) Hosts {
 		}
 		os.RemoveAll(folder)
 	})
-	Run(t, nil, script, "up", strconv.Itoa(count), rate, folder)
+	up(script, folder)
 	return Hosts{filepath.Join(folder, "hostfile"), []string{script, "run", folder}}
 }
 
