@@ -48,7 +48,7 @@ test-full: tools-full
 
 # Opt-in, because Intel MPI comes under its own licence.
 test-intel: tools-intel
-	SWITCHPOINT_TEST_INTEL=1 $(GO_TEST) -timeout 20m -run 'Family|StrictKnob|Chooser' ./e2e
+	SWITCHPOINT_TEST_INTEL=1 $(GO_TEST) -timeout 20m -run 'Family|StrictKnob|Chooser|WouldRefuse' ./e2e
 
 fuzz:
 	git grep -o '^func Fuzz[A-Za-z]*' | while IFS=': ' read -r file _ name; do \

@@ -112,7 +112,9 @@ func TestPBSAndLSFThroughStandIns(t *testing.T) {
 			}
 
 			// Until the queue is swept, its jobs keep what was swept from a hostfile.
-			served := func() string { return decode[serve.Settings](u, u.command(inJob, program, "env", "--require", "--json")).Tuning }
+			served := func() string {
+				return decode[serve.Settings](u, u.command(inJob, program, "env", "--require", "--json")).Tuning
+			}
 			before := served()
 			u.partition = "workq"
 			outside := *u

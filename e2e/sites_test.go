@@ -62,7 +62,7 @@ func TestTheDoctorNamesWhatAFirstNightWouldLack(t *testing.T) {
 	testbed.NeedFull(t)
 	u, _ := newClusterUser(t, testbed.OpenMPI4(t))
 	for config, want := range map[string]string{
-		"libraries = [{modules = ['absent']}]":  "check the library's setup and modules",
+		"libraries = [{modules = ['absent']}]":                          "check the library's setup and modules",
 		"launcher = 'srun'\nsrun_mpi = 'none'\nmpirun = 'mpirun.mpich'": "choose another srun_mpi",
 	} {
 		u.configure(config)

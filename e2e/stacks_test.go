@@ -248,18 +248,18 @@ func TestStrictKeepsItsPromiseOverLibfabric(t *testing.T) {
 	machine := u.machine()
 	hosts := testbed.NewHosts(t, 4, "none")
 	machine.Hosts, machine.Env = []cluster.Host{{Name: "h1"}, {Name: "h2"}, {Name: "h3"}, {Name: "h4"}}, append(machine.Env, onLibfabric...)
-	machine.Steps = behind{prefix: hosts.Prefix, launcher: u.library.Mpirun}
+	machine.Steps = onFourHosts{prefix: hosts.Prefix, launcher: u.library.Mpirun}
 	checkPromise(t, machine, collectives.Strict, 4)
 }
 
-// behind starts one rank on each of four hosts, whatever it is asked.
-type behind struct {
+// onFourHosts starts one rank on each of four hosts, whatever it is asked.
+type onFourHosts struct {
 	cluster.StepLauncher
 	prefix   []string
 	launcher string
 }
 
-func (b behind) Command(cluster.Placement, string) []string {
+func (b onFourHosts) Command(cluster.Placement, string) []string {
 	return slices.Concat(b.prefix, []string{b.launcher, "-hosts", "h1,h2,h3,h4", "-n", "4"})
 }
 

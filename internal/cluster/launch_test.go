@@ -26,23 +26,37 @@ func TestHostfilesAsPeopleSaveThem(t *testing.T) {
 		"\ufeff# nodes\r\n\r\n  a\tslots = 2 max_slots=8 # first\r\nb:2",
 		"a\na\nb\nb\n",
 		"a max_slots=2\nb cpu=2\n",
+		"head slots=0\na count-max=2 // first\n/* c slots=2\nd slots=2 */\nb count=2 max-slots=4\n",
 		"\xff\xfea\x00:\x002\x00\n\x00b\x00:\x002\x00",
 	} {
-		if got, err := read(t, text); err != nil || !slices.Equal(got, []Host{{"a", 2}, {"b", 2}}) {
+		if got, err := read(t, text); err != nil || !slices.Equal(got, []Host{{Name: "a", Slots: 2}, {Name: "b", Slots: 2}}) {
 			t.Errorf("%q: got %v, %v", text, got, err)
 		}
 	}
 }
 
+func TestAHostKeepsItsKeys(t *testing.T) {
+	got, err := read(t, "a:2 user=hpc ifhn=a-ib binding=user:0,1\nme@b slots=2 port = 2222\nfe80::1 user_name=hpc\na")
+	want := []Host{
+		{"a", 3, Access{User: "hpc", Interface: "a-ib", Binding: "user:0,1"}}, {"me@b", 2, Access{Port: "2222"}}, {"fe80::1", 0, Access{User: "hpc"}},
+	}
+	if err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
 func TestBadHostfiles(t *testing.T) {
 	for text, want := range map[string]string{
-		"# none\n":        "names no host",
-		"a\nb slots=0":    `hosts:2: bad "slots=0"`,
-		"a b":             `hosts:1: cannot read "b"`,
-		"node[1-4]":       "not a host name",
-		"-oProxy":         "not a host name",
-		"a;reboot":        "not a host name",
-		"a slots=9999999": "from 1 to 1048576",
+		"# none\n":           "names no host",
+		"/*\n*/\nb slots=-1": `hosts:3: bad "slots=-1"`,
+		"a user=-oProxy":     "a value has only",
+		"rank 0=a slot=1":    "a rankfile",
+		"+n0":                "by their names",
+		"a b":                `hosts:1: cannot read "b"`,
+		"node[1-4]":          "not a host name",
+		"-oProxy":            "not a host name",
+		"a;reboot":           "not a host name",
+		"a slots=9999999":    "from 0 to 1048576",
 	} {
 		if _, err := read(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", text, err, want)
@@ -82,8 +96,8 @@ func TestLayouts(t *testing.T) {
 }
 
 func TestTheLastHostTakesWhatIsLeft(t *testing.T) {
-	got := Assign([]Host{{"a", 4}, {"b", 4}, {"c", 4}}, tuning.Layout{Ranks: 7, PPN: 4})
-	if !slices.Equal(got, []Host{{"a", 4}, {"b", 3}}) {
+	got := Assign([]Host{{Name: "a", Slots: 4}, {Name: "b", Slots: 4}, {Name: "c", Slots: 4}}, tuning.Layout{Ranks: 7, PPN: 4})
+	if !slices.Equal(got, []Host{{Name: "a", Slots: 4}, {Name: "b", Slots: 3}}) {
 		t.Error(got)
 	}
 }

@@ -8,10 +8,11 @@ import (
 
 // A Slot is where one rank runs. Cores count as hwloc's logical ones.
 type Slot struct {
-	Rank int    `json:"rank"`
-	Node int    `json:"node"`
-	Core int    `json:"core"`
-	Host string `json:"host"`
+	Rank   int    `json:"rank"`
+	Node   int    `json:"node"`
+	Core   int    `json:"core"`
+	Host   string `json:"host"`
+	Access `json:"-"`
 }
 
 // HostLines writes each rank's host on a line, as SLURM_HOSTFILE does.

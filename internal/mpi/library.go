@@ -67,6 +67,8 @@ type Racer interface {
 	// Command returns the launcher and its arguments, up to the program. It
 	// may write files into folder.
 	Command(placement cluster.Placement, folder string) ([]string, error)
+	// HostKeys returns what its hostfiles can say of a host.
+	HostKeys() cluster.Keys
 	// Racing adds to a deployment what lets a launch switch candidates.
 	Racing(tuning.Deployment) tuning.Deployment
 	// Variant returns the MPI_T writes that force a confined candidate in such a
@@ -100,6 +102,8 @@ type Vetter interface {
 	// CheckRules says where the library would not read a rules file as its
 	// writer meant, and where the rules are unsafe.
 	CheckRules(text string) []Finding
+	// Loading returns the variables under which the library reads the rules in a file.
+	Loading(path, text string) []tuning.Variable
 }
 
 // A SettingsReader reads what a user has told a library and its launcher.

@@ -122,5 +122,5 @@ func (l Launch) machine(ctx context.Context, hosts []cluster.Host) (m topology.M
 	if err != nil {
 		return m, err
 	}
-	return l.Source.withCores(ctx, m)
+	return l.Source.withCores(ctx, m.Allocated())
 }

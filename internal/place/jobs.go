@@ -68,8 +68,7 @@ func (p Placer) Divide(jobs []Job) (d Division, err error) {
 		return sum
 	}
 	// Large jobs need the first pick, but may leave crumbs, so other orders get a try.
-	order, random, least := topology.Span(0, len(jobs)), rand.New(rand.NewPCG(p.Seed, 0)), badness(best)
-	slices.SortStableFunc(order, func(a, b int) int { return jobs[b].Ranks - jobs[a].Ranks })
+	order, random, least := largestFirst(jobs), rand.New(rand.NewPCG(p.Seed, 0)), badness(best)
 	const mostOrders, steps = 8, 1e7
 	for range min(max(steps/(len(jobs)*p.Nodes()), 1), mostOrders) {
 		if parts := p.pickInTurn(jobs, order, random); parts != nil && badness(parts) < least {
@@ -81,43 +80,70 @@ func (p Placer) Divide(jobs []Job) (d Division, err error) {
 	return d, err
 }
 
+// firstFit gives each job the next free nodes that it may have. Small jobs can so break up all
+// islands or blocks that a later one needs, and the largest then go first.
 func (p Placer) firstFit(jobs []Job) ([][]int, error) {
+	parts, err := p.fitInTurn(jobs, topology.Span(0, len(jobs)))
+	if err != nil && p.Confinement != nil {
+		return p.fitInTurn(jobs, largestFirst(jobs))
+	}
+	return parts, err
+}
+
+func largestFirst(jobs []Job) []int {
+	order := topology.Span(0, len(jobs))
+	slices.SortStableFunc(order, func(a, b int) int { return jobs[b].Ranks - jobs[a].Ranks })
+	return order
+}
+
+func (p Placer) fitInTurn(jobs []Job, order []int) ([][]int, error) {
 	free, parts := p.Usable(), make([][]int, len(jobs))
-	for i, job := range jobs {
-		for wanted := job.Ranks; wanted > 0; free = free[1:] {
-			if len(free) == 0 {
-				return nil, usage.Mark(fmt.Errorf("the %d free nodes run out at job %s: give fewer jobs, or more nodes", len(p.Usable()), job.Name))
-			}
-			parts[i], wanted = append(parts[i], free[0]), wanted-p.Hosts[free[0]].Slots
+	for _, i := range order {
+		rooms, err := p.Rooms(free, jobs[i].Ranks)
+		if err != nil && p.Confinement == nil {
+			return nil, usage.Mark(fmt.Errorf("the %d free nodes run out at job %s: give fewer jobs, or more nodes", len(p.Usable()), jobs[i].Name))
+		} else if err != nil {
+			return nil, usage.Mark(fmt.Errorf("job %s: %w", jobs[i].Name, err))
 		}
+		// The tightest room leaves the wide ones to other jobs.
+		room := slices.MinFunc(rooms, func(a, b []int) int { return len(a) - len(b) })
+		for wanted := jobs[i].Ranks; wanted > 0; room = room[1:] {
+			parts[i], wanted = append(parts[i], room[0]), wanted-p.Hosts[room[0]].Slots
+		}
+		free = without(free, parts[i])
 	}
 	return parts, nil
 }
 
+func without(free, sorted []int) []int {
+	return slices.DeleteFunc(free, func(node int) bool { _, taken := slices.BinarySearch(sorted, node); return taken })
+}
+
 // pickInTurn lets each job take the best of the parts grown from some free nodes.
-// It returns nil if nodes of different sizes leave too little for one.
+// It returns nil if the others leave too little for one.
 func (p Placer) pickInTurn(jobs []Job, order []int, random *rand.Rand) [][]int {
 	const steps, mostSeeds = 2e7, 64
 	free, parts := p.Usable(), make([][]int, len(jobs))
 	for _, i := range order {
-		if len(free) == 0 {
+		rooms, err := p.Rooms(free, jobs[i].Ranks)
+		if err != nil {
 			return nil
 		}
 		size := jobs[i].Ranks/p.Hosts[free[0]].Slots + 1
-		seeds, least := min(steps/len(jobs)/len(free)/size, mostSeeds, len(free)), math.Inf(1)
+		seeds, least := min(steps/len(jobs)/len(free)/size, mostSeeds), math.Inf(1)
 		offer := func(nodes []int) {
 			if badness := p.shape(nodes).badness(); nodes != nil && badness < least {
 				parts[i], least = nodes, badness
 			}
 		}
-		offer(p.box(free, jobs[i].Ranks))
-		for _, seed := range random.Perm(len(free))[:seeds] {
-			offer(p.grow(free, seed, jobs[i].Ranks))
+		rooms = rooms[:min(len(rooms), mostSeeds)]
+		for _, room := range rooms {
+			offer(p.box(room, jobs[i].Ranks))
+			for _, seed := range random.Perm(len(room))[:min(seeds/len(rooms), len(room))] {
+				offer(p.grow(room, seed, jobs[i].Ranks))
+			}
 		}
-		if parts[i] == nil {
-			return nil
-		}
-		free = slices.DeleteFunc(free, func(node int) bool { _, taken := slices.BinarySearch(parts[i], node); return taken })
+		free = without(free, parts[i])
 	}
 	return parts
 }
@@ -188,6 +214,7 @@ func (p Placer) parts(jobs []Job, nodes [][]int) (parts []Part, err error) {
 	for i, job := range jobs {
 		own, names := p, p.Names(nodes[i])
 		own.Machine, _ = p.Only(topology.Named(names)) // the names are its own
+		own.Confinement = nil
 		m, err := own.mapWith(job.Traffic, 1/float64(2*len(jobs)))
 		if err != nil {
 			return nil, err

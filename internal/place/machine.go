@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,6 +23,9 @@ import (
 const Forms = "tree:64x8, fattree:8x8x8, torus:4x4x4x8, dragonfly:4x4x4x8, slurm[:FILE], hwloc[:FILE], hosts:FILE or allocation"
 
 const maxTopologyBytes = 16 << 20
+
+// namedTopology matches a topology.yaml and one of its topologies.
+var namedTopology = regexp.MustCompile(`^(.*\.ya?ml)@([^/]+)$`)
 
 // OneSwitch returns the simplest topology that holds some ranks.
 func OneSwitch(ranks, ppn int) string {
@@ -65,7 +69,7 @@ func (s Source) Load(ctx context.Context) (m topology.Machine, err error) {
 
 func (s Source) wiring(ctx context.Context) (m topology.Machine, err error) {
 	kind, rest, _ := strings.Cut(s.Topology, ":")
-	if bare := map[string]string{".conf": "slurm", ".xml": "hwloc"}[filepath.Ext(kind)]; bare != "" {
+	if bare := map[string]string{".conf": "slurm", ".yaml": "slurm", ".xml": "hwloc"}[filepath.Ext(namedTopology.ReplaceAllString(kind, "$1"))]; bare != "" {
 		kind, rest = bare, s.Topology
 	}
 	var hosts []cluster.Host
@@ -76,7 +80,11 @@ func (s Source) wiring(ctx context.Context) (m topology.Machine, err error) {
 		hosts, err = cluster.ReadHostfile(rest)
 		m, err = topology.Switched(hosts), usage.Mark(err)
 	case kind == "slurm" && rest != "":
-		m, err = parseFile(rest, topology.ParseSwitches)
+		path, name := rest, ""
+		if match := namedTopology.FindStringSubmatch(rest); match != nil {
+			path, name = match[1], match[2]
+		}
+		m, err = parseFile(path, func(text string) (topology.Machine, error) { return topology.ParseSlurm(text, name) })
 	case cmp.Or(kind, "allocation") == "allocation" && !scheduler.Allocation().InJob:
 		err = usage.Mark(fmt.Errorf("this is no %s job, whose allocation would be the machine: give a --topology like %s", scheduler.Name(), Forms))
 	case kind == "" || kind == "allocation" || kind == "slurm":
@@ -87,6 +95,9 @@ func (s Source) wiring(ctx context.Context) (m topology.Machine, err error) {
 		}
 		if err == nil {
 			m, err = wiredByScheduler(ctx, scheduler, hosts)
+		}
+		if kind != "slurm" {
+			m = m.Allocated()
 		}
 	default:
 		m, err = generated(kind, rest)
@@ -156,7 +167,7 @@ func wiredByScheduler(ctx context.Context, scheduler cluster.Inventory, hosts []
 	if err != nil || text == "" {
 		return topology.Switched(hosts), err
 	}
-	m, err := topology.ParseSwitches(text)
+	m, err := topology.ParseSlurm(text, "")
 	if err != nil {
 		return m, fmt.Errorf("the scheduler's topology:%w", err)
 	}

@@ -66,11 +66,14 @@ type Score struct {
 func (p Placer) Map(t Traffic) (Mapping, error) { return p.mapWith(t, 1) }
 
 func (p Placer) mapWith(t Traffic, effort float64) (Mapping, error) {
-	block, err := p.Block(t.Ranks)
+	room, err := p.room(t.Ranks)
 	if err != nil {
 		return Mapping{}, err
+	} else if p.Confinement != nil {
+		p.Machine, _ = p.Only(topology.Named(p.Names(room))) // the names are its own
 	}
-	cyclic, _ := p.Cyclic(t.Ranks) // it fits as the block does
+	block, _ := p.Block(t.Ranks) // both fit that room
+	cyclic, _ := p.Cyclic(t.Ranks)
 	m := Mapping{Method: Block, Block: p.Score(t, block), Cyclic: p.Score(t, cyclic), Costs: p.Costs, Placement: block}
 	m.Score = m.Block
 	offer := func(method Policy, slots []cluster.Slot) {

@@ -2,7 +2,6 @@ package place
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"switchpoint/internal/cluster"
@@ -46,35 +45,39 @@ func (p Placer) Place(policy Policy, t Traffic) ([]cluster.Slot, error) {
 
 // Block fills the nodes one by one.
 func (p Placer) Block(ranks int) ([]cluster.Slot, error) {
+	room, err := p.room(ranks)
 	var nodes []int
-	for node, host := range p.Hosts {
-		nodes = append(nodes, slices.Repeat([]int{node}, min(host.Slots, ranks-len(nodes)))...)
+	for _, node := range room {
+		nodes = append(nodes, slices.Repeat([]int{node}, min(p.Hosts[node].Slots, ranks-len(nodes)))...)
 	}
-	return p.slots(nodes), p.fits(ranks)
+	return p.slots(nodes), err
 }
 
 // Cyclic deals the ranks out to all nodes in turn.
 func (p Placer) Cyclic(ranks int) ([]cluster.Slot, error) {
+	open, err := p.room(ranks)
 	var nodes []int
-	for round, open := 1, p.Usable(); len(nodes) < ranks && len(open) > 0; round++ {
+	for round := 1; len(nodes) < ranks && len(open) > 0; round++ {
 		nodes = append(nodes, open[:min(len(open), ranks-len(nodes))]...)
 		open = slices.DeleteFunc(open, func(node int) bool { return p.Hosts[node].Slots == round })
 	}
-	return p.slots(nodes), p.fits(ranks)
+	return p.slots(nodes), err
 }
 
-func (p Placer) fits(ranks int) error {
-	if _, cores := p.Slots(); ranks > cores {
-		return usage.Mark(fmt.Errorf("there are %d ranks and only %d cores: give a larger topology, or more of its nodes", ranks, cores))
+// room returns the nodes that a job may choose from: all, or those of the first island or block that holds it.
+func (p Placer) room(ranks int) ([]int, error) {
+	rooms, err := p.Rooms(p.Usable(), ranks)
+	if err != nil {
+		return nil, usage.Mark(err)
 	}
-	return nil
+	return rooms[0], nil
 }
 
 // slots gives each rank the next core of its node.
 func (p Placer) slots(nodes []int) []cluster.Slot {
 	slots, taken := make([]cluster.Slot, len(nodes)), make([]int, p.Nodes())
 	for rank, node := range nodes {
-		slots[rank] = cluster.Slot{Rank: rank, Node: node, Core: taken[node], Host: p.Hosts[node].Name}
+		slots[rank] = cluster.Slot{Rank: rank, Node: node, Core: taken[node], Host: p.Hosts[node].Name, Access: p.Hosts[node].Access}
 		taken[node]++
 	}
 	return slots

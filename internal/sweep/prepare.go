@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"switchpoint/collectives"
@@ -61,6 +62,12 @@ func (j Job) survey(ctx context.Context, setup Setup, scratch string) (Prepared,
 	}
 	if library.NoLauncher && machine.Steps == nil {
 		return Prepared{}, usage.Mark(fmt.Errorf("%s has no mpirun that starts ranks, so it needs srun: sweep a Slurm partition with --partition", library.ID))
+	}
+	for _, host := range setup.Hosts {
+		if _, unused := machine.Library.HostKeys().Write(host.Access); unused != nil {
+			j.note(&setup.Notes, fmt.Sprintf("This library's launcher has no use for the hostfile's %s, as on %s.", strings.Join(unused, " and "), host.Name))
+			break
+		}
 	}
 	nodes, err := machine.Survey(ctx)
 	p := Prepared{setup, machine, nodes}

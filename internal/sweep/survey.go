@@ -42,10 +42,14 @@ func (m *Machine) Survey(ctx context.Context) (nodes []store.Node, err error) {
 
 // checker examines hosts with some ranks on each.
 func (m *Machine) checker(ppn int) health.Checker {
+	access := map[string]cluster.Access{}
+	for _, host := range m.Hosts {
+		access[host.Name] = host.Access
+	}
 	launch := func(ctx context.Context, names []string) (bench.Launch, error) {
 		placement := cluster.Placement{Unbound: ppn == 1, Oversubscribed: ppn > max(1, m.cores)}
 		for _, name := range names {
-			placement.Hosts = append(placement.Hosts, cluster.Host{Name: name, Slots: ppn})
+			placement.Hosts = append(placement.Hosts, cluster.Host{Name: name, Slots: ppn, Access: access[name]})
 		}
 		// A folder of its own for each group of hosts, since launches overlap and NFS clients cache old files.
 		job := bench.Job{Folder: filepath.Join(m.Scratch, digest.Of(placement)), StopAfter: m.StartLimit}

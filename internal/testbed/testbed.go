@@ -177,7 +177,9 @@ func NewHosts(t testing.TB, count int, rate string) Hosts {
 func NewGridEngine(t testing.TB) Hosts {
 	t.Helper()
 	env := append(os.Environ(), "GRIDENGINE="+Installed(t, "gridengine"))
-	return newHosts(t, func(script, folder string) { Run(t, env, filepath.Join(filepath.Dir(script), "gridengine-bed"), "up", folder) })
+	return newHosts(t, func(script, folder string) {
+		Run(t, env, filepath.Join(filepath.Dir(script), "gridengine-bed"), "up", folder)
+	})
 }
 
 func newHosts(t testing.TB, up func(script, folder string)) Hosts {

@@ -38,7 +38,7 @@ func dataFiles(patterns ...string) (paths []string) {
 }
 
 func readAll(path string) (rows []tuning.Measurement, err error) {
-	err = formats.Reader{Skip: func(string) {}, Add: func(m tuning.Measurement) error { rows = append(rows, m); return nil }}.ReadFile(path)
+	err = formats.Reader{Omit: func(formats.Omission) {}, Add: func(m tuning.Measurement, _ formats.Kind) error { rows = append(rows, m); return nil }}.ReadFile(path)
 	return rows, err
 }
 

@@ -91,5 +91,7 @@ func (s Scheduler) Idle(ctx context.Context, partition string) (hosts []cluster.
 
 func (s Scheduler) Switches(ctx context.Context) (string, error) {
 	lines, err := s.lines(ctx, "scontrol", "show", "topology")
-	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return !strings.Contains(line, "Name=") }), "\n"), err
+	return strings.Join(slices.DeleteFunc(lines, func(line string) bool {
+		return !strings.Contains(line, "Name=") && !strings.HasPrefix(line, "AggregatedBlock=")
+	}), "\n"), err
 }

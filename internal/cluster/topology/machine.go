@@ -17,6 +17,8 @@ type Machine struct {
 	Hosts []cluster.Host
 	// Interior has a node's cores for leaves. It is nil if nothing is known of them.
 	Interior *Tree
+	// Confinement keeps each job to a part of the nodes. It is nil where a job may have any.
+	Confinement Confinement
 }
 
 // Switched returns some hosts on one switch.
@@ -48,7 +50,7 @@ func (m Machine) Only(hosts []cluster.Host) (Machine, error) {
 		if !known {
 			return m, fmt.Errorf("the topology has no node %s: its nodes are %.200s", host.Name, cluster.Compress(Machine{Hosts: all}.Names(Span(0, len(all)))))
 		}
-		m.Hosts[node].Slots = cmp.Or(host.Slots, all[node].Slots)
+		m.Hosts[node].Slots, m.Hosts[node].Access = cmp.Or(host.Slots, all[node].Slots), cmp.Or(host.Access, all[node].Access)
 	}
 	return m, nil
 }

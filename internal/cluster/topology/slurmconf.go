@@ -4,113 +4,132 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
+	"strconv"
 	"strings"
 
 	"switchpoint/internal/cluster"
 )
 
-// A switchLine is one switch or block of a topology.conf.
-type switchLine struct {
+// A wiring is one of Slurm's topologies, as its file has it.
+type wiring struct {
+	switches, blocks []entry
+	blockSizes       []int
+	// names counts the members of all lists.
+	names int
+}
+
+// An entry is one switch or block.
+type entry struct {
 	line            int
 	name            string
 	nodes, switches []string
 }
 
-var spacedSign = regexp.MustCompile(`\s*=\s*`)
+var (
+	spacedSign = regexp.MustCompile(`\s*=\s*`)
+	yamlStart  = regexp.MustCompile(`^(\s|#[^\n]*\n)*([-\[]|%YAML)`)
+)
 
-// ParseSwitches reads a topology.conf, or what "scontrol show topology" prints. A
-// switch with several parents hangs under the first, by a cable for each.
-// Errors begin with a line's number.
-func ParseSwitches(text string) (Machine, error) {
-	lines, err := switchLines(text)
-	if err != nil {
+// ParseSlurm reads a topology.conf, a topology.yaml, or what "scontrol show topology" prints. Of
+// several topologies it takes the named one, or else the default. Errors begin with a line's number.
+func ParseSlurm(text, name string) (Machine, error) {
+	read := readConf
+	if yamlStart.MatchString(text) {
+		read = readYAML
+	}
+	w, err := read(text, name)
+	switch {
+	case err != nil:
 		return Machine{}, err
+	case len(w.switches) > 0 && len(w.blocks) > 0:
+		return Machine{}, fmt.Errorf("%d: there are both switches and blocks, and Slurm reads only one kind: remove the other", w.blocks[0].line)
+	case len(w.blocks) > 0:
+		return w.blockMachine()
 	}
-	switches, parent, placed := map[string]*branch{}, map[string]string{}, map[string]bool{}
-	for _, s := range lines {
-		if switches[s.name] != nil {
-			return Machine{}, fmt.Errorf("%d: the switch %s is defined twice: remove one", s.line, s.name)
-		}
-		switches[s.name] = &branch{}
-	}
-	for _, s := range lines {
-		self := switches[s.name]
-		for _, name := range s.switches {
-			if switches[name] == nil {
-				return Machine{}, fmt.Errorf("%d: no line defines the switch %s: add one, or remove it here", s.line, name)
-			}
-			if switches[name].lanes++; parent[name] != "" {
-				continue
-			}
-			const deepest = 16
-			for above, depth := s.name, 0; above != ""; above, depth = parent[above], depth+1 {
-				if above == name || depth > deepest {
-					return Machine{}, fmt.Errorf("%d: the switch %s is below itself, or over %d deep: mend the lists of switches", s.line, name, deepest)
-				}
-			}
-			parent[name], self.children = s.name, append(self.children, switches[name])
-		}
-		// scontrol lists the nodes below the upper switches too.
-		for _, name := range s.nodes {
-			if len(s.switches) == 0 && !placed[name] {
-				placed[name], self.children = true, append(self.children, &branch{label: name})
-			}
-		}
-	}
-	root := &branch{}
-	for _, s := range lines {
-		if parent[s.name] == "" {
-			root.children = append(root.children, switches[s.name])
-		}
-	}
-	if !root.prune() {
-		return Machine{}, errors.New(`1: no switch has nodes: write lines like "SwitchName=s1 Nodes=n[1-16]"`)
-	}
-	tree, names := newTree(root)
-	return Machine{Network: tree, Hosts: Named(names)}, nil
+	return w.switchMachine()
 }
 
-// prune removes the branches that lead to no labelled leaf, and reports whether any is left.
-func (b *branch) prune() bool {
-	b.children = slices.DeleteFunc(b.children, func(child *branch) bool { return !child.prune() })
-	return len(b.children) > 0 || b.label != ""
+// expand reads a list of names.
+func (w *wiring) expand(list string) ([]string, error) {
+	if list == "(null)" {
+		return nil, nil
+	}
+	names, err := cluster.Expand(list)
+	if w.names += len(names); w.names > 16*cluster.MaxNodes {
+		return nil, fmt.Errorf("the lists are too long: the limit is %d nodes", cluster.MaxNodes)
+	}
+	return names, err
 }
 
-func switchLines(text string) (lines []switchLine, err error) {
-	continued, names := "", 0
+func readConf(text, name string) (w wiring, err error) {
+	if name != "" {
+		return w, fmt.Errorf("1: only a topology.yaml names its topologies: leave @%s out", name)
+	}
+	var continued strings.Builder
 	for i, line := range strings.Split(text+"\n", "\n") {
 		line, _, _ = strings.Cut(line, "#")
 		line, goesOn := strings.CutSuffix(strings.TrimRight(line, " \t\r"), `\`)
-		if continued += line; goesOn {
+		if continued.WriteString(line); goesOn {
 			continue
 		}
-		s := switchLine{line: i + 1}
-		for _, field := range strings.Fields(spacedSign.ReplaceAllString(continued, "=")) {
-			key, value, _ := strings.Cut(field, "=")
-			switch value = strings.Trim(value, `"`); strings.ToLower(key) {
-			case "switchname", "blockname":
-				s.name = value
-			case "nodes":
-				s.nodes, err = cluster.Expand(value)
-			case "switches":
-				s.switches, err = cluster.Expand(value)
-			case "linkspeed", "level", "blockindex", "blocksize", "blocksizes":
-			default:
-				err = fmt.Errorf("cannot read %.40q: a line has SwitchName, and Nodes or Switches", field)
-			}
-			if names += len(s.nodes) + len(s.switches); names > 16*cluster.MaxNodes {
-				err = fmt.Errorf("the lists are too long: the limit is %d nodes", cluster.MaxNodes)
-			}
-			if err != nil {
-				return nil, fmt.Errorf("%d: %w", s.line, err)
-			}
+		if err := w.readLine(i+1, continued.String()); err != nil {
+			return w, fmt.Errorf("%d: %w", i+1, err)
 		}
-		if hasList := len(s.nodes)+len(s.switches) > 0; hasList != (s.name != "") {
-			return nil, fmt.Errorf("%d: a line needs both a SwitchName, and Nodes or Switches", s.line)
-		} else if continued = ""; hasList {
-			lines = append(lines, s)
+		continued.Reset()
+	}
+	return w, nil
+}
+
+func (w *wiring) readLine(number int, line string) (err error) {
+	e, kind := entry{line: number}, ""
+	for _, field := range strings.Fields(spacedSign.ReplaceAllString(line, "=")) {
+		key, value, _ := strings.Cut(field, "=")
+		switch key, value = strings.ToLower(key), strings.Trim(value, `"`); key {
+		case "switchname", "blockname", "aggregatedblock":
+			e.name, kind = value, key
+		case "nodes":
+			e.nodes, err = w.expand(value)
+		case "switches":
+			e.switches, err = w.expand(value)
+		// scontrol gives each block's own size.
+		case "blocksizes", "blocksize":
+			err = w.addSizes(strings.Split(value, ","))
+		case "linkspeed", "level", "blockindex":
+		case "include":
+			err = errors.New("an Include is not followed: put the other file's lines here, or save what 'scontrol show topology' prints")
+		case "ringname":
+			err = errRings
+		default:
+			err = fmt.Errorf("cannot read %.40q: a line has SwitchName or BlockName, and Nodes or Switches", field)
+		}
+		if err != nil {
+			return err
 		}
 	}
-	return lines, nil
+	switch {
+	case e.name == "" && len(e.nodes)+len(e.switches) > 0:
+		return errors.New("a line needs both a SwitchName, and Nodes or Switches")
+	case kind == "switchname":
+		w.switches = append(w.switches, e)
+	case kind == "blockname":
+		w.blocks = append(w.blocks, e)
+	}
+	return nil
+}
+
+var errRings = errors.New("rings and tori are not read from Slurm's files: give one as --topology torus:SHAPE@NODES, such as torus:16x64@n[01-16]")
+
+func (w *wiring) addSizes(texts []string) error {
+	for _, text := range texts {
+		size, err := strconv.Atoi(text)
+		if err != nil || size < 1 || size > 16*cluster.MaxNodes {
+			return fmt.Errorf("bad block size %.20q: give numbers of nodes, like BlockSizes=4,16", text)
+		} else if last := len(w.blockSizes) - 1; last >= 0 && size == w.blockSizes[last] {
+			continue
+		} else if last >= 0 && (size%w.blockSizes[last] != 0 || size/w.blockSizes[last]&(size/w.blockSizes[last]-1) != 0) {
+			return fmt.Errorf("the block size %d is not %d times a power of two, so Slurm refuses it", size, w.blockSizes[last])
+		}
+		w.blockSizes = append(w.blockSizes, size)
+	}
+	return nil
 }

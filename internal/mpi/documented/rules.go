@@ -52,3 +52,5 @@ func (Library) Mishandles(check bench.Trial, ranks int) bool {
 func (Library) CheckRules(string) []mpi.Finding {
 	return []mpi.Finding{{Line: 1, Severity: mpi.Fault, Problem: "no format of rules is known for this library", Effect: "not be checked: name another library with --mpirun"}}
 }
+
+func (Library) Loading(_, _ string) []tuning.Variable { return nil }

@@ -26,12 +26,25 @@ func Version(banner string) string {
 	return ""
 }
 
+var keys = cluster.Keys{User: "user", Interface: "ifhn", Binding: "binding"}
+
+// HostKeys returns those of its hostfiles.
+func (Launcher) HostKeys() cluster.Keys { return keys }
+
+func hostLine(host cluster.Host) string {
+	access, _ := keys.Write(host.Access)
+	return fmt.Sprintf("%s:%d%s\n", host.Name, host.Slots, access)
+}
+
 // Command returns the launcher and its arguments, up to the program. Variables
 // are for the ranks.
 func Command(launcher string, placement cluster.Placement, folder string, variables ...tuning.Variable) ([]string, error) {
 	var lines strings.Builder
 	for _, host := range placement.Hosts {
-		fmt.Fprintf(&lines, "%s:%d\n", host.Name, host.Slots)
+		if placement.Unbound || placement.Oversubscribed {
+			host.Binding = ""
+		}
+		lines.WriteString(hostLine(host))
 	}
 	hostfile := filepath.Join(folder, "hosts")
 	command := []string{launcher, "-machinefile", hostfile, "-n", strconv.Itoa(placement.Layout().Ranks)}

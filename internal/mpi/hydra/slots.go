@@ -37,7 +37,7 @@ func Machinefile(slots []cluster.Slot) string {
 	first := 0
 	for i, slot := range slots {
 		if i+1 == len(slots) || slots[i+1].Host != slot.Host {
-			fmt.Fprintf(&text, "%s:%d\n", slot.Host, i+1-first)
+			text.WriteString(hostLine(cluster.Host{Name: slot.Host, Slots: i + 1 - first, Access: slot.Access}))
 			first = i + 1
 		}
 	}

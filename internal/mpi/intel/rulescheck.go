@@ -2,6 +2,7 @@ package intel
 
 import (
 	"fmt"
+	"iter"
 	"regexp"
 	"slices"
 	"strconv"
@@ -10,33 +11,55 @@ import (
 	"switchpoint/collectives"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/sys/units"
+	"switchpoint/internal/tuning"
 )
 
 var (
-	assignment = regexp.MustCompile(`^(?:export\s+)?I_MPI_ADJUST_([A-Z_]+)=["']?([^"'\s]*?)["']?;?$`)
+	// assignment is as sh, csh, a modulefile or mpirun's -genv has it.
+	assignment = regexp.MustCompile(`I_MPI_ADJUST_(\w+)(?:=|\s+)(?:"([^"]*)"|'([^']*)'|([^"'\s]*))`)
 	oneRule    = regexp.MustCompile(`^(\d{1,9})(?::(\d{1,10})-(\d{1,10}))?(@[\d,-]+)?$`)
+	// listedRule has conditions that are not followed here.
+	listedRule = regexp.MustCompile(`^\d{1,9}:[\d,@-]+$`)
 )
 
-// CheckRules implements Library, for lines of a shell script.
-func (l Library) CheckRules(text string) (findings []mpi.Finding) {
-	seen := false
-	for i, line := range strings.Split(strings.TrimPrefix(text, "\ufeff"), "\n") {
-		match := assignment.FindStringSubmatch(strings.TrimSpace(line))
-		if match == nil {
-			continue
+// settingsIn gives a script's settings with their lines.
+func settingsIn(text string) iter.Seq2[int, tuning.Variable] {
+	return func(yield func(int, tuning.Variable) bool) {
+		for i, line := range strings.Split(text, "\n") {
+			line, _, _ = strings.Cut(line, "#")
+			for _, match := range assignment.FindAllStringSubmatch(line, -1) {
+				if !yield(i+1, tuning.Variable{Name: prefix + "ADJUST_" + match[1], Value: strings.TrimSuffix(match[2]+match[3]+match[4], ";")}) {
+					return
+				}
+			}
 		}
+	}
+}
+
+func (Library) Loading(_, text string) (variables []tuning.Variable) {
+	for _, setting := range settingsIn(text) {
+		variables = append(variables, setting)
+	}
+	return variables
+}
+
+// CheckRules implements Library, for lines of a shell script.
+func (l Library) CheckRules(text string) []mpi.Finding {
+	var findings mpi.Findings
+	seen := false
+	for line, setting := range settingsIn(text) {
 		seen = true
-		if op, err := collectives.ParseOp(strings.ToLower(match[1])); err == nil && !op.IsMore() {
-			for _, finding := range l.checkRanges(op, strings.Split(match[2], ";")) {
-				finding.Line = i + 1
-				findings = append(findings, finding)
+		if op, err := collectives.ParseOp(strings.ToLower(strings.TrimPrefix(setting.Name, prefix+"ADJUST_"))); err == nil && !op.IsMore() {
+			for _, finding := range l.checkRanges(op, strings.Split(setting.Value, ";")) {
+				finding.Line = line
+				findings.Add(finding)
 			}
 		}
 	}
 	if !seen {
 		return []mpi.Finding{{Line: 1, Severity: mpi.Fault, Problem: "no line is like I_MPI_ADJUST_ALLREDUCE=1", Effect: "keeps its own choices"}}
 	}
-	return findings
+	return findings.List
 }
 
 func (l Library) checkRanges(op collectives.Op, rules []string) (findings []mpi.Finding) {
@@ -46,7 +69,9 @@ func (l Library) checkRanges(op collectives.Op, rules []string) (findings []mpi.
 	next := 0
 	for i, rule := range rules {
 		match := oneRule.FindStringSubmatch(rule)
-		if match == nil {
+		if match == nil && listedRule.MatchString(rule) {
+			return append(findings, mpi.Finding{Severity: mpi.Caution, Problem: fmt.Sprintf("%q has a list or a single size", rule), Effect: "heeds only upper ends, so that it takes smaller sizes too"})
+		} else if match == nil {
 			return fault("warns and carries on", "%q is not like 2 or 2:0-1024", rule)
 		}
 		id, _ := strconv.Atoi(match[1]) // the pattern admits only digits

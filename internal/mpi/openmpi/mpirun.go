@@ -12,12 +12,17 @@ import (
 	"switchpoint/internal/tuning"
 )
 
+var keys = cluster.Keys{User: "username", Port: "port"}
+
+func (Library) HostKeys() cluster.Keys { return keys }
+
 // Exact slot counts place the ranks, so that
 // mapping and binding within a host stay what the site's users get.
 func (l Library) Command(placement cluster.Placement, folder string) ([]string, error) {
 	var lines strings.Builder
 	for _, host := range placement.Hosts {
-		fmt.Fprintf(&lines, "%s slots=%d\n", host.Name, host.Slots)
+		access, _ := keys.Write(host.Access)
+		fmt.Fprintf(&lines, "%s slots=%d%s\n", host.Name, host.Slots, access)
 	}
 	hostfile := filepath.Join(folder, "hosts")
 	command := []string{l.description.Launcher, "--hostfile", hostfile, "-n", strconv.Itoa(placement.Layout().Ranks)}

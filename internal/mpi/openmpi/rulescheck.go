@@ -9,6 +9,7 @@ import (
 
 	"switchpoint/collectives"
 	"switchpoint/internal/mpi"
+	"switchpoint/internal/tuning"
 )
 
 // A readRow and a readBand are parts of a rules file, as the library reads them.
@@ -22,11 +23,17 @@ type (
 
 func (l Library) CheckRules(text string) []mpi.Finding {
 	c := checker{library: l}
-	if c.scan(text) && c.readCollectives() && len(c.numbers) > 0 {
+	if strings.HasPrefix(strings.TrimLeft(text, "\ufeff \t\r\n"), "{") {
+		c.checkJSON(text)
+	} else if c.scan(text) && c.readCollectives() && len(c.numbers) > 0 {
 		c.report(mpi.Fault, c.numbers[0].line, "numbers are left over from here on; a count is too low, or a row has an extra column", "ignores them")
 	}
 	slices.SortStableFunc(c.findings.List, func(a, b mpi.Finding) int { return cmp.Compare(a.Line, b.Line) })
 	return c.findings.List
+}
+
+func (Library) Loading(path, _ string) []tuning.Variable {
+	return []tuning.Variable{{Name: dynamicRules, Value: "1"}, variable("coll_tuned_dynamic_rules_filename", path)}
 }
 
 func (c *checker) readCollectives() bool {
@@ -161,12 +168,7 @@ func (c *checker) checkAlgorithm(kind ruleKind, row readRow, from, to int) {
 	if id == 0 {
 		return
 	}
-	name := Reference().AlgorithmName(kind.op, id)
-	if slices.Contains(collectives.All(), kind.op) {
-		name = c.library.AlgorithmName(kind.op, id)
-	} else if name == "sparbit" && strings.HasPrefix(c.library.description.Version, "4.") {
-		name = ""
-	}
+	name := c.listing(kind.op).AlgorithmName(kind.op, id)
 	subject := fmt.Sprintf("%s algorithm %d (%s)", kind.op, id, name)
 	switch {
 	case name == "":
@@ -185,6 +187,14 @@ func (c *checker) checkAlgorithm(kind ruleKind, row readRow, from, to int) {
 		c.findings.Add(mpi.Finding{Line: line, Severity: mpi.Remark, Needs: collectives.Strict,
 			Problem: subject + " is not reproducible", Effect: "may add floating-point numbers in another order"})
 	}
+}
+
+// listing returns the library, or else the reference for a collective whose algorithms are not discovered.
+func (c *checker) listing(op collectives.Op) Library {
+	if c.library.AlgorithmName(op, 1) == "" {
+		return Reference()
+	}
+	return c.library
 }
 
 // hazard says how an algorithm outside the strict level breaks a correct program.

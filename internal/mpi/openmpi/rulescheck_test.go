@@ -70,7 +70,7 @@ func TestEachMistakeIsFoundOnItsLine(t *testing.T) {
 		{"\n2\n", "\n0\n", "8 error: allgather algorithm 6 (two_proc) reaches communicators of over 2"},
 		{"1 # c", "1 of them # c", "1 warning: \"of\" is not a number"},
 		{"1 # c", "\ufeffrule-file-version-2\n1 # c", "1 error: the version line must be the file's very first bytes"},
-		{sound, "{\"rule_file_version\": 3}", "1 error: the JSON format"},
+		{sound, "{\"rule_file_version\": 3}", "1 error: there is no object"},
 		{sound, "", "1 error: the file ends where the number of collectives"},
 		{sound, "2" + sound[1:] + sound[16:], "11 error: allreduce already has rules from line 2"},
 	} {

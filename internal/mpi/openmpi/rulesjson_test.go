@@ -1,6 +1,7 @@
 package openmpi
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -21,5 +22,25 @@ func TestVersion6GetsItsRulesAsJSON(t *testing.T) {
 		`"bcast":[{"comm_size_min":8,"comm_size_max":10,"rules":[{"msg_size_min":100,"msg_size_max":199,"alg":"chain","faninout":2,"seg_size":64}]}]}}`
 	if got := strings.Join(strings.Fields(d.Files[0].Content), ""); d.Files[0].Name != "rules.json" || got != want {
 		t.Errorf("%s: %s", d.Files[0].Name, got)
+	}
+}
+
+func TestJSONRulesAreChecked(t *testing.T) {
+	library := Reference()
+	library.description.Version = "6.0.0"
+	const good = `{"collectives": {"bcast": [
+		{"comm_size_min": 4, "comm_size_max": "inf", "rules": [
+			{"msg_size_max": 99, "alg": "binomial"}, {"alg": 0}]}]}}`
+	if findings := library.CheckRules(good); len(findings) > 0 {
+		t.Errorf("%+v", findings)
+	}
+	for change, want := range map[[2]string]string{
+		{"bcast", "Bcast"}: "1: \"Bcast\" is not", {"binomial", "binominal"}: "3: unknown bcast", {"msg_size_max", "msg_max"}: "3: \"msg_max\" is none",
+		{"99", `"99"`}: "3: msg_size_max is neither", {`"inf"`, "2"}: "3: a minimum is above", {"0}]", "0},]"}: "3: this is not JSON", {"collectives", "rules"}: "1: there is no",
+	} {
+		findings := library.CheckRules(strings.Replace(good, change[0], change[1], 1))
+		if len(findings) == 0 || !strings.HasPrefix(fmt.Sprint(findings[0].Line, ": ", findings[0].Problem), want) {
+			t.Errorf("%s: %+v", change, findings)
+		}
 	}
 }

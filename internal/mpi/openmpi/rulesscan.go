@@ -37,12 +37,8 @@ const dropsFile = "ignores the whole file, without a word"
 
 // scan finds the numbers of a file, and reports whether it can be read at all.
 func (c *checker) scan(text string) bool {
-	switch {
-	case strings.Contains(text, "\x00"):
+	if strings.Contains(text, "\x00") {
 		c.report(mpi.Fault, 1, "the file is UTF-16 or binary; save it as plain text", "reads each digit as a number of its own")
-		return false
-	case strings.HasPrefix(strings.TrimLeft(text, "\ufeff \t\r\n"), "{"):
-		c.report(mpi.Fault, 1, "the JSON format needs Open MPI 6; write the classic format", "takes whatever numbers it finds for classic rules")
 		return false
 	}
 	for i, line := range strings.Split(text, "\n") {
@@ -61,16 +57,14 @@ func (c *checker) scan(text string) bool {
 }
 
 func (c *checker) readVersion(line int, version string, atStart bool) bool {
-	var major, minor, patch int
-	_, err := fmt.Sscanf(c.library.description.Version, "%d.%d.%d", &major, &minor, &patch)
 	const needs = "a version line needs Open MPI 4.1.8 or 5.0.7"
 	switch {
 	case !atStart:
 		c.report(mpi.Fault, line, "the version line must be the file's very first bytes, with no byte-order mark", dropsFile)
 		return false
-	case err != nil:
+	case c.library.description.Version == "":
 		c.report(mpi.Caution, line, needs, dropsFile+", if it is older")
-	case major == 4 && patch < 8 || major == 5 && patch < 7:
+	case !c.library.readsMaxRequests():
 		c.report(mpi.Fault, line, needs+", and this is "+c.library.description.Version, dropsFile)
 	}
 	c.hasFifthColumn = version != "0" && version != "1"

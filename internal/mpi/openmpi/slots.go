@@ -29,23 +29,26 @@ func (l Library) Place(args []string, slots []cluster.Slot, bind bool, path stri
 	replaced, own, text := []string{"bind-to"}, []string{"--map-by", "rankfile:file=" + path}, Rankfile(slots)
 	if !bind {
 		replaced, own = []string{"hostfile", "machinefile", "H", "host"}, []string{"--hostfile", path, "--map-by", "seq"}
-		text = cluster.HostLines(byOwnName(slots))
-	} else if strings.HasPrefix(l.description.Version, "4.") {
+		text = sequence(slots)
+	} else if l.isVersion4() {
 		own = []string{"--rankfile", path}
 	}
 	return cluster.Placed{Args: slices.Concat(cluster.Without(found, append(replaced, mapping...)...), own, program), FileText: text}
 }
 
-// byOwnName renames this machine, since 4.1's sequential mapper knows it by no other name.
-func byOwnName(slots []cluster.Slot) []cluster.Slot {
-	slots = slices.Clone(slots)
+// sequence returns a hostfile with a line for each rank. It renames this machine, since 4.1's
+// sequential mapper knows it by no other name.
+func sequence(slots []cluster.Slot) string {
+	var text strings.Builder
 	own, _ := os.Hostname() // then mpirun reports the old name
-	for i, slot := range slots {
+	for _, slot := range slots {
 		if slot.Host == "localhost" || slot.Host == "127.0.0.1" {
-			slots[i].Host = cmp.Or(own, slot.Host)
+			slot.Host = cmp.Or(own, slot.Host)
 		}
+		access, _ := keys.Write(slot.Access)
+		text.WriteString(slot.Host + access + "\n")
 	}
-	return slots
+	return text.String()
 }
 
 func (Library) Resize(given []string, layout tuning.Layout, threads int) []string {

@@ -82,6 +82,9 @@ func Fits(fits imports.Fits) string {
 		if fit.Ranks > 0 {
 			title += fmt.Sprintf(", %d ranks", fit.Ranks)
 		}
+		if kind := fit.Kind.String(); kind != "" {
+			title += " (" + kind + ")"
+		}
 		p.model("Hockney for "+title, fit.Hockney.Quality, "FROM\tALPHA, us\tBETA, us/B\t1/BETA")
 		for _, s := range fit.Hockney.Segments {
 			p.line("  %s\t%s\t%s\t%s", units.Bytes(s.FromBytes),
@@ -102,6 +105,9 @@ func Fits(fits imports.Fits) string {
 		}
 		p.footnotes(d)
 		pages = append(pages, p.String())
+	}
+	if len(fits.LeftOut) > 0 {
+		pages = append(pages, strings.TrimSpace(fits.LeftOut.String())+"\n")
 	}
 	return strings.Join(pages, "\n")
 }
@@ -124,6 +130,9 @@ func Import(s imports.Summary) string {
 	p.line("Imported %d measurements of %v from %d file(s) as %s, for partition %s.", s.Measurements, s.Operations, s.Files, s.ID, s.Partition)
 	if len(s.Skipped) > 0 {
 		p.line("Skipped: %q", s.Skipped)
+	}
+	if len(s.LeftOut) > 0 {
+		p.line("%s", strings.TrimSpace(s.LeftOut.String()))
 	}
 	p.line("'switchpoint explain' gives its advice, and 'switchpoint sweep --from %s' verifies and publishes it.", s.ID)
 	return p.String()

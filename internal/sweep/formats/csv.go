@@ -92,7 +92,7 @@ func (r *csvReader) read(l line) (bool, error) {
 			return true, err
 		}
 		r.rows++
-		return true, r.add(l, m)
+		return true, r.add(l, m, Kind{})
 	case !fits && (slices.ContainsFunc(fields, isOperation) || l.open && r.startsARow(fields)):
 		return true, l.errorf("the row has %d columns and the header %d, so it is cut short or has a stray %q: mend or remove the line",
 			len(fields), r.width, r.separator)
@@ -101,7 +101,7 @@ func (r *csvReader) read(l line) (bool, error) {
 			return true, l.errorf("%.40q is no collective: write one of %v, or remove the line", name, collectives.All())
 		}
 		r.rows++
-		r.Skip(name)
+		r.Omit(Omission{What: name, Why: NotTuned, Rows: 1})
 		return true, nil
 	}
 	// Files that were joined may each have a header of their own.

@@ -27,10 +27,9 @@ type Reader struct {
 	Algorithm  string
 	// AnyRanks lets a table leave its rank count open, as 0.
 	AnyRanks bool
-	// Add is given each measurement.
-	Add func(tuning.Measurement) error
-	// Skip is told of each table or row of an operation that cannot be used.
-	Skip func(operation string)
+	// Add is given each measurement, and Omit is told of each row that is left out.
+	Add  func(tuning.Measurement, Kind) error
+	Omit func(Omission)
 }
 
 // ReadFile reads every table of a file. Errors of the input are marked as usage.
@@ -60,7 +59,7 @@ func operation(name string) (collectives.Op, bool) {
 var usable = append(collectives.All(), bench.PingPong, bench.Window, bench.Gap, bench.Overhead, bench.ReduceLocal)
 
 // add passes a measurement on. An empty call may take no time, and tells nothing.
-func (r Reader) add(l line, m tuning.Measurement) error {
+func (r Reader) add(l line, m tuning.Measurement, kind Kind) error {
 	switch {
 	case m.Median == 0 && m.Bytes == 0:
 		return nil
@@ -69,7 +68,7 @@ func (r Reader) add(l line, m tuning.Measurement) error {
 	case !m.Op.HasSize():
 		m.Bytes = 0
 	}
-	return r.Add(m)
+	return r.Add(m, kind)
 }
 
 // nodes returns how many nodes some ranks take, with one a node by default.

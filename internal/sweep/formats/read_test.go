@@ -22,7 +22,10 @@ func read(t *testing.T, reader Reader, text string) (rows []tuning.Measurement, 
 	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	reader.Skip, reader.Add = func(string) {}, func(m tuning.Measurement) error { rows = append(rows, m); return nil }
+	if reader.Omit == nil {
+		reader.Omit = func(Omission) {}
+	}
+	reader.Add = func(m tuning.Measurement, _ Kind) error { rows = append(rows, m); return nil }
 	return rows, reader.ReadFile(path)
 }
 
@@ -33,6 +36,28 @@ const (
 	sheet = "collective,algorithm,ranks,nodes,bytes,median_us\nallreduce,default,4,4,8,1.5\nallreduce,default,4,4,16,2.25\n"
 )
 
+func labelled(label string) string { return label + strings.ReplaceAll(osu, "\n", "\n"+label) }
+
+func TestWhatIsLeftOutIsCountedAndNamed(t *testing.T) {
+	const row = "# Size Latency (us)\n8 1.00\n16 1.10\n"
+	for text, want := range map[string]Omission{
+		"# OSU MPI_Put Latency Test v5\n" + row:                                   {"OSU MPI_Put Latency Test", oneSided, 2},
+		"# OSU MPI_Get_accumulate-CUDA latency Test\n" + row:                      {"OSU MPI_Get_accumulate-CUDA latency Test", oneSided, 2},
+		"# OSU MPI Multi-threaded Latency Test\n" + row:                           {"multi-threaded", NotTuned, 2},
+		"# OSU NCCL Allreduce Latency Test\n" + row:                               {"nccl allreduce", NotTuned, 2},
+		"# OMB Python MPI Latency Test\n" + row:                                   {"OMB Python MPI Latency Test", unknownTable, 2},
+		"# My own ping-pong\n" + row:                                              {"a table without a known title", unknownTable, 2},
+		"# Benchmarking Window\n#bytes #repetitions t[usec]\n4 9 1.0":             {"window", oneSided, 1},
+		"# OSU MPI Latency Test\n# Size Latency (us) Validation\n8 1.00 Fail\n":   {"pingpong", wrongData, 1},
+		"32 time-out.; Time limit (secs_per_sample * msg_sizes_list_len) is over": {"allreduce", "the benchmark timed out", 1},
+	} {
+		var got Omissions
+		if rows, err := read(t, Reader{Ranks: 4, Omit: got.Add}, osu+text); err != nil || len(rows) != 2 || len(got) != 1 || got[0] != want {
+			t.Errorf("%q: %d rows, %+v, %v", text, len(rows), got, err)
+		}
+	}
+}
+
 func TestEveryFormReadsTheSame(t *testing.T) {
 	want := []tuning.Measurement{
 		{Op: "allreduce", Algorithm: "default", Ranks: 4, Nodes: 4, Bytes: 8, Median: 1.5},
@@ -40,9 +65,12 @@ func TestEveryFormReadsTheSame(t *testing.T) {
 	}
 	for _, text := range []string{
 		osu, imb, sheet, strings.ReplaceAll(sheet, "\n", "\r"), strings.ReplaceAll(osu, " ", "\u00a0"),
-		"# OSU MPI-CUDA Allreduce Latency Test v7.3\n# Datatype: MPI_INT.\n# Size  Avg Latency(us)  Min Latency(us)  Max Latency(us)  Validation\n" +
+		"# OSU MPI Allreduce Latency Test v7.3\n# Datatype: MPI_INT.\n# Size  Avg Latency(us)  Min Latency(us)  Max Latency(us)  Validation\n" +
 			"8 1.20 1.00 1.50 Pass\n16 1.20 1.00 2.25 Pass",
-		"0: " + strings.ReplaceAll(osu, "\n", "\n0: "),
+		labelled("0: "), labelled("   0: "), labelled("P0 0: "), labelled("[0] "), labelled("[1,0]<stdout>:"), labelled("[prterun-n1-77@1,0]<stdout>: "),
+		labelled("nid000012 0: "), labelled("[0@n1] "), labelled("2026-01-05T10:00:00.123Z "),
+		strings.Replace(labelled("Thu Dec 31 23:59:59 2026[1,0]<stdout>:"), "Thu Dec 31 23:59:59 2026[1,0]<stdout>:16", "Fri Jan  1 00:00:00 2027[1,0]<stdout>:16", 1),
+		strings.ReplaceAll(labelled(`<stdout rank="0">`), "\n", "&#010;</stdout>\n"),
 		strings.Replace(osu, "16 ", "[node1:123] 3 more processes have sent help message\n16 ", 1),
 		"# OSU MPI Iallreduce Latency Test\n# Size Overall(us)\n8 9.0\n" + osu,
 		"Results of May\n\nBytes;Median (us);Algorithm;COLLECTIVE;Ranks;\n8;1,5;Default;Allreduce;4;\n;;;;;\n16.0;2,25;default;allreduce;4;\n",

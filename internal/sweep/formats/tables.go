@@ -13,84 +13,112 @@ import (
 	"switchpoint/internal/tuning"
 )
 
-var (
-	// rankLabel is what srun --label and mpirun --tag-output put before a line.
-	rankLabel = regexp.MustCompile(`^(\[\d+,\d+\]<stdout>:|\s*\d+: )`)
-	osuTitle  = regexp.MustCompile(`(?i)^#\s*OSU (?:MPI\S* )?(.*?) Test\b`)
-	imbTitle  = regexp.MustCompile(`(?i)^#\s*Benchmarking (\S+)`)
-	imbRanks  = regexp.MustCompile(`(?i)^#\s*#processes\s*=\s*(\d+)`)
-	// heading matches the headings of columns, of which OSU's hold spaces.
-	heading = regexp.MustCompile(`(?i)(?:(?:avg|min|max|p\d+ tail) )?(?:latency|lat\.?|bandwidth) ?\([^)]*\)|[^\s#]+`)
-	// osuNames are the titles that are not simply a collective's name.
-	osuNames = map[string]collectives.Op{
-		"latency": bench.PingPong, "bandwidth": bench.Window,
-		"broadcast latency": collectives.Bcast, "all-to-all personalized exchange latency": collectives.Alltoall,
-	}
-)
+// heading matches the headings of columns, of which OSU's hold spaces.
+var heading = regexp.MustCompile(`(?i)(?:(?:avg|min|max|p\d+ tail) )?(?:latency|lat\.?|bandwidth|bw) ?\([^)]*\)|transmit size|[^\s#]+`)
 
 // A tableReader reads the tables of OSU and IMB, which are laid out alike: a
 // title, headings behind a #, and rows of numbers.
 type tableReader struct {
 	Reader
+	labeller
 	found bool
+	imb   imbRun
 	table *table
 }
 
 type table struct {
-	title  line
-	name   string
-	op     collectives.Op
-	usable bool
-	ranks  int
+	title line
+	name  string
+	op    collectives.Op
+	kind  Kind
+	// why says why its rows are left out, if they are.
+	why   string
+	ranks int
 
-	headings         []string
-	size, time, runs int
-	isRate           bool
+	headings                  []string
+	size, time, runs, defects int
+	isRate                    bool
 
 	rows     int
 	lastRow  []string
 	doubtful error
 }
 
-func (r *tableReader) read(l line) error {
-	l.text = strings.TrimSpace(rankLabel.ReplaceAllString(l.text, ""))
-	if !strings.HasPrefix(l.text, "#") {
-		return r.row(l)
+// call gives the table its operation.
+func (t *table) call(name string) {
+	var isUsable bool
+	if t.op, isUsable = operation(name); !isUsable {
+		t.why = NotTuned
 	}
-	if match := osuTitle.FindStringSubmatch(l.text); match != nil {
-		name := strings.ToLower(match[1])
-		return r.begin(l, cmp.Or(string(osuNames[name]), strings.TrimSuffix(name, " latency")))
-	}
-	if match := imbTitle.FindStringSubmatch(l.text); match != nil {
-		return r.begin(l, strings.ToLower(match[1]))
-	}
-	if r.table == nil || !r.table.usable {
-		return nil
-	}
-	if match := imbRanks.FindStringSubmatch(l.text); match != nil {
-		var err error
-		r.table.ranks, err = l.whole("the number of processes", match[1], 1, cluster.MaxRanks)
-		return err
-	}
-	return r.table.readHeadings(l)
+	t.name = name
 }
 
-func (r *tableReader) begin(l line, name string) error {
-	err := r.end()
-	r.found, r.table = true, &table{title: l, name: name, ranks: r.Ranks}
-	if r.table.op, r.table.usable = operation(name); !r.table.usable {
-		r.Skip(name)
+func (r *tableReader) read(l line) error {
+	if l.text = r.strip(l.text); !strings.HasPrefix(l.text, "#") {
+		return r.row(l)
+	} else if osuTitle.MatchString(l.text) {
+		r.imb = imbRun{}
+		return r.begin(osuTable(l))
+	} else if match := imbTitle.FindStringSubmatch(l.text); match != nil {
+		return r.begin(r.imb.table(l, match[1]))
+	} else if match := imbBanner.FindStringSubmatch(l.text); match != nil {
+		r.imb = imbRun{part: match[1]}
+		return r.begin(nil)
+	} else if r.table == nil {
+		r.imb.read(l.text)
+		return nil
+	} else if r.table.why != "" {
+		return nil
 	}
-	if r.table.op == bench.PingPong || r.table.op == bench.Window {
-		r.table.ranks = 2
+	return r.readHeader(l)
+}
+
+// readHeader takes a comment within a table.
+func (r *tableReader) readHeader(l line) (err error) {
+	t := r.table
+	if match := imbRanks.FindStringSubmatch(l.text); match != nil {
+		t.ranks, err = l.whole("the number of processes", match[1], 1, cluster.MaxRanks)
+		return err
+	} else if match := osuBuffers.FindStringSubmatch(l.text); match != nil {
+		t.placeBuffers(match[1], match[2])
+		return nil
+	} else if match := osuDatatype.FindStringSubmatch(l.text); match != nil {
+		// OSU prints one title, and then a table for each datatype.
+		t.kind.Datatype, t.headings, t.rows = match[1], nil, 0
+		return nil
+	}
+	before := t.headings
+	if err = t.readHeadings(l); t.rows > 0 && (err != nil || !slices.Equal(before, t.headings) || t.lastRow == nil) {
+		// The title of these rows is not known, so they are not the last table's.
+		return r.begin(&table{title: l, name: "a table without a known title", why: unknownTable})
+	}
+	return err
+}
+
+func (r *tableReader) begin(t *table) error {
+	err := r.end()
+	if r.table = t; t == nil {
+		return err
+	}
+	if r.found, t.ranks = true, r.Ranks; t.why != "" {
+		r.Omit(Omission{What: t.name, Why: t.why})
+	} else if t.op == bench.PingPong || t.op == bench.Window {
+		t.ranks = 2
 	}
 	return err
 }
 
 func (r *tableReader) end() error {
-	if t := r.table; t != nil && t.usable && t.rows == 0 {
+	if t := r.table; t != nil && t.why == "" && t.rows == 0 {
 		return cmp.Or(t.doubtful, t.title.errorf("the %s table is cut short, before its first row: run the benchmark again, or remove the table", t.name))
 	}
+	return nil
+}
+
+// omit leaves a row out.
+func (r *tableReader) omit(why string) error {
+	r.table.rows++
+	r.Omit(Omission{What: r.table.name, Why: why, Rows: 1})
 	return nil
 }
 
@@ -120,6 +148,9 @@ func (t *table) readHeadings(l line) error {
 		return l.errorf("no column holds the size: the headings are %q", headings)
 	}
 	t.headings, t.size, t.time, t.runs = headings, size, time, find("iterations", "repetitions")
+	if t.defects = find("defects"); find("transmitsize") >= 0 {
+		t.kind.Datatype = strings.TrimSpace("derived " + t.kind.Datatype)
+	}
 	t.isRate, t.lastRow, t.doubtful = headings[time] == "bandwidth(mb/s)", nil, nil
 	return nil
 }
@@ -132,8 +163,16 @@ func isNumber(text string) bool {
 // row reads a line that may be a row, or may be the job's other output.
 func (r *tableReader) row(l line) error {
 	t, fields := r.table, strings.Fields(l.text)
-	if t == nil || !t.usable || len(fields) == 0 {
+	if t == nil || len(fields) == 0 {
 		return nil
+	} else if t.why != "" && isNumber(fields[0]) && (len(fields) > 1 && isNumber(fields[1]) || t.rows == 0) {
+		return r.omit(t.why)
+	} else if t.why != "" {
+		return nil
+	} else if strings.Contains(l.text, "-") {
+		if match := imbRefusal.FindStringSubmatch(l.text); match != nil {
+			return r.omit(refusals[match[1]])
+		}
 	}
 	numbers := len(slices.DeleteFunc(slices.Clone(fields), func(field string) bool { return !isNumber(field) }))
 	switch {
@@ -154,12 +193,25 @@ func (r *tableReader) row(l line) error {
 	if t.doubtful != nil {
 		return t.doubtful
 	}
+	if t.isWrong(fields) {
+		t.lastRow = fields
+		return r.omit(wrongData)
+	}
 	m, err := r.measurement(l, fields)
 	if err != nil {
 		return err
 	}
 	t.rows, t.lastRow = t.rows+1, fields
-	return r.add(l, m)
+	return r.add(l, m, t.kind)
+}
+
+// isWrong reports whether the benchmark checked a row's data, and found them wrong.
+func (t *table) isWrong(fields []string) bool {
+	if t.defects >= 0 {
+		defects, err := strconv.ParseFloat(fields[t.defects], 64)
+		return err != nil || defects != 0
+	}
+	return slices.ContainsFunc(fields, func(field string) bool { return strings.EqualFold(field, "fail") })
 }
 
 // next returns the size that would follow the last row's, as benchmarks double it.
@@ -185,9 +237,6 @@ func (r *tableReader) measurement(l line, fields []string) (m tuning.Measurement
 	t := r.table
 	if last := len(fields) - 1; l.open && t.lastRow != nil && decimals(fields[last]) < decimals(t.lastRow[last]) {
 		return m, l.errorf("the file is cut short in the middle of a number: mend or remove the line")
-	}
-	if slices.ContainsFunc(fields, func(field string) bool { return strings.EqualFold(field, "fail") }) {
-		return m, l.errorf("the benchmark found wrong data, so its time means nothing: remove the line")
 	}
 	if t.ranks == 0 && !r.AnyRanks {
 		return m, t.title.errorf("the %s table does not say how many ranks ran it: give --ranks, and --ppn if it was not 1", t.name)

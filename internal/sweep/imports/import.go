@@ -44,12 +44,17 @@ type Summary struct {
 	Operations   []collectives.Op `json:"operations"`
 	// Skipped are operations that cannot be tuned, and files without a table.
 	Skipped []string `json:"skipped"`
+	// LeftOut counts the rows of those operations, and all others that were not taken.
+	LeftOut formats.Omissions `json:"left_out"`
 }
 
 // An importer reads files, and sums up what passes through.
 type importer struct {
 	Summary
 	algorithms map[mpi.Algorithm]bool
+	// datatypes and benchmarks are the first that each operation, and each series, came with.
+	datatypes  map[collectives.Op]string
+	benchmarks map[tuning.Measurement]string
 	// digest adds up the rows' hashes, so that their order does not matter.
 	digest [2]uint64
 }
@@ -61,17 +66,20 @@ func Import(ctx context.Context, history *store.Store, partition string, paths [
 	if err != nil {
 		return Summary{}, usage.Mark(err)
 	}
-	im := importer{Summary: Summary{Partition: partition, Skipped: []string{}}, algorithms: map[mpi.Algorithm]bool{}}
+	im := importer{
+		Summary:    Summary{Partition: partition, Skipped: []string{}, LeftOut: formats.Omissions{}},
+		algorithms: map[mpi.Algorithm]bool{}, datatypes: map[collectives.Op]string{}, benchmarks: map[tuning.Measurement]string{},
+	}
 	sweep := store.NewSweep(partition, store.Imported)
 	im.ID, err = history.Import(ctx, sweep, paths, func(add func(tuning.Measurement) error) (mpi.Description, string, error) {
-		reader.Add, reader.Skip = im.counting(add), im.skip
+		reader.Add, reader.Omit = im.counting(add), im.omit
 		for _, file := range files {
 			if err := im.read(reader, file); err != nil {
 				return mpi.Description{}, "", err
 			}
 		}
 		if im.Measurements == 0 {
-			return mpi.Description{}, "", usage.Mark(fmt.Errorf("no measurement of %v or of ping-pong was found; skipped: %v", collectives.All(), im.Skipped))
+			return mpi.Description{}, "", usage.Mark(fmt.Errorf("no measurement of %v or of ping-pong was found; skipped: %v%s", collectives.All(), im.Skipped, im.LeftOut))
 		}
 		library := libraries.Resembling(slices.Collect(maps.Keys(im.algorithms)))
 		im.Library = library.ID
@@ -135,9 +143,9 @@ func (im *importer) read(reader formats.Reader, f file) error {
 			return usage.Mark(fmt.Errorf("%s:1: the file's name has a bad rank count: rename it", f.path))
 		}
 		add := reader.Add
-		reader.Add = func(m tuning.Measurement) error {
+		reader.Add = func(m tuning.Measurement, kind formats.Kind) error {
 			m.Algorithm = libraries.NumberedAlgorithm(m.Op, id)
-			return add(m)
+			return add(m, kind)
 		}
 		f.found = false // a run that left no table has failed
 	}
@@ -158,9 +166,38 @@ func (im *importer) skip(name string) {
 	}
 }
 
-func (im *importer) counting(add func(tuning.Measurement) error) func(tuning.Measurement) error {
+func (im *importer) omit(o formats.Omission) {
+	if im.LeftOut.Add(o); o.Why == formats.NotTuned {
+		im.skip(o.What)
+	}
+}
+
+// unlike says why a measurement cannot stand beside those before it, or returns "". A sweep has one time for each cell.
+func (im *importer) unlike(m tuning.Measurement, kind formats.Kind) string {
+	if kind == (formats.Kind{}) {
+		return ""
+	} else if kind.Buffers != "" {
+		return fmt.Sprintf("its buffers were not in the host's memory (%s)", kind.Buffers)
+	}
+	series := tuning.Measurement{Op: m.Op, Algorithm: m.Algorithm, Ranks: m.Ranks, Nodes: m.Nodes}
+	benchmark, datatype := cmp.Or(im.benchmarks[series], kind.Benchmark), cmp.Or(im.datatypes[m.Op], kind.Datatype)
+	switch {
+	case benchmark != kind.Benchmark:
+		return fmt.Sprintf("it is from %s, and the same series was taken from %s", kind.Benchmark, benchmark)
+	case kind.Datatype != "" && datatype != kind.Datatype:
+		return fmt.Sprintf("its datatype is %s, and %s was taken", kind.Datatype, datatype)
+	}
+	im.benchmarks[series], im.datatypes[m.Op] = benchmark, datatype
+	return ""
+}
+
+func (im *importer) counting(add func(tuning.Measurement) error) func(tuning.Measurement, formats.Kind) error {
 	var row []byte
-	return func(m tuning.Measurement) error {
+	return func(m tuning.Measurement, kind formats.Kind) error {
+		if why := im.unlike(m, kind); why != "" {
+			im.omit(formats.Omission{What: string(m.Op), Why: why, Rows: 1})
+			return nil
+		}
 		if kind := (mpi.Algorithm{Op: m.Op, Name: m.Algorithm}); !im.algorithms[kind] {
 			if im.algorithms[kind] = true; len(im.algorithms) > maxKinds {
 				return usage.Mark(fmt.Errorf("there are over %d different algorithms, the limit: are the columns right?", maxKinds))

@@ -48,7 +48,7 @@ func FuzzMeasurements(f *testing.F) {
 	f.Add("# OSU MPI Allreduce Latency Test v5.6.2\n# Size       Avg Latency(us)\n4 1.5\n8 1.6\n")
 	f.Add("# Benchmarking Bcast\n# #processes = 4\n #bytes #repetitions  t_min[usec]  t_max[usec]  t_avg[usec]\n 8 1000 1 2 1.5\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		err := formats.Reader{Ranks: 2, Skip: func(string) {}, Add: func(m tuning.Measurement) error {
+		err := formats.Reader{Ranks: 2, Omit: func(formats.Omission) {}, Add: func(m tuning.Measurement, _ formats.Kind) error {
 			if !(m.Median > 0) || math.IsInf(m.Median, 0) || m.Bytes < 0 || m.Ranks < 1 || m.Nodes < 1 {
 				t.Errorf("got %#v", m)
 			}
@@ -102,13 +102,14 @@ func FuzzLaunchers(f *testing.F) {
 
 func FuzzHosts(f *testing.F) {
 	f.Add("a slots=2 max_slots = 4 # c\nb:3\na\n")
+	f.Add("u@a:2 user=u ifhn=a-ib /* c */\n::1 port=22 // c\n")
 	f.Add("n[01-04,9],r[1-2]c[0,7]")
 	f.Fuzz(func(t *testing.T, text string) {
 		hosts, _ := cluster.ReadHostfile(file(t, "hosts", text))
 		names, _ := cluster.Expand(text)
 		listed, _ := cluster.ParseHosts(text)
 		for _, host := range slices.Concat(hosts, listed, topology.Named(names)) {
-			if host.Slots < 0 || host.Name == "" || host.Name[0] == '-' || strings.ContainsAny(host.Name, " \n;$'`") {
+			if host.Slots < 0 || host.Name == "" || host.Name[0] == '-' || strings.ContainsAny(host.Name+host.User+host.Port+host.Interface+host.Binding, " \n;$'`") {
 				t.Errorf("got %+v", host)
 			}
 		}
