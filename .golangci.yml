@@ -84,7 +84,8 @@ linters:
             {pkg: switchpoint/internal/mpi/openmpi}, {pkg: switchpoint/internal/mpi/ucx}]
         schedulers:
           files: ["!$test", "!**/internal/cluster/schedulers/*.go"]
-          deny: [{pkg: switchpoint/internal/cluster/slurm}]
+          deny: [{pkg: switchpoint/internal/cluster/slurm}, {pkg: switchpoint/internal/cluster/gridengine},
+            {pkg: switchpoint/internal/cluster/pbs}, {pkg: switchpoint/internal/cluster/lsf}]
     staticcheck:
       # Naming an embedded field says which of a struct's parts is meant.
       checks: [all, -QF1008]

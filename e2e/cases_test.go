@@ -140,9 +140,19 @@ func TestRulesThatTheLibraryWouldRefuse(t *testing.T) {
 		check(0, good, "Two ranks have run")
 		check(1, strings.Replace(good, "MPIDI_Allreduce", "MPIDI_Bcast", 1), "is not for allreduce")
 		check(1, `{"collective=allreduce": {"comm_type=intra": {}}}`, "leads to no algorithm")
-		// It needs several nodes, which only running it shows.
-		check(1, strings.Replace(good, "beta", "alpha", 1), "two ranks were started with this file, and failed")
 	})
+}
+
+func TestRulesAreConfirmedByStartingTheLibrary(t *testing.T) {
+	u := newUser(t, testbed.OpenMPI4(t))
+	rules := u.write("rules", "1\n7\n1\n1 1\n0 7 0 0\n")
+	u.env = append(u.env, "LD_PRELOAD="+u.buildSpy())
+	for broken, want := range map[string]string{"bcast knomial": "two ranks were started with this file, and failed", "allreduce ring": "it fails without the file too", "": "Two ranks have run"} {
+		p := u.command("env", "SPY_CRASH="+broken, program, "rules", "check", rules)
+		if err := p.Run(); (err != nil) != (broken == "bcast knomial") || !strings.Contains(p.stdout.String(), want) {
+			t.Errorf("with %q broken: %v\n%s", broken, err, &p.stdout)
+		}
+	}
 }
 
 // The real benchmark's output under each option that changes its tables.

@@ -30,7 +30,7 @@ type launchCase struct {
 }
 
 var (
-	leadingVariables = regexp.MustCompile(`^(\w+=\S+ )*`)
+	leadingVariables = regexp.MustCompile(`^(\w+=(\\ |\S)+ )*`)
 	landed           = regexp.MustCompile(`(?m)^rank (\d+) on (\S+)$`)
 	workedOut        = regexp.MustCompile(`layout: (\d+) ranks, (\d+) per node(.*);`)
 )

@@ -18,7 +18,7 @@ func newDaemonCommand(a *cli) *cobra.Command {
 		Short: "Sweep the configured partitions on their schedules, and serve tunings over HTTP",
 		Long: `Sweep each partition that has a table in the configuration: on its schedule, and
 at once when it is new or its library has changed. SIGHUP reloads the
-configuration. Slurm jobs outlast the daemon, which picks them up again.`,
+configuration. Batch jobs outlast the daemon, which picks them up again.`,
 		Args: cobra.NoArgs,
 	}
 	cmd.RunE = a.action(func(cmd *cobra.Command, _ []string) error {

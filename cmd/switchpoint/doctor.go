@@ -17,7 +17,7 @@ func newDoctorCommand(a *cli) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the MPI library, the history and the published tuning",
-		Long:  "Check the MPI library, the history and the published tuning. Inside a Slurm job,\ncheck instead that every node sees the same variables and files.",
+		Long:  "Check the MPI library, the history and the published tuning. Inside a job,\ncheck instead that every node sees the same variables and files.",
 		Args:  cobra.NoArgs,
 	}
 	cmd.RunE = a.action(func(cmd *cobra.Command, _ []string) error {

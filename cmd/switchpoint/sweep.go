@@ -21,7 +21,7 @@ func newSweepCommand(a *cli) *cobra.Command {
 	var from, library string
 	cmd := &cobra.Command{
 		Use:   "sweep",
-		Short: "Measure this machine, some hosts or a Slurm partition, and publish a verified tuning",
+		Short: "Measure this machine, some hosts or a partition, and publish a verified tuning",
 		Long: `Measure eager limits and collective algorithms against the library's default,
 verify the result in fresh launches, and publish it at all three safety levels.
 --safety only picks the level whose changes are listed.`,
@@ -84,7 +84,7 @@ verify the result in fresh launches, and publish it at all three safety levels.
 	a.perCallFlag(cmd)
 	a.jsonFlag(cmd)
 	flags := cmd.Flags()
-	flags.Var(&a.config.Hostfile, "hostfile", "hosts to measure (default: the Slurm partition's, or this machine)")
+	flags.Var(&a.config.Hostfile, "hostfile", "hosts to measure (default: the partition's, or this machine)")
 	flags.Var(&a.config.Collectives, "collectives", "collectives to tune")
 	flags.Var(&a.config.Sizes, "sizes", "range of sizes, in bytes per rank")
 	flags.Var(&a.config.Budget, "budget", "time for the whole sweep")

@@ -65,7 +65,9 @@ func (d Dispatcher) Rehearse(ctx context.Context, library string) (r Rehearsal, 
 		last = job
 	})
 	result, hasOutcome, err := get[outcome](s, outcomeFile)
-	if !hasOutcome {
+	if errors.Is(ending, sweep.ErrInterrupted) && !hasOutcome && !errors.Is(ending, errNotCancelled) {
+		return r, errors.Join(errors.New("the job was stopped before it had finished: try again"), os.RemoveAll(folder))
+	} else if !hasOutcome {
 		// The error names the log, so only the rest goes.
 		return r, errors.Join(ending, err, os.RemoveAll(s.path(programFile)))
 	} else if result.Error != "" {
