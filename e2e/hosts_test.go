@@ -59,7 +59,7 @@ func TestTheFurtherCollectivesAreTunedByVariablesAlone(t *testing.T) {
 		"--collectives", "allgatherv,alltoallv,reduce_scatter_block,scan,iallgather,iallreduce,ialltoall,ibcast")).Results[0]
 	// On these links a chain passes the data on while it arrives, and the default sends it whole to each.
 	if choice := result.Level(collectives.Fast).Rules.Choice(collectives.Ibcast, 48_000); choice.Algorithm != "chain" || len(result.Failures) > 0 {
-		t.Fatalf("%+v", result)
+		t.Fatalf("rules %+v, failures %+v, notes %q", result.Level(collectives.Fast).Rules, result.Failures, result.Notes)
 	}
 	env := u.expect(0, u.switchpoint("env", "--safety", "fast"))
 	if !strings.Contains(env, "OMPI_MCA_coll_libnbc_ibcast_algorithm=3") || strings.Contains(env, "LD_PRELOAD") {

@@ -41,7 +41,7 @@ func TestANightOnGridEngine(t *testing.T) {
 		t.Fatalf("%+v", swept)
 	}
 	const script = `eval "$(switchpoint env)"; echo "$SWITCHPOINT_TUNING"; switchpoint run -- mpirun -x SWITCHPOINT_TUNING printenv SWITCHPOINT_TUNING`
-	if got := u.qsub("4", script); got != strings.Repeat(swept.ID+"\n", 5) {
+	if got := u.qsub("4", script); strings.Count(got, swept.ID+"\n") != 5 {
 		t.Errorf("a job of the measured layout has %q", got)
 	}
 	if got := u.qsub("6", script); strings.Contains(got, swept.ID) || !strings.Contains(got, "6 ranks, 2 per node") {

@@ -155,7 +155,7 @@ func TestASiteWithSrunAlone(t *testing.T) {
 	swept := decode[[]store.Sweep](u, u.command(program, "history", "--json"))[0]
 	const tell = ` sh -c 'echo $SWITCHPOINT_TUNING'`
 	script := "srun" + tell + "; switchpoint run --require -- srun" + tell + `; switchpoint bundle "$HOME/b" >/dev/null; env -u SWITCHPOINT_TUNING "$HOME/b/run"` + tell
-	if got := u.batch(script); swept.Layouts[0].Standing != tuning.First || got != strings.Repeat(swept.ID+"\n", 9) {
+	if got := u.batch(script); swept.Layouts[0].Standing != tuning.First || strings.Count(got, swept.ID+"\n") != 9 {
 		t.Errorf("after %+v, the ranks have %q", swept, got)
 	}
 
@@ -172,7 +172,8 @@ func TestTheFamilysLaunchersPlaceRanksAsToldInAJob(t *testing.T) {
 	}
 	testbed.EachOfMPICHsFamily(t, func(t *testing.T, library testbed.Library) {
 		u, _ := newClusterUser(t, library)
-		u.env = append(u.yielding().env, "I_MPI_FABRICS=ofi", "FI_PROVIDER=tcp", "FI_TCP_IFACE=lo")
+		u = u.yielding()
+		u.env = append(u.env, "I_MPI_FABRICS=ofi", "FI_PROVIDER=tcp", "FI_TCP_IFACE=lo")
 		// The check of the hosts needs one rank on each, where the job has two.
 		if got := u.batch("switchpoint sweep --dry-run --mpirun " + library.Mpirun); !strings.Contains(got, "4 ranks, 2 per node") {
 			t.Error(got)

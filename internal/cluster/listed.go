@@ -48,6 +48,9 @@ func (l Listed) Hosts(context.Context) ([]Host, error) {
 }
 
 func (l Listed) Granted() []Host {
+	if l.List == nil {
+		return nil
+	}
 	hosts, _ := l.List() // there are none then
 	return hosts
 }
@@ -82,7 +85,7 @@ func (l Listed) PingWith(ctx context.Context, command ...string) (Presence, erro
 
 // Holds reports whether the current job is on a host.
 func (l Listed) Holds(name string) bool {
-	return l.List != nil && slices.ContainsFunc(l.Granted(), func(host Host) bool { return host.Name == name })
+	return slices.ContainsFunc(l.Granted(), func(host Host) bool { return host.Name == name })
 }
 
 // Refused explains a submission that failed.

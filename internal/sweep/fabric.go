@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"switchpoint/bench"
+	"switchpoint/internal/mpi/layers"
 	"switchpoint/internal/mpi/ofi"
-	"switchpoint/internal/mpi/ucx"
 	"switchpoint/internal/tuning"
 	"switchpoint/protocols"
 	"switchpoint/tuner"
@@ -21,7 +21,7 @@ func (m *Machine) knobs() []tuning.Knob {
 	if !m.fabric().IsLibfabric() {
 		return m.Library.Knobs()
 	}
-	return append(ofi.Knobs(m.fabric().Provider), slices.DeleteFunc(m.Library.Knobs(), func(k tuning.Knob) bool { return k.Layer == ucx.Layer })...)
+	return append(ofi.Knobs(m.fabric().Provider), slices.DeleteFunc(m.Library.Knobs(), func(k tuning.Knob) bool { return k.Layer == layers.UCX })...)
 }
 
 // tunable returns the library as the tuner is to see it.
@@ -36,5 +36,5 @@ func (m *Machine) tunable() tuner.Library {
 type withoutUCX struct{ tuner.Library }
 
 func (l withoutUCX) Limits(transport protocols.Transport) []protocols.Limit {
-	return slices.DeleteFunc(l.Library.Limits(transport), func(limit protocols.Limit) bool { return limit.Layer == ucx.Layer })
+	return slices.DeleteFunc(l.Library.Limits(transport), func(limit protocols.Limit) bool { return limit.Layer == layers.UCX })
 }

@@ -70,7 +70,7 @@ func (s Scheduler) Find(ctx context.Context, name string) (newest cluster.Job, e
 
 func (j job) stage() cluster.Stage {
 	switch {
-	case !strings.Contains("QHWT", j.State):
+	case !strings.ContainsAny(j.State, "QHWT"):
 		return cluster.Running
 	// The first is said of nodes that are down too, and the second of a job that failed to start too often.
 	case strings.HasPrefix(j.Comment, "Can Never Run"), j.State == "H":

@@ -21,7 +21,10 @@ import (
 )
 
 // The families' names in descriptions and fingerprints.
-const Cray, MVAPICH2 = "craympich", "mvapich2"
+const (
+	Cray     = "craympich"
+	MVAPICH2 = "mvapich2"
+)
 
 var mvapichVersion = regexp.MustCompile(`(?m)^MVAPICH2\S* Version:\s*(\S+)`)
 

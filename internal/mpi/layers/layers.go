@@ -10,6 +10,9 @@ import (
 	"switchpoint/internal/tuning"
 )
 
+// UCX names that layer in knobs and limits.
+const UCX = ucx.Layer
+
 // Prefixes begin their names.
 var Prefixes = []string{ucx.Prefix, ofi.Prefix, "PSM2_"}
 

@@ -11,7 +11,10 @@ import (
 )
 
 // Layer names libfabric in knobs, and Prefix begins the names of its variables.
-const Layer, Prefix = "ofi", "FI_"
+const (
+	Layer  = "ofi"
+	Prefix = "FI_"
+)
 
 // providers has each one's knobs. Thresholds only rise from their defaults, so that no send starts to wait.
 var providers = map[string][]mpi.Row{

@@ -57,7 +57,10 @@ func (c *checker) checkJSON(text string) {
 
 func members(object *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 	return func(yield func(key, value *yaml.Node) bool) {
-		for i := 0; object.Kind == yaml.MappingNode && i < len(object.Content) && yield(object.Content[i], object.Content[i+1]); i += 2 {
+		for i := 0; object.Kind == yaml.MappingNode && i < len(object.Content); i += 2 {
+			if !yield(object.Content[i], object.Content[i+1]) {
+				return
+			}
 		}
 	}
 }

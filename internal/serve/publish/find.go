@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,10 +20,10 @@ func untuned(source Source, partition string) error {
 
 // Has reports whether anything was published for a partition.
 func Has(source Source, partition string) bool {
-	for range source.Indexes(partition) {
-		return true
-	}
-	return false
+	next, stop := iter.Pull2(source.Indexes(partition))
+	defer stop()
+	_, _, isAny := next() // a damaged index counts too
+	return isAny
 }
 
 // IndexFor returns the index of the library behind a launcher.

@@ -65,12 +65,13 @@ func (d Dispatcher) Rehearse(ctx context.Context, library string) (r Rehearsal, 
 		last = job
 	})
 	result, hasOutcome, err := get[outcome](s, outcomeFile)
-	if errors.Is(ending, sweep.ErrInterrupted) && !hasOutcome && !errors.Is(ending, errNotCancelled) {
+	switch {
+	case errors.Is(ending, sweep.ErrInterrupted) && !hasOutcome && !errors.Is(ending, errNotCancelled):
 		return r, errors.Join(errors.New("the job was stopped before it had finished: try again"), os.RemoveAll(folder))
-	} else if !hasOutcome {
+	case !hasOutcome:
 		// The error names the log, so only the rest goes.
 		return r, errors.Join(ending, err, os.RemoveAll(s.path(programFile)))
-	} else if result.Error != "" {
+	case result.Error != "":
 		err = errors.New(result.Error)
 	}
 	return result.Rehearsal, errors.Join(err, os.RemoveAll(folder))

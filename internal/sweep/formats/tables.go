@@ -163,13 +163,14 @@ func isNumber(text string) bool {
 // row reads a line that may be a row, or may be the job's other output.
 func (r *tableReader) row(l line) error {
 	t, fields := r.table, strings.Fields(l.text)
-	if t == nil || len(fields) == 0 {
+	switch {
+	case t == nil || len(fields) == 0:
 		return nil
-	} else if t.why != "" && isNumber(fields[0]) && (len(fields) > 1 && isNumber(fields[1]) || t.rows == 0) {
+	case t.why != "" && isNumber(fields[0]) && (len(fields) > 1 && isNumber(fields[1]) || t.rows == 0):
 		return r.omit(t.why)
-	} else if t.why != "" {
+	case t.why != "":
 		return nil
-	} else if strings.Contains(l.text, "-") {
+	case strings.Contains(l.text, "-"):
 		if match := imbRefusal.FindStringSubmatch(l.text); match != nil {
 			return r.omit(refusals[match[1]])
 		}
