@@ -147,7 +147,7 @@ func TestRulesAreConfirmedByStartingTheLibrary(t *testing.T) {
 	u := newUser(t, testbed.OpenMPI4(t))
 	rules := u.write("rules", "1\n7\n1\n1 1\n0 7 0 0\n")
 	u.env = append(u.env, "LD_PRELOAD="+u.buildSpy())
-	for broken, want := range map[string]string{"bcast knomial": "two ranks were started with this file, and failed", "allreduce ring": "it fails without the file too", "": "Two ranks have run"} {
+	for broken, want := range map[string]string{"bcast knomial": "two ranks were started with this file, and failed", "allgather two_procs": "it fails without the file too", "": "Two ranks have run"} {
 		p := u.command("env", "SPY_CRASH="+broken, program, "rules", "check", rules)
 		if err := p.Run(); (err != nil) != (broken == "bcast knomial") || !strings.Contains(p.stdout.String(), want) {
 			t.Errorf("with %q broken: %v\n%s", broken, err, &p.stdout)

@@ -70,6 +70,7 @@ func (s server) ask(status int, method, path, token, body string) string {
 		s.Fatal(err)
 	}
 	request.Header.Set("Authorization", "Bearer "+token)
+	request.Header.Set("Accept", "application/json")
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		s.Fatal(err)

@@ -1,9 +1,11 @@
 package e2e_test
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -36,10 +38,31 @@ func TestTheGuidesWork(t *testing.T) {
 	if err := os.Rename(admin.build(admin.library.Mpicc, "calls.c"), filepath.Join(u.home, "solver")); err != nil {
 		t.Fatal(err)
 	}
-	script := strings.Replace(u.blocks("docs/users.md", "sh"), "#!/bin/bash", "#!/bin/bash -e", 1)
+	script := strings.NewReplacer("#!/bin/bash", "#!/bin/bash -e", "--budget 10m", "--budget 6s").Replace(u.blocks("docs/users.md", "sh") + u.blocks("docs/did-it-help.md", "sh"))
 	submitted := u.command("sbatch", "--wait", "--output=output", u.write("job", script))
 	err := submitted.Run()
-	if output, _ := os.ReadFile(filepath.Join(u.home, "output")); err != nil || strings.Count(string(output), "nothing applied") != 1 {
+	output, _ := os.ReadFile(filepath.Join(u.home, "output")) // the checks tell
+	page, _ := os.ReadFile(filepath.Join(u.home, "report.html"))
+	if err != nil || strings.Count(string(output), "nothing applied") != 1 || !strings.Contains(string(page), "the wall time of mpirun ./solver") {
 		t.Errorf("%v: %s%s", err, &submitted.stderr, output)
+	}
+}
+
+func TestTheManualsLinksLeadSomewhere(t *testing.T) {
+	pages, _ := filepath.Glob("../docs/*.md") // the pattern is well formed
+	link, heading, unfit := regexp.MustCompile(`\]\(([^)#:]*)(?:#([^)]*))?\)`), regexp.MustCompile(`(?m)^#+ (.*)`), regexp.MustCompile(`[^\w -]`)
+	for _, page := range append(pages, "../README.md") {
+		text, _ := os.ReadFile(page) // it was just listed
+		for _, match := range link.FindAllStringSubmatch(string(text), -1) {
+			target := filepath.Join(filepath.Dir(page), cmp.Or(match[1], filepath.Base(page)))
+			_, err := os.Stat(target)
+			linked, _ := os.ReadFile(target) // a folder has no headings
+			isNamed := func(h []string) bool {
+				return strings.ReplaceAll(unfit.ReplaceAllString(strings.ToLower(h[1]), ""), " ", "-") == match[2]
+			}
+			if err != nil || match[2] != "" && !slices.ContainsFunc(heading.FindAllStringSubmatch(string(linked), -1), isNamed) {
+				t.Errorf("%s links to %s", page, match[0])
+			}
+		}
 	}
 }

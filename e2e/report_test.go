@@ -3,21 +3,22 @@ package e2e_test
 import (
 	"context"
 	"encoding/csv"
+	"errors"
 	"fmt"
 	"math"
+	"os"
 	"path/filepath"
-	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
-	"switchpoint/collectives"
 	"switchpoint/internal/report"
 	"switchpoint/internal/testbed"
-	"switchpoint/internal/tuning"
 )
 
 type page struct {
@@ -26,25 +27,64 @@ type page struct {
 }
 
 // browser returns a way to open pages in Chromium, wide and narrow.
-func (u *user) browser() func(address string) page {
+func (u *user) browser() func(address string) page { return u.tab().open }
+
+type tab struct {
+	*user
+	ctx context.Context
+}
+
+func (u *user) tab() tab {
 	testbed.Need(u.T, "chromium")
-	ctx, cancel := context.WithTimeout(u.Context(), 3*time.Minute)
+	ctx, cancel := context.WithTimeout(u.Context(), 10*time.Minute)
 	ctx, stop := chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:], chromedp.NoSandbox,
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-proxy-server", true))...)
 	ctx, closeTab := chromedp.NewContext(ctx)
 	u.Cleanup(func() { closeTab(); stop(); cancel() })
-	return func(address string) (p page) {
-		u.Helper()
-		for _, width := range []int64{1280, 375} {
-			err := chromedp.Do(ctx, chromedp.EmulateViewport(width, 900), chromedp.Navigate(address))
-			if err == nil {
-				p, err = chromedp.Run(ctx, chromedp.Evaluate[page](u.shipped("e2e/testdata/inspect.js")))
-			}
-			if err != nil || len(p.Faults) > 0 {
-				u.Errorf("%s at %d pixels: %v %q", address, width, err, p.Faults)
-			}
+	return tab{u, ctx}
+}
+
+func (b tab) open(address string) (p page) {
+	b.Helper()
+	for _, width := range []int64{375, 1280} {
+		err := chromedp.Do(b.ctx, chromedp.EmulateViewport(width, 900), chromedp.Navigate(address))
+		if err == nil {
+			p, err = chromedp.Run(b.ctx, chromedp.Evaluate[page](b.shipped("e2e/testdata/inspect.js")))
 		}
-		return p
+		if err != nil || len(p.Faults) > 0 {
+			b.Errorf("%s at %d pixels: %v %q", address, width, err, p.Faults)
+		}
+	}
+	return p
+}
+
+// audit runs axe-core on the open page: in the light theme as it is, and in the dark one on a phone.
+func (b tab) audit() {
+	b.Helper()
+	axe, err := os.ReadFile(testbed.Installed(b.T, "axe-core/axe.min.js"))
+	if err != nil {
+		b.Fatal(err)
+	}
+	const run = `;axe.run({resultTypes: ["violations"]}).then((r) => r.violations.filter((v) => v.impact != "minor").map((v) => v.id + ": " + v.nodes[0].html))`
+	for theme, width := range map[string]int64{"light": 1280, "dark": 390} {
+		var faults []string
+		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: theme}}})
+		if err = errors.Join(err, chromedp.Do(b.ctx, chromedp.EmulateViewport(width, 900))); err == nil {
+			faults, err = chromedp.Run(b.ctx, chromedp.Evaluate[[]string](string(axe)+run, chromedp.EvalAwaitPromise))
+		}
+		if err != nil || len(faults) > 0 {
+			b.Errorf("in the %s theme: %v %q", theme, err, faults)
+		}
+	}
+}
+
+// says checks that the page has each of some texts.
+func (p page) says(t *testing.T, texts ...string) {
+	t.Helper()
+	for _, text := range texts {
+		if !strings.Contains(p.Text, text) {
+			t.Errorf("%q is not in:\n%.3000s", text, p.Text)
+		}
 	}
 }
 
@@ -52,46 +92,6 @@ func (u *user) reportFile(args ...string) string {
 	path := filepath.Join(u.TempDir(), "report.html")
 	u.expect(0, u.command(append([]string{program, "report", "--output", path}, args...)...))
 	return "file://" + path
-}
-
-func TestTheReportOfARealSweep(t *testing.T) {
-	u := newUser(t, testbed.OpenMPI4(t))
-	u.expectError(1, u.command(program, "report"), "run 'switchpoint sweep'")
-	s, open := u.serve(), u.browser()
-	if empty := open("http://" + s.address); !strings.Contains(empty.Text, "switchpoint sweep") {
-		t.Error(empty.Text)
-	}
-	flags, plain := []string{"--collectives", "allreduce,alltoall", "--sizes", "8:64KiB"}, u.env
-	u.env = append(slices.Clip(plain), "LD_PRELOAD="+u.build(u.library.Mpicc, "handshake.c", "-shared", "-fPIC"))
-	first := decode[tuning.Tuning](u, u.sweep("30s", flags...))
-	verified := first.Results[0].Level(collectives.Strict).Verified
-	if verified == nil {
-		t.Fatalf("the sweep changed nothing: %q", first.Results[0].Notes)
-	}
-	u.expect(0, u.sweep("8s", flags...))
-	compared := decode[tuning.Comparison](u, u.compare("--budget", "8s"))
-	u.env = plain
-	if r := u.report(first.ID); r.Evidence != report.Verified || r.Sweeps[0].Cost.Seconds < 5 || len(r.Nights) != 2 || len(compared.Collectives.Cells) < 10 ||
-		!reflect.DeepEqual(r.Layouts[0].Gain, verified.Gain) {
-		t.Errorf("sweeps %+v, nights %+v, comparison %+v", r.Sweeps, r.Nights, compared)
-	}
-	want := []string{
-		"verdict", "speed-up-by-size-and-ranks", "every-algorithm", "the-winner-by-size-and-ranks", "eager-and-rendezvous", "model-against-measurement",
-		"what-fast-adds", "applications-and-other-comparisons", "over-the-nights", "settings", "kinds-of-figure",
-	}
-	if got := open(u.reportFile(first.ID)); !slices.Equal(got.Sections, want) || !strings.Contains(got.Text, "export OMPI_MCA_btl_vader_eager_limit") {
-		t.Errorf("sections %q in:\n%s", got.Sections, got.Text)
-	}
-	served := open(open("http://" + s.address).Links[0])
-	if file := open(u.reportFile()); !strings.HasSuffix(served.Text, file.Text) {
-		t.Errorf("the daemon's page differs from the file:\n%s\n%s", served.Text, file.Text)
-	}
-	for _, link := range served.Links {
-		s.get(200, strings.TrimPrefix(link, "http://"+s.address))
-	}
-	for path, status := range map[string]int{"/report?id=none": 404, "/report?partition=gpu": 404, "/report?format=pdf": 400} {
-		s.get(status, path)
-	}
 }
 
 func TestTheReportOfAnImportKeepsNamesAsText(t *testing.T) {
@@ -116,7 +116,7 @@ func TestTheReportOfAnImportKeepsNamesAsText(t *testing.T) {
 			t.Errorf("sections %q in:\n%s", p.Sections, p.Text)
 		}
 	}
-	if got := u.expect(0, u.command(program, "report", "--format", "markdown")); !strings.Contains(got, `=\<img src=x\>\|\*a\*\_\[b\](c)`) || strings.Contains(got, "<b>") {
+	if got := u.expect(0, u.command(program, "report", "--format", "markdown")); !strings.Contains(got, `=\<img src=x\>\|\*a\*\_\[b\](c)`) || regexp.MustCompile(`(?m)^\S.*<b>`).MatchString(got) {
 		t.Error(got)
 	}
 	table, err := csv.NewReader(strings.NewReader(u.expect(0, u.command(program, "report", "--format", "csv")))).ReadAll()

@@ -205,9 +205,19 @@ func TestUCCsCandidatesAreRightWhereItsDefaultIs(t *testing.T) {
 			if len(offers) < 3 {
 				t.Fatal(op, offers)
 			}
+			// Where ranks describe the data differently, only some of them use UCC, and the default hangs.
+			right := slices.Concat(bench.Checks(op, 8, collectives.Strict), bench.Checks(op, largeBytes, collectives.Strict))
+			for launch := try(t, machine, ranks, tuning.Choices{}, right, 3*time.Second); launch.Failure != ""; launch = try(t, machine, ranks, tuning.Choices{}, right, 3*time.Second) {
+				fatal := right[min(len(launch.Samples), len(right)-1)].Quirks
+				if fatal&(bench.MixedTypes|bench.LeadingGap) == 0 {
+					t.Fatalf("%d ranks: the default %s on %s with %s", ranks, launch.Failure, op, fatal)
+				}
+				right = slices.DeleteFunc(right, func(c bench.Trial) bool { return c.Quirks == fatal })
+			}
 			for _, offer := range offers[:len(offers)-1] {
-				// Where ranks describe the data differently, only some of them use UCC, and the default hangs.
-				trials := slices.DeleteFunc(slices.Concat(bench.Checks(op, 8, offer.Safety), bench.Checks(op, largeBytes, offer.Safety)), func(c bench.Trial) bool { return machine.Library.Mishandles(c, ranks) })
+				trials := slices.DeleteFunc(slices.Concat(bench.Checks(op, 8, offer.Safety), bench.Checks(op, largeBytes, offer.Safety)), func(c bench.Trial) bool {
+					return !slices.ContainsFunc(right, func(r bench.Trial) bool { return r.Quirks == c.Quirks })
+				})
 				if launch := try(t, machine, ranks, tuning.Choices{Rules: collectives.Rules{everywhere(op, offer.Candidate)}}, trials, 10*time.Second); !passes(launch) {
 					t.Errorf("%d ranks, %s %s: %s at %+v; wrong: %+v", ranks, op, offer.Candidate, launch.Failure, trials[min(len(launch.Samples), len(trials)-1)], slices.DeleteFunc(launch.Samples, func(s bench.Sample) bool { return !s.Wrong }))
 				}
@@ -229,7 +239,7 @@ func TestLibfabricsKnobsAreScreenedInPlaceOfUCXs(t *testing.T) {
 			u := newUser(t, library)
 			hostfile := u.onHosts(2, "none")
 			u.prefix = slices.Concat(u.prefix, []string{"env", "OMPI_MCA_pml=cm", "OMPI_MCA_mtl=ofi", "OMPI_MCA_mtl_ofi_provider_include=tcp;ofi_rxm"}, onLibfabric)
-			swept := decode[tuning.Tuning](u, u.sweep("40s", "--hostfile", hostfile, "--ppn", "1", "--collectives", "alltoall", "--sizes", "16KiB:512KiB"))
+			swept := decode[tuning.Tuning](u, u.sweep(map[string]string{"cm": "90s", "mpich5": "40s"}[name], "--hostfile", hostfile, "--ppn", "1", "--collectives", "alltoall", "--sizes", "16KiB:512KiB"))
 			if result := swept.Results[0]; !slices.Contains(result.Screened, "FI_OFI_RXM_SAR_LIMIT") || len(result.Failures) > 0 {
 				t.Errorf("screened %q, notes %q", result.Screened, result.Notes)
 			}

@@ -28,7 +28,7 @@ measure. It measures nothing itself.`,
 		Args:    cobra.NoArgs,
 	}
 	cmd.RunE = a.action(func(cmd *cobra.Command, _ []string) error {
-		index, untuned := a.index(cmd, library)
+		index, untuned := a.index(cmd, string(a.config.Partition), library)
 		// A partition that was never swept has demand too, and none of it is served.
 		if others, err := publish.Latest(a.published, string(a.config.Partition)); untuned != nil && (len(others) > 0 || err != nil) {
 			return untuned

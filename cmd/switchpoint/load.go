@@ -43,7 +43,7 @@ func (a *cli) load(flags *pflag.FlagSet) (err error) {
 	if err := schedulers.Check(a.env); err != nil {
 		return err
 	}
-	a.configured = a.config.Partition
+	a.configured = a.config
 	// Once to learn the partition, and again over that partition's own settings.
 	if err := a.override(flags); err != nil {
 		return err

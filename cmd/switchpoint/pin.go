@@ -33,7 +33,7 @@ func newAmendCommand(a *cli, use, short string, change func(site.Publisher, cont
 	var library string
 	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs}
 	cmd.RunE = a.action(func(cmd *cobra.Command, _ []string) error {
-		index, err := a.index(cmd, library)
+		index, err := a.index(cmd, string(a.config.Partition), library)
 		if err != nil {
 			return err
 		}
@@ -65,11 +65,11 @@ func (a *cli) libraryFlags(cmd *cobra.Command, library *string) {
 }
 
 // index returns what is published for the library that the flags name.
-func (a *cli) index(cmd *cobra.Command, library string) (mpi.Index, error) {
+func (a *cli) index(cmd *cobra.Command, partition, library string) (mpi.Index, error) {
 	if cmd.Flags().Changed("mpirun") {
-		return publish.IndexFor(a.published, string(a.config.Partition), a.config.Mpirun)
+		return publish.IndexFor(a.published, partition, a.config.Mpirun)
 	}
-	index, err := publish.IndexNamed(a.published, string(a.config.Partition), library)
+	index, err := publish.IndexNamed(a.published, partition, library)
 	if errors.As(err, &publish.AmbiguousError{}) {
 		err = usage.Mark(fmt.Errorf("%w with --library", err))
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"switchpoint/collectives"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/report"
 	"switchpoint/internal/report/pages"
@@ -38,7 +39,9 @@ with an id from 'switchpoint history'. It measures nothing.`,
 		}
 		query := report.Query{
 			ID: strings.Join(args, ""), Partition: string(a.config.Partition), Safety: a.safety(), Config: a.site,
-			Index: func() (mpi.Index, error) { return a.index(cmd, library) },
+			JobsSafety: collectives.Safety(a.configured.Safety), Library: library,
+			NamesPartition: cmd.Flags().Changed("partition"), NamesLibrary: library != "" || cmd.Flags().Changed("mpirun"),
+			Index: func(partition string) (mpi.Index, error) { return a.index(cmd, partition, library) },
 		}
 		return a.reading(cmd.Context(), func(publisher site.Publisher) error {
 			gathered, err := report.Gather(cmd.Context(), publisher, query)

@@ -57,7 +57,7 @@ func (a *cli) request(cmd *cobra.Command) (r serve.Request, err error) {
 		PerCall: a.config.PerCall && cmd.Flags().Lookup("per-call") != nil, App: string(a.appFlag), Apps: a.home.Published(), Tuning: a.tuningFlag, Only: a.onlyFlag, Deny: collectives.Denials(a.config.Deny),
 	}
 	if job.IsQueue && !a.namesPartition(cmd.Flags()) {
-		r.Fallback = string(a.configured)
+		r.Fallback = string(a.configured.Partition)
 	}
 	for _, selector := range []struct {
 		flag   string

@@ -42,8 +42,8 @@ type cli struct {
 	// partition's, and site what is common to all.
 	config, site config.Config
 	configFiles  []string
-	// configured is the partition that the files name.
-	configured config.Name
+	// configured is what the files alone say.
+	configured config.Config
 	home       site.Home
 	published  publish.Dir
 }

@@ -4,6 +4,8 @@
   all("details").forEach((fold) => (fold.open = true));
   const faults = [];
   if (document.documentElement.scrollWidth > window.innerWidth) faults.push("the page is wider than its window");
+  for (const part of all("td, th, pre, p, li"))
+    if (part.scrollWidth > part.clientWidth + 1 && part.clientWidth) faults.push(`${part.textContent} is cut off`);
   if (all("script, img, iframe").length || performance.getEntriesByType("resource").length) faults.push("it runs or loads something");
   for (const figure of all("figure")) {
     const name = figure.querySelector("figcaption").textContent;
@@ -17,5 +19,5 @@
         if (a.left < b.right - 1 && b.left < a.right - 1 && a.top < b.bottom - 1 && b.top < a.bottom - 1) faults.push(`${name}: ${text} overlaps ${other}`);
     });
   }
-  return { faults, sections: all("section").map((s) => s.id), text: document.body.innerText, links: all("a").map((a) => a.href) };
+  return { faults, sections: all("section").map((s) => s.id), text: document.body.innerText, links: all("a:not([href^='#'])").map((a) => a.href) };
 })()

@@ -23,10 +23,14 @@ import (
 // library, or else the partition's newest import.
 type Query struct {
 	ID, Partition string
-	// Index finds what is published for the library.
-	Index  func() (mpi.Index, error)
-	Safety collectives.Safety
-	Config config.Config
+	// Library is a name or a fingerprint, if one was given.
+	Library string
+	// NamesPartition and NamesLibrary say that the ID must be theirs.
+	NamesPartition, NamesLibrary bool
+	// Index finds what is published for the library on a partition.
+	Index              func(partition string) (mpi.Index, error)
+	Safety, JobsSafety collectives.Safety
+	Config             config.Config
 }
 
 // A NothingError says that a query has no answer, and what to run.
@@ -37,7 +41,7 @@ func (e NothingError) Unwrap() error { return e.error }
 // Gather makes a report. Without a history it has no nights and no imports.
 func Gather(ctx context.Context, publisher site.Publisher, q Query) (Report, error) {
 	g := gatherer{Publisher: publisher, Report: Report{
-		Format: Format, Safety: q.Safety, Evidence: Verified,
+		Format: Format, Safety: q.Safety, JobsSafety: q.JobsSafety, Evidence: Verified,
 		Layouts: []Layout{}, Warnings: []string{}, Comparisons: []tuning.Comparison{}, Profiles: []profile.Profile{}, Nights: []Night{},
 	}}
 	if err := g.find(ctx, q); err != nil {
@@ -69,7 +73,8 @@ type gatherer struct {
 
 func (g *gatherer) find(ctx context.Context, q Query) error {
 	if q.ID == "" {
-		index, err := q.Index()
+		q.NamesPartition, q.NamesLibrary = false, false // what is found is the nearest that there is
+		index, err := q.Index(q.Partition)
 		if err == nil && len(index.Entries) > 0 {
 			c := q.Config.For(config.Name(index.Partition))
 			c.Safety = config.Safety(q.Safety)
@@ -87,14 +92,33 @@ func (g *gatherer) find(ctx context.Context, q Query) error {
 	if err != nil {
 		return err
 	} else if sweep.Status == store.Imported {
+		if err := q.check(sweep); err != nil {
+			return err
+		}
 		return g.addImport(ctx, sweep)
 	}
 	t, err := g.Tuning(ctx, q.ID)
 	if err != nil {
 		return NothingError{err}
 	}
+	if err := q.check(store.Sweep{Partition: t.Partition, Library: t.Library, LibraryName: sweep.LibraryName}); err != nil {
+		return err
+	}
 	index, _ := publish.IndexNamed(g.Published, t.Partition, t.Library) // without one, it is not current
 	g.add(t, index, t.Results)
+	return nil
+}
+
+// check refuses a sweep of another partition or library than the query names.
+func (q Query) check(s store.Sweep) error {
+	if q.NamesPartition && q.Partition != s.Partition && q.Partition != tuning.NodesOf(s.Partition) {
+		return NothingError{usage.Mark(fmt.Errorf("%s is of partition %q, not %q: leave the partition out, or choose another id", q.ID, s.Partition, q.Partition))}
+	} else if !q.NamesLibrary || q.Library != "" && (q.Library == s.Library || q.Library == s.LibraryName) {
+		return nil
+	}
+	if index, _ := q.Index(s.Partition); index.Library.ID != s.Library { // without one, it is not this library
+		return NothingError{usage.Mark(fmt.Errorf("%s is of library %q, not the one that was named: leave the library out, or choose another id", q.ID, cmp.Or(s.LibraryName, s.Library)))}
+	}
 	return nil
 }
 
@@ -143,7 +167,7 @@ func (g *gatherer) add(t tuning.Tuning, index mpi.Index, results []tuning.Result
 	g.Sweeps = append(g.Sweeps, Sweep{t.ID, t.Created, t.Cost})
 	own, _ := publish.IndexOf(g.Published, index, t.ID) // one that was never served has no files
 	for _, result := range results {
-		l := Layout{Result: result, Tuning: t.ID, Current: serves(index, t.ID, result.Layout), Variables: []tuning.Variable{}}
+		l := Layout{Result: result, Tuning: t.ID, Current: serves(index, t.ID, result.Layout), Held: t.Held, Variables: []tuning.Variable{}}
 		if match := own.Match(result.Layout, g.Safety); match.IsServed() {
 			groups, err := publish.Serve(g.Published, own, match.Entry, match.Served.Portion)
 			if l.Variables = append(l.Variables, tuning.Deployment{Groups: groups}.Variables()...); err != nil {

@@ -21,8 +21,15 @@ func (g *gatherer) addHistory(ctx context.Context, c config.Config) error {
 		return err
 	}
 	for _, s := range statuses {
-		if s.Library == g.Library && s.State == site.Stale {
+		if s.Library != g.Library {
+			continue
+		} else if s.State == site.Stale {
 			g.Warnings = append(g.Warnings, "The current tuning is stale: "+s.Reason+".")
+		}
+		for _, concern := range ConcernsOf(s) {
+			if slices.Contains([]Kind{Failed, Interrupted, Pinned}, concern.Kind) {
+				g.Warnings = append(g.Warnings, concern.Reason)
+			}
 		}
 	}
 	if g.History == nil {
@@ -43,7 +50,14 @@ func (g *gatherer) addHistory(ctx context.Context, c config.Config) error {
 		return err
 	}
 	g.Nights, err = Nights(ctx, g.History, g.Partition, g.Library)
-	g.Warnings = append(g.Warnings, slices.Concat(Setbacks(g.Nights), g.regressions())...)
+	g.Warnings = append(g.Warnings, Setbacks(g.Nights)...)
+	var tunings []string
+	for _, s := range g.Sweeps {
+		tunings = append(tunings, s.ID)
+	}
+	for _, c := range regressions(g.Comparisons, tunings) {
+		g.Warnings = append(g.Warnings, regression(c))
+	}
 	return err
 }
 
@@ -65,7 +79,7 @@ func Nights(ctx context.Context, history *store.Store, partition, library string
 	nights := []Night{}
 	for _, s := range slices.Backward(sweeps) {
 		if s.Status == store.Finished || s.Status == store.Failed {
-			nights = append(nights, Night{s.ID, s.Started, s.Status == store.Failed, s.Layouts})
+			nights = append(nights, Night{s.ID, s.Started, s.Status == store.Failed, Cause(s), s.Layouts})
 		}
 	}
 	return nights, err
@@ -77,9 +91,6 @@ func Setbacks(nights []Night) (warnings []string) {
 		return nil
 	}
 	last := nights[len(nights)-1]
-	if last.Failed {
-		return []string{fmt.Sprintf("The last sweep, %s, failed.", last.ID)}
-	}
 	for _, now := range last.Layouts {
 		before := gainBefore(nights[:len(nights)-1], now.Layout)
 		switch {
@@ -92,11 +103,16 @@ func Setbacks(nights []Night) (warnings []string) {
 	return warnings
 }
 
+// WasServed reports whether jobs got a night's result.
+func WasServed(o store.Outcome) bool {
+	return o.Standing == tuning.Holds || o.Standing.Publishes() && o.Held == ""
+}
+
 // gainBefore returns the latest gain of what was current for a layout.
 func gainBefore(nights []Night, layout tuning.Layout) *stats.Gain {
 	for _, night := range slices.Backward(nights) {
 		for _, o := range night.Layouts {
-			if o.Layout == layout && (o.Standing == tuning.Holds || o.Standing.Publishes() && o.Held == "") {
+			if o.Layout == layout && WasServed(o) {
 				return o.Gain
 			}
 		}
@@ -104,20 +120,23 @@ func gainBefore(nights []Night, layout tuning.Layout) *stats.Gain {
 	return nil
 }
 
-// regressions names the programs whose newest comparison of one of the report's
-// tunings went badly.
-func (g *gatherer) regressions() (warnings []string) {
+// regressions returns each program's newest comparison of one of some tunings, if it went badly.
+func regressions(newestFirst []tuning.Comparison, tunings []string) (bad []tuning.Comparison) {
 	seen := map[string]bool{}
-	for _, c := range g.Comparisons {
-		if seen[c.Name] || !slices.ContainsFunc(g.Sweeps, func(s Sweep) bool { return s.ID == c.Tuned.Tuning }) {
+	for _, c := range newestFirst {
+		if seen[c.Name] || !slices.Contains(tunings, c.Tuned.Tuning) {
 			continue
 		}
-		switch seen[c.Name] = true; c.Outcome {
-		case tuning.Slower:
-			warnings = append(warnings, fmt.Sprintf("%s is slower when tuned: %s.", c.Name, c.Gain.Fine()))
-		case tuning.Failed:
-			warnings = append(warnings, fmt.Sprintf("The last comparison of %s failed.", c.Name))
+		if seen[c.Name] = true; c.Outcome == tuning.Slower || c.Outcome == tuning.Failed {
+			bad = append(bad, c)
 		}
 	}
-	return warnings
+	return bad
+}
+
+func regression(c tuning.Comparison) string {
+	if c.Outcome == tuning.Failed {
+		return fmt.Sprintf("The last comparison of %s failed.", c.Name)
+	}
+	return fmt.Sprintf("%s is slower when tuned: %s.", c.Name, c.Gain.Fine())
 }

@@ -21,7 +21,7 @@ func TestSetbacks(t *testing.T) {
 		{night(tuning.Holds, 1.1), "fell from 1.30"},
 		{night(tuning.NotBetter, 1.1), ""},
 		{night(tuning.Withdraws, 1), "withdrew"},
-		{Night{Failed: true}, "failed"},
+		{Night{Failed: true}, ""},
 	} {
 		got := strings.Join(Setbacks([]Night{night(tuning.First, 1.3), night(tuning.NotBetter, 1), c.last}), "")
 		if !strings.Contains(got, c.want) || (got == "") != (c.want == "") {

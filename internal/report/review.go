@@ -33,6 +33,8 @@ type Report struct {
 	Partition string             `json:"partition"`
 	Library   string             `json:"library"`
 	Safety    collectives.Safety `json:"safety"`
+	// JobsSafety is the level that jobs get unless they ask for another.
+	JobsSafety collectives.Safety `json:"jobs_safety"`
 	// Evidence is that of the layouts' gains and cells.
 	Evidence Evidence `json:"evidence"`
 	Sweeps   []Sweep  `json:"sweeps"`
@@ -64,6 +66,8 @@ type Layout struct {
 	Tuning string `json:"tuning"`
 	// Current says that jobs get it.
 	Current bool `json:"current"`
+	// Held says why it was staged, if it was.
+	Held tuning.Hold `json:"held,omitempty"`
 	Summary
 	ModelErrors []ModelError `json:"model_errors"`
 	// Variables are empty unless the tuning's files are published.
@@ -86,5 +90,6 @@ type Night struct {
 	ID      string          `json:"id"`
 	Started time.Time       `json:"started"`
 	Failed  bool            `json:"failed"`
+	Cause   string          `json:"cause,omitempty"`
 	Layouts []store.Outcome `json:"layouts"`
 }

@@ -20,6 +20,8 @@ type Summary struct {
 	Worst   *tuning.CellGain  `json:"worst_cell"`
 	Changes []Change          `json:"changes"`
 	Cells   []tuning.CellGain `json:"cells"`
+	// Losses are the cells that clearly lose over 5% at some core distance, the worst first.
+	Losses []tuning.CellGain `json:"losses"`
 }
 
 // A Change is a rule or a knob's setting, with its gain where it applies.
@@ -28,6 +30,8 @@ type Change struct {
 	FromBytes int         `json:"from_bytes"`
 	ToBytes   int         `json:"to_bytes"`
 	Gain      *stats.Gain `json:"gain"`
+	// Against is what the gain is over.
+	Against string `json:"against"`
 	// Price is a knob's.
 	Price string `json:"price,omitempty"`
 }
@@ -41,19 +45,27 @@ func SummaryOf(result tuning.Result, safety collectives.Safety, evidence Evidenc
 	} else if level.Verified != nil {
 		verdict = *level.Verified
 	}
-	s := Summary{Gain: verdict.Gain, Cells: append([]tuning.CellGain{}, verdict.Cells...), Changes: []Change{}}
+	s := Summary{Gain: verdict.Gain, Cells: append([]tuning.CellGain{}, verdict.Cells...), Changes: []Change{}, Losses: append([]tuning.CellGain{}, verdict.Losses...)}
+	settings := level.Effects()
+	knobsAgainst, rulesAgainst := "the default", "the default"
+	if len(settings) > 0 {
+		rulesAgainst = "the default algorithm, with the parameters tuned"
+	}
+	if len(settings) > 1 {
+		knobsAgainst = "the other tuned parameters alone"
+	}
 	if all := slices.Concat(verdict.Losses, verdict.Cells); len(all) > 0 {
 		s.Worst = new(slices.MinFunc(all, tuning.CellGain.Compare))
 	}
-	for i, e := range level.Effects() {
+	for i, e := range settings {
 		what := e.Name + "=" + e.Value
 		if i < len(level.Protocols) {
 			what = fmt.Sprintf("%s (%sx memory a message)", e.Name, units.Number(level.Protocols[i].MemoryFactor(), 2))
 		}
-		s.Changes = append(s.Changes, Change{what, e.FromBytes, e.ToBytes, e.Gain, e.Price})
+		s.Changes = append(s.Changes, Change{what, e.FromBytes, e.ToBytes, e.Gain, knobsAgainst, e.Price})
 	}
 	for i, rule := range level.Rules {
-		c := Change{What: fmt.Sprintf("%s: %s", rule.Op, rule.Candidate), FromBytes: rule.FromBytes, ToBytes: rule.ToBytes}
+		c := Change{What: fmt.Sprintf("%s: %s", rule.Op, rule.Candidate), FromBytes: rule.FromBytes, ToBytes: rule.ToBytes, Against: rulesAgainst}
 		if i += len(level.Protocols); i < len(verdict.Changes) {
 			c.Gain = verdict.Changes[i]
 		}

@@ -221,6 +221,12 @@ func ForCalls(partition string) string { return partition + perCallMark }
 // IsForCalls reports whether a name is from ForCalls.
 func IsForCalls(name string) bool { return name == ForCalls(NodesOf(name)) }
 
+// AppOf returns the application in a name from ForApp, or "".
+func AppOf(name string) string {
+	_, app, _ := strings.Cut(name, appMark)
+	return app
+}
+
 // NodesOf returns the partition whose nodes a name from ForApp or ForCalls is about.
 func NodesOf(name string) string {
 	partition, _, _ := strings.Cut(name, appMark)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"switchpoint/internal/tuning"
@@ -49,22 +48,6 @@ func honestComparisons(ctx context.Context, b bed) error {
 		}
 		figure(fmt.Sprintf("%s: claims in %d", trial.name, trial.runs), claims, trial.relation, float64(trial.target))
 		fmt.Printf("    speed-ups from %.3f to %.3f\n", slices.Min(ratios), slices.Max(ratios))
-	}
-	return nil
-}
-
-func reportSize(ctx context.Context, b bed) error {
-	fmt.Println("HTML reports of imports")
-	for _, path := range dataFiles("clusters/*.csv") {
-		if _, err := b.exec(ctx, program, "import", path); err != nil {
-			return err
-		}
-		run, err := b.exec(ctx, program, "report", "--format", "html", "--safety", "fast")
-		if err != nil {
-			return err
-		}
-		figure(filepath.Base(path)+", seconds", run.took.Seconds(), "<=", 2)
-		figure(filepath.Base(path)+", MB", float64(len(run.output))/1e6, "<=", 3)
 	}
 	return nil
 }

@@ -56,6 +56,7 @@ var parts = []part{
 	{"apps", applications},
 	{"apps-1gbit", applicationsOnFastLinks},
 	{"report", reportSize},
+	{"year", reportOfAYear},
 	{"profiler", profilerOverhead},
 	{"scaling", scalingErrors},
 	{"layout", layoutSpeed},

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,8 @@ type archive struct {
 	site.Publisher
 	real   tuning.Tuning
 	nights int
+	// date is that of the next night, unless it is today.
+	date time.Time
 }
 
 // night publishes the real tuning as another night's, of a library's nth build.
@@ -33,7 +36,7 @@ func (a *archive) night(ctx context.Context, build int) error {
 	}
 	t := a.real
 	a.nights++
-	if t.ID, t.Created = fmt.Sprintf("night-%05d", a.nights), time.Now(); build > 0 {
+	if t.ID, t.Created = fmt.Sprintf("night-%05d", a.nights), cmp.Or(a.date, time.Now()); build > 0 {
 		description.ID, description.Parts[0].Stamp, description.Parts[0].Hash = fmt.Sprint("earlier-", build), "1@1", "another"
 	}
 	t.Library = description.ID

@@ -38,6 +38,7 @@ func (d *Daemon) server(ctx context.Context) *http.Server {
 	}{
 		{"/{$}", d.overview, nil},
 		{"/report", d.report, nil},
+		{"/changes", d.changes, nil},
 		{"/healthz", d.health, nil},
 		{"/metrics", func(w http.ResponseWriter, r *http.Request) error { exporter.ServeHTTP(w, r); return nil }, nil},
 		{"/v1/env", d.env, nil},
@@ -48,7 +49,7 @@ func (d *Daemon) server(ctx context.Context) *http.Server {
 	}
 	mux := http.NewServeMux()
 	mux.Handle("/", d.answer("other", func(_ http.ResponseWriter, r *http.Request) error {
-		return refuse(http.StatusNotFound, "there is no route %q", r.URL.Path)
+		return refuse(http.StatusNotFound, "there is no page or route %q", r.URL.Path)
 	}))
 	for _, route := range routes {
 		allowed := "GET, HEAD"
@@ -65,7 +66,7 @@ func (d *Daemon) server(ctx context.Context) *http.Server {
 	return &http.Server{Handler: mux, MaxHeaderBytes: maxHeaderBytes, ReadTimeout: readLimit, WriteTimeout: writeLimit, IdleTimeout: time.Minute}
 }
 
-// answer turns a handler's error into JSON.
+// answer turns a handler's error into a page or into JSON.
 func (d *Daemon) answer(route string, handle handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		d.metrics.requests.WithLabelValues(route).Inc()
@@ -83,6 +84,9 @@ func (d *Daemon) answer(route string, handle handler) http.Handler {
 		// Closing spares the server from reading a body that nobody wants.
 		if r.ContentLength != 0 {
 			w.Header().Set("Connection", "close")
+		}
+		if w.Header().Del("Content-Disposition"); wantsPage(r) && d.refusePage(w, r, refused.status, err) == nil {
+			return
 		}
 		_ = reply(w, refused.status, struct {
 			Error string `json:"error"`

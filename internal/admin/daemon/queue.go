@@ -15,8 +15,8 @@ type drawingQueue struct {
 }
 
 type pageKey struct {
-	path, query string
-	setup       *setup
+	path, query, fault string
+	setup              *setup
 }
 
 type drawing struct {

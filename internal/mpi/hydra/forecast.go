@@ -124,6 +124,8 @@ func (r Request) Forecast(env []string, job cluster.CurrentJob, doubt error) clu
 	listed := r.Hosts
 	switch foreign := cluster.ForeignJob(env); {
 	case listed != nil:
+	case job.Allocation().Scheduler == cluster.LSF && environ.Get(env, "LSF_BINDIR") == "":
+		doubt = cmp.Or(doubt, cluster.Unfollowed("LSB_MCPU_HOSTS without LSF_BINDIR"))
 	case job.Allocation().InJob:
 		if listed = job.Granted(); listed == nil {
 			doubt = cmp.Or(doubt, cluster.ErrNoHosts)

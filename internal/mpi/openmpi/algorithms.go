@@ -24,7 +24,7 @@ var needsRadix = map[collectives.Op]string{collectives.Allgather: "bruck-k-fanou
 
 // limitsRequests reports whether a candidate's fan-out is its max_requests.
 func limitsRequests(op collectives.Op, c collectives.Candidate) bool {
-	return op == collectives.Alltoall && c.Fanout > 0
+	return op == collectives.Alltoall && c.Algorithm == "linear_sync" && c.Fanout > 0
 }
 
 // strict lists the algorithms that keep every call right, when not segmented.

@@ -13,8 +13,8 @@ import (
 	"switchpoint/internal/tuning"
 )
 
-// mostDrawn layouts get charts, to bound a page's size.
-const mostDrawn = 12
+// mostDrawn layouts are in the maps. As many get charts as have mostPoints between them, to bound a page's size.
+const mostDrawn, mostPoints = 8, 3000
 
 var (
 	sizeAxis = plot.Axis{Label: "bytes per rank", Scale: plot.Bytes}
@@ -27,16 +27,20 @@ func onLog(bytes int) float64 { return float64(max(bytes, 1)) }
 
 func (r reporter) algorithms() Section {
 	s := section("Every algorithm", report.SelectedOn)
-	drawn := report.Spread(r.Layouts, mostDrawn)
-	for _, l := range slices.Backward(drawn) {
-		fold := Fold{Title: layoutText(l), Open: len(s.Blocks) == 0}
+	drawn := r.charted()
+	note := "Thin lines are an algorithm's other segment sizes and fan-outs."
+	if r.Evidence == report.Verified {
+		note = "Each algorithm was timed under the tuned parameters, and so was the default one. " + note
+	}
+	for i, l := range slices.Backward(drawn) {
+		fold := Fold{Title: layoutText(l), Note: note, Open: i == len(drawn)-1}
 		for _, op := range l.Scope.Collectives {
 			if !op.HasSize() || len(sizesOf(l, op)) == 0 {
 				continue
 			}
 			fold.Figures = append(fold.Figures, r.race(l, op, "time", timeAxis, func(p tuning.Point) float64 { return p.Micros }))
 			if hasDefault(l, op) {
-				fold.Figures = append(fold.Figures, r.race(l, op, "speed-up", gainAxis, func(p tuning.Point) float64 { return p.Gain }))
+				fold.Figures = append(fold.Figures, r.race(l, op, "speed-up", plot.Axis{Label: "speed-up over the default algorithm", Scale: plot.Ratios}, func(p tuning.Point) float64 { return p.Gain }))
 			}
 		}
 		if len(fold.Figures) > 0 {
@@ -61,18 +65,34 @@ func (r reporter) algorithms() Section {
 	return s
 }
 
-// race draws a value of every candidate. There are more than colours can tell
-// apart, so the chosen and then the best get one, and the rest are grey.
+// charted returns the layouts that get charts. The largest always does.
+func (r reporter) charted() []report.Layout {
+	for most := mostDrawn; most > 1; most-- {
+		drawn, points := report.Spread(r.Layouts, most), 0
+		for _, l := range drawn {
+			for _, curve := range l.Curves {
+				points += len(curve.Points)
+			}
+		}
+		if points <= mostPoints {
+			return drawn
+		}
+	}
+	return r.Layouts[len(r.Layouts)-1:]
+}
+
+// race draws a value of every candidate. The legend names an algorithm by its chosen variant, or its best.
 func (r reporter) race(l report.Layout, op collectives.Op, what string, axis plot.Axis, value func(tuning.Point) float64) Figure {
 	rules := l.Choices(r.Safety).Rules
 	f := Figure{Caption: fmt.Sprintf("%s: %s", op, what), Chart: plot.Chart{X: sizeAxis, Y: axis, Marks: switches(l, op, rules)}, MarkName: "switching point"}
-	chosen := plot.Series{Name: "the choice", Style: plot.Style{Colour: plot.Yellow, Width: 8}}
+	chosen := plot.Series{Name: "chosen at " + string(r.Safety), Style: plot.Style{Colour: plot.Yellow, Width: 8}}
 	for _, bytes := range sizesOf(l, op) {
 		if p, known := l.Curve(op, rules.Choice(op, bytes)).At(bytes); known {
 			chosen.Points = append(chosen.Points, plot.Point{X: onLog(bytes), Y: value(p)})
 		}
 	}
-	var grey, coloured, base []plot.Series
+	var thin, named, base []plot.Series
+	seen := map[string]bool{}
 	for _, curve := range ranked(l, op, rules) {
 		series := plot.Series{Name: curve.Candidate.String()}
 		for _, p := range curve.Points {
@@ -86,18 +106,16 @@ func (r reporter) race(l report.Layout, op collectives.Op, what string, axis plo
 		case curve.IsDefault():
 			series.Style = plot.Style{Colour: plot.Black, Width: 1.6, Dashed: true}
 			base = append(base, series)
-		case len(coloured) < len(plot.Palette):
-			series.Style = plot.Nth(len(coloured))
-			coloured = append(coloured, series)
+		case !seen[curve.Algorithm]:
+			series.Style, seen[curve.Algorithm] = r.styles[curve.Algorithm], true
+			named = append(named, series)
 		default:
-			series.Name, series.Style = "", plot.Style{Colour: plot.Grey, Width: 0.8}
-			grey = append(grey, series)
+			series.Name, series.Style = "", r.styles[curve.Algorithm]
+			series.Width = 0.6
+			thin = append(thin, series)
 		}
 	}
-	if len(grey) > 0 {
-		grey[0].Name = count(len(grey), "other") + ", named on hover"
-	}
-	f.Series = slices.Concat([]plot.Series{chosen}, grey, coloured, base)
+	f.Series = slices.Concat([]plot.Series{chosen}, thin, named, base)
 	return f
 }
 
@@ -131,7 +149,7 @@ func switches(l report.Layout, op collectives.Op, rules collectives.Rules) (mark
 				bytes = rule.ToBytes + 1
 			}
 		}
-		marks = append(marks, plot.Mark{X: onLog(bytes), Hover: fmt.Sprintf("%s to %s at %s", before, after, units.Bytes(bytes))})
+		marks = append(marks, plot.Mark{X: onLog(bytes), Hover: fmt.Sprintf("%s to %s at %s", before, after, units.Precise(bytes))})
 	}
 	return marks
 }

@@ -26,7 +26,7 @@ func OfCoverage(c demand.Coverage) Document {
 
 // coverageSection lists the layouts with the most node-hours.
 func coverageSection(c demand.Coverage, most int) Section {
-	s := section("What jobs get")
+	s := section("Which jobs get it")
 	s.say("%s of the node-hours are served: %s.", demand.Percent(c.Share), c.Shares)
 	s.say("%s", c.Demand)
 	table := Table{Title: "Layouts", Head: []string{"Layout", "Nodes", "Node-hours", "Share", "Jobs get"}}

@@ -3,8 +3,10 @@ package pages
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"switchpoint/collectives"
 	"switchpoint/internal/report"
 	"switchpoint/internal/report/plot"
 )
@@ -12,9 +14,15 @@ import (
 // A Document is a page in no format yet.
 type Document struct {
 	Title, Subtitle string
-	// Links lead to the daemon's other pages.
-	Links    []Cell
-	Sections []Section
+	Menus           []Menu
+	// Lead are the sections that come before the contents. A document without them has no contents.
+	Lead, Sections []Section
+}
+
+// A Menu is links to the daemon's other pages. A cell without a link is this one.
+type Menu struct {
+	Label string
+	Links []Cell
 }
 
 // A Section is a heading and what stands under it.
@@ -24,14 +32,22 @@ type Section struct {
 	Blocks   []Block
 }
 
-// A Block has one of its fields set.
+// A Block has one of its fields set. An answer is text that a reader must not miss.
 type Block struct {
-	Text, Warning, Code string
-	Headlines           []Headline
-	Table               *Table
-	// Only HTML shows figures.
+	Answer, Text, Warning, Code string
+	Headlines                   []Headline
+	Table                       *Table
+	// Only HTML shows the rest.
 	Figures []Figure
 	Fold    *Fold
+	Picker  *Picker
+}
+
+// A Picker asks the daemon what changed between two sweeps.
+type Picker struct {
+	Sweeps   []string
+	From, To string
+	Safety   collectives.Safety
 }
 
 // A Headline is a figure to be seen at a glance.
@@ -54,8 +70,11 @@ func (t Table) IsLong() bool { return t.Title != "" && len(t.Rows) > 10 }
 type Cell struct {
 	Text, Hover, Link string
 	Fill              *plot.Colour
-	Faint             bool
+	Faint, Code       bool
 }
+
+// IsShort reports whether to keep the cell on one line, as a figure with its unit should be.
+func (c Cell) IsShort() bool { return len(c.Text) <= 22 && strings.Contains(c.Text, " ") }
 
 // A Figure is a chart with its caption.
 type Figure struct {
@@ -67,13 +86,22 @@ type Figure struct {
 
 // A Fold is figures that can be hidden.
 type Fold struct {
-	Title   string
-	Open    bool
-	Figures []Figure
+	Title, Note string
+	Open        bool
+	Figures     []Figure
 }
 
 func (s *Section) say(format string, args ...any) {
 	s.Blocks = append(s.Blocks, Block{Text: fmt.Sprintf(format, args...)})
+}
+
+func (s *Section) answer(text string) { s.Blocks = append(s.Blocks, Block{Answer: text}) }
+
+func (s *Section) code(text string) { s.Blocks = append(s.Blocks, Block{Code: text}) }
+
+// filled returns the sections that have something to show.
+func filled(sections ...Section) []Section {
+	return slices.DeleteFunc(sections, func(s Section) bool { return len(s.Blocks) == 0 })
 }
 
 func (s *Section) table(t Table) {

@@ -12,15 +12,12 @@ import (
 // A Format is a way to write a report.
 type Format struct {
 	Name, Extension, MediaType string
-	Write                      func(io.Writer, report.Report, ...Cell) error
+	// Write takes the menus of the daemon's page. A report that has none links to nothing.
+	Write func(io.Writer, report.Report, ...Menu) error
 }
 
-func laidOut(write func(io.Writer, Document) error) func(io.Writer, report.Report, ...Cell) error {
-	return func(w io.Writer, r report.Report, links ...Cell) error {
-		document := Of(r)
-		document.Links = links
-		return write(w, document)
-	}
+func laidOut(write func(io.Writer, Document) error) func(io.Writer, report.Report, ...Menu) error {
+	return func(w io.Writer, r report.Report, menus ...Menu) error { return write(w, Of(r, menus...)) }
 }
 
 // Formats returns all formats, the usual one first.
@@ -30,7 +27,7 @@ func Formats() []Format {
 		{"markdown", ".md", "text/markdown", laidOut(writeMarkdown)},
 		{"html", ".html", "text/html", laidOut(WriteHTML)},
 		{"csv", ".csv", "text/csv", writeCSV},
-		{"json", ".json", "application/json", func(w io.Writer, r report.Report, _ ...Cell) error {
+		{"json", ".json", "application/json", func(w io.Writer, r report.Report, _ ...Menu) error {
 			encoder := json.NewEncoder(w)
 			encoder.SetIndent("", "  ")
 			return encoder.Encode(r)

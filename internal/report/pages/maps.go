@@ -8,13 +8,11 @@ import (
 	"math/bits"
 	"slices"
 	"strconv"
-	"strings"
 
 	"switchpoint/collectives"
 	"switchpoint/internal/report"
 	"switchpoint/internal/report/plot"
 	"switchpoint/internal/sys/units"
-	"switchpoint/internal/tuning"
 )
 
 // A tile is what a map shows of one size.
@@ -33,7 +31,7 @@ func (r reporter) mapOf(tilesOf func(report.Layout, collectives.Op) []tile) Tabl
 	var names []string
 	var rows [][]tile
 	for _, op := range collectives.Every() {
-		for _, l := range r.Layouts {
+		for _, l := range report.Spread(r.Layouts, mostDrawn) {
 			if tiles := tilesOf(l, op); len(tiles) > 0 {
 				names, rows = append(names, fmt.Sprintf("%s %d×%d", op, l.Nodes(), l.PPN)), append(rows, tiles)
 			}
@@ -94,7 +92,7 @@ func (r reporter) heatMap() Section {
 				continue
 			}
 			t := tile{Cell{Text: fmt.Sprintf("%.2f", c.Gain.Ratio), Fill: heat(c.Gain.Ratio)}, c.Bytes, c.Gain.Ratio}
-			t.Hover = fmt.Sprintf("%s, %s: %s with %s", cellText(c), l.Layout, gainText(&c.Gain), l.Choices(r.Safety).Rules.Choice(op, c.Bytes))
+			t.Hover = fmt.Sprintf("%s: %s with %s", cellText(c), gainText(&c.Gain), l.Choices(r.Safety).Rules.Choice(op, c.Bytes))
 			if !c.Gain.IsClear() {
 				t.Faint, t.Fill = true, new(plot.Grey.Tint(0.15))
 			}
@@ -105,43 +103,62 @@ func (r reporter) heatMap() Section {
 		}
 		return tiles
 	})
-	if len(table.Rows) > 0 && r.Evidence == report.Verified {
-		s.say("Sizes are bytes per rank. A ~ marks a cell whose interval includes 1.")
-	} else if len(table.Rows) > 0 {
-		s.say("Sizes are bytes per rank. A column with a + holds several, and shows the worst.")
+	if len(table.Rows) == 0 {
+		return s
+	}
+	s.say("Each is over the default settings. Sizes are bytes per rank; a column with a + holds several, and shows the worst.")
+	if r.Evidence == report.Verified {
+		s.say("A ~ marks one that may be no change at all.")
 	}
 	s.table(table)
+	r.sayOmitted(&s)
 	return s
 }
 
-func (r reporter) winners() Section {
-	s := section("The winner by size and ranks", report.SelectedOn)
+func (r reporter) sayOmitted(s *Section) {
+	if len(r.Layouts) > mostDrawn {
+		s.say("This shows %d of the %d layouts. The CSV and JSON have all.", mostDrawn, len(r.Layouts))
+	}
+}
+
+// choices maps what the level chose, which is the fastest only among what it allows.
+func (r reporter) choices() Section {
+	s := section("The algorithm by size and ranks", report.SelectedOn)
+	key := Table{Head: []string{"In the map", "Algorithm"}}
 	var algorithms []string
+	isHeldBack := false
 	table := r.mapOf(func(l report.Layout, op collectives.Op) (tiles []tile) {
 		for _, bytes := range sizesOf(l, op) {
-			choice := l.Choices(r.Safety).Rules.Choice(op, bytes)
-			t := tile{Cell{Text: "·", Hover: fmt.Sprintf("%s, %s: %s", cellText(tuning.CellGain{Op: op, Bytes: bytes}), l.Layout, choice), Fill: new(plot.Grey.Tint(0.15))}, bytes, 0}
+			choice, atFast := l.Choices(r.Safety).Rules.Choice(op, bytes), l.Choices(collectives.Fast).Rules.Choice(op, bytes)
+			t := tile{Cell{Text: "·", Hover: fmt.Sprintf("%s: %s", units.Bytes(bytes), choice), Fill: new(plot.Grey.Tint(0.15))}, bytes, 0}
 			if !choice.IsDefault() {
+				t.Fill, t.rank = new(r.styles[choice.Algorithm].Colour.Tint(0.45)), -1
 				if !slices.Contains(algorithms, choice.Algorithm) {
 					algorithms = append(algorithms, choice.Algorithm)
+					key.add(strconv.Itoa(len(algorithms)), choice.Algorithm)[0].Fill = t.Fill
 				}
-				i := slices.Index(algorithms, choice.Algorithm)
-				t.Text, t.Fill, t.rank = strconv.Itoa(i+1), new(plot.Nth(i).Colour.Tint(0.45)), -1
+				t.Text = strconv.Itoa(1 + slices.Index(algorithms, choice.Algorithm))
+			}
+			if atFast != choice && !atFast.IsDefault() {
+				t.Text, t.Hover, isHeldBack = t.Text+"*", fmt.Sprintf("%s; at fast, %s", t.Hover, atFast), true
 			}
 			tiles = append(tiles, t)
 		}
 		return tiles
 	})
-	if len(algorithms) == 0 && len(table.Rows) > 0 {
-		s.say("The default algorithm, everywhere.")
-	} else if len(algorithms) > 0 {
-		names := []string{"·=default"}
-		for i, name := range algorithms {
-			names = append(names, fmt.Sprintf("%d=%s", i+1, name))
-		}
-		s.say("Key: %s.", strings.Join(names, ", "))
-		s.table(table)
+	if len(table.Rows) == 0 {
+		return s
+	} else if len(algorithms) == 0 && !isHeldBack {
+		s.say("At %s, the default algorithm stays everywhere.", r.Safety)
+		return s
 	}
+	s.say("This is the best that %s allows, which need not be the fastest. A dot is the default algorithm.", r.Safety)
+	if isHeldBack {
+		s.say("A * marks where fast chooses another.")
+	}
+	s.table(table)
+	s.table(key)
+	r.sayOmitted(&s)
 	return s
 }
 

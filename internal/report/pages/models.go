@@ -83,14 +83,17 @@ func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
 
 var modelNames = map[model.Kind]string{model.HockneyKind: "Hockney", model.LogPKind: "LogP", model.LogGPKind: "LogGP"}
 
+const mostDots = 400
+
 func (r reporter) models() Section {
 	s := section("Model against measurement", report.Predicted)
 	table := Table{Title: "The models' errors", Head: []string{"Layout", "Model", "Times predicted", "Median error"}}
-	byModel := map[model.Kind][]plot.Point{}
+	byModel, total := map[model.Kind][]plot.Point{}, map[model.Kind]int{}
 	for _, l := range r.Layouts {
 		for _, e := range l.ModelErrors {
 			table.add(l.Layout.String(), modelNames[e.Model], strconv.Itoa(e.Cells), percent(e.Median))
-			for _, p := range e.Predictions {
+			total[e.Model] += len(e.Predictions)
+			for _, p := range report.Spread(e.Predictions, max(2, mostDots/len(r.Layouts))) {
 				hover := fmt.Sprintf("%s %s, %s, %d ranks: measured %s, predicted %s",
 					p.Op, p.Candidate, units.Bytes(p.Bytes), l.Ranks, units.Micros(p.Measured), units.Micros(p.Predicted))
 				byModel[e.Model] = append(byModel[e.Model], plot.Point{X: p.Measured, Y: p.Predicted, Hover: hover})
@@ -104,21 +107,20 @@ func (r reporter) models() Section {
 	var figures []Figure
 	for _, kind := range model.Kinds() {
 		if points := byModel[kind]; len(points) > 0 {
-			figures = append(figures, scatter(modelNames[kind], points))
+			figures = append(figures, scatter(modelNames[kind], points, total[kind]))
 		}
 	}
 	s.figures(figures)
 	return s
 }
 
-func scatter(caption string, points []plot.Point) Figure {
-	const mostPoints = 400
+func scatter(caption string, points []plot.Point, total int) Figure {
 	slices.SortFunc(points, func(a, b plot.Point) int { return cmp.Compare(a.X, b.X) })
-	drawn, low, high := report.Spread(points, mostPoints), points[0].X, points[len(points)-1].X
+	drawn, low, high := report.Spread(points, mostDots), points[0].X, points[len(points)-1].X
 	return Figure{Caption: caption, Chart: plot.Chart{
 		X: plot.Axis{Label: "measured time", Scale: plot.Micros}, Y: plot.Axis{Label: "predicted time", Scale: plot.Micros},
 		Series: []plot.Series{
-			{Name: fmt.Sprintf("%d of the %d times", len(drawn), len(points)), Style: plot.Style{Colour: plot.Blue}, Points: drawn},
+			{Name: fmt.Sprintf("%d of the %d times", len(drawn), total), Style: plot.Style{Colour: plot.Blue}, Points: drawn},
 			{Name: "a perfect model", Style: plot.Style{Colour: plot.Black, Width: 1, Dashed: true}, Points: []plot.Point{{X: low, Y: low}, {X: high, Y: high}}},
 		},
 	}}

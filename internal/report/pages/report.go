@@ -8,26 +8,29 @@ import (
 	"switchpoint/collectives"
 	"switchpoint/internal/fit/stats"
 	"switchpoint/internal/report"
+	"switchpoint/internal/report/plot"
 	"switchpoint/internal/sys/units"
 	"switchpoint/internal/tuning"
 	"switchpoint/protocols"
 )
 
 // A reporter lays out one report.
-type reporter struct{ report.Report }
+type reporter struct {
+	report.Report
+	// isServed says that links lead to the daemon.
+	isServed bool
+	styles   map[string]plot.Style
+}
 
 // Of lays out a report. It leaves out the parts that the report has no data for.
-func Of(report report.Report) Document {
+func Of(report report.Report, menus ...Menu) Document {
 	if report.Node != nil && report.Library == "" {
 		return OfNode(*report.Node)
 	}
-	r := reporter{report}
-	d := Document{
-		Title:    "Tuned against default on " + r.Partition,
-		Subtitle: fmt.Sprintf("%s, at the %s safety level", r.Library, r.Safety),
-	}
+	r := reporter{report, len(menus) > 0, stylesOf(report.Layouts)}
 	sections := []Section{
-		r.verdict(), r.coverage(), r.heatMap(), r.algorithms(), r.winners(), r.protocols(), r.models(), r.fast(), r.comparisons(),
+		r.layouts(), r.losses(), r.comparisons(), r.coverage(), r.changes(), r.fast(), r.nights(),
+		r.heatMap(), r.choices(), r.algorithms(), r.protocols(), r.models(),
 	}
 	for _, p := range r.Profiles {
 		sections = append(sections, profileSection(p))
@@ -35,12 +38,13 @@ func Of(report report.Report) Document {
 	if r.Node != nil {
 		sections = append(sections, nodeSection(*r.Node))
 	}
-	for _, s := range append(sections, r.trend(), r.settings(), key()) {
-		if len(s.Blocks) > 0 {
-			d.Sections = append(d.Sections, s)
-		}
+	return Document{
+		Title:    "Tuned against default on " + r.Partition,
+		Subtitle: fmt.Sprintf("%s, at the %s safety level", r.Library, r.Safety),
+		Menus:    menus,
+		Lead:     filled(r.verdict(), r.use()),
+		Sections: filled(append(sections, r.notes(), r.settings(), key())...),
 	}
-	return d
 }
 
 func section(title string, evidence ...report.Evidence) Section {
@@ -48,8 +52,9 @@ func section(title string, evidence ...report.Evidence) Section {
 }
 
 func key() Section {
-	s := section("Kinds of figure")
-	s.say("A speed-up is the default's time over the tuned one, and a geometric mean where it is of several cells. Intervals are 95%%.")
+	s := section("How to read this")
+	s.say("A speed-up is the time before over the time after, so 1.25 is faster and 0.80 is slower. In brackets is its 95%% confidence interval.")
+	s.say("A cell is one collective at one message size. The speed-up of several cells is their geometric mean. A layout is a job's ranks, and its ranks per node.")
 	s.say("Verified figures are from fresh launches that alternate with the default's, on sizes that no choice was made on.")
 	s.say("Selected-on figures are the ones that the choices were made on. The best of many noisy times looks better than it is, so they run high.")
 	s.say("Predicted figures are from cost formulas, and were not measured.")

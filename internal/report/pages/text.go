@@ -51,7 +51,7 @@ func oneLine(text string) string {
 func (l dialect) write(out io.Writer, d Document) error {
 	w := bufio.NewWriter(out)
 	fmt.Fprintf(w, l.title+"%s\n", l.escape(d.Title), l.escape(d.Subtitle))
-	for _, s := range d.Sections {
+	for _, s := range slices.Concat(d.Lead, d.Sections) {
 		title := s.Title
 		for _, e := range s.Evidence {
 			title += " (" + evidenceName(e) + ")"
@@ -69,8 +69,8 @@ func (l dialect) write(out io.Writer, d Document) error {
 
 func (l dialect) block(w io.Writer, b Block) {
 	switch {
-	case b.Text != "":
-		fmt.Fprintf(w, "\n%s\n", l.escape(b.Text))
+	case b.Answer+b.Text != "":
+		fmt.Fprintf(w, "\n%s\n", l.escape(b.Answer+b.Text))
 	case b.Warning != "":
 		fmt.Fprintf(w, l.warning, l.escape(b.Warning))
 	case b.Code != "":

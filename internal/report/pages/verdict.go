@@ -3,159 +3,155 @@ package pages
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
-	"time"
 
-	"github.com/dustin/go-humanize"
+	"al.essio.dev/pkg/shellescape"
 	"github.com/dustin/go-humanize/english"
 	"gonum.org/v1/gonum/stat"
 
 	"switchpoint/collectives"
 	"switchpoint/internal/report"
 	"switchpoint/internal/report/terminal"
-	"switchpoint/internal/sys/units"
+	"switchpoint/internal/site/demand"
+	"switchpoint/internal/tuning"
 )
 
+// verdict answers what gains, what loses, against what, how surely, and for which jobs.
 func (r reporter) verdict() Section {
 	s := section("Verdict", r.Evidence)
+	switch {
+	case len(r.Layouts) == 0:
+		s.answer("These measurements have no collectives, so there is nothing to choose.")
+	case r.Evidence != report.Verified:
+		s.answer(r.advice())
+	default:
+		s.answer(r.gains())
+		s.say("%s", r.whoGetsIt())
+	}
 	for _, warning := range r.Warnings {
 		s.Blocks = append(s.Blocks, Block{Warning: warning})
-	}
-	if len(r.Layouts) == 0 {
-		s.say("These measurements have no collectives, so there is nothing to choose.")
-		return s
-	}
-	s.Blocks = append(s.Blocks, Block{Headlines: []Headline{r.gain(), r.worst(), r.changed(), r.cost()}})
-	if r.Evidence != report.Verified {
-		s.say("These measurements were imported. The choices are advice, and their gains have not been verified.")
-	}
-	layouts, changes := Table{Head: []string{"Layout", "Speed-up", "Worst cell", "Where"}}, Table{Title: "What changed", Head: []string{"What changed", "Sizes", "Layout", "Speed-up there", "Price"}}
-	losses := Table{Title: "Cells that clearly lost", Head: []string{"Cells that clearly lost over 5%", "Layout", "Speed-up"}}
-	for _, l := range r.Layouts {
-		if l.Worst == nil {
-			layouts.add(layoutText(l), r.whyDefault(l), "-", "-")
-		} else {
-			layouts.add(layoutText(l), gainText(l.Gain), gainText(&l.Worst.Gain), cellText(*l.Worst))
-		}
-		for _, c := range l.Changes {
-			changes.add(c.What, units.Range(c.FromBytes, c.ToBytes), l.Layout.String(), gainText(c.Gain), cmp.Or(c.Price, "-"))
-		}
-		if verdict := l.Level(r.Safety).Verified; verdict != nil {
-			for _, loss := range verdict.Losses {
-				losses.add(cellText(loss), l.Layout.String(), loss.Gain.String())
-			}
-		}
-	}
-	if len(r.Layouts) > 1 {
-		s.table(layouts)
-	}
-	s.table(changes)
-	s.table(losses)
-	for _, l := range r.Layouts {
-		if verdict := l.Level(r.Safety).Verified; verdict != nil && len(verdict.Workloads) > 0 {
-			s.say("%s: The speed-ups of the point-to-point workloads were: %s.", l.Layout, terminal.Workloads(*verdict))
-			for _, flood := range verdict.Floods {
-				s.say("%s: %s", l.Layout, flood)
-			}
-		}
-		for _, note := range l.Notes {
-			s.say("%s: %s", l.Layout, note)
-		}
 	}
 	return s
 }
 
-func (r reporter) whyDefault(l report.Layout) string {
-	if r.Evidence != report.Verified {
-		return "-"
-	}
-	return l.Answer(r.Safety).String()
-}
-
-// gain is the largest layout's where gains were verified, since those have an
-// interval, and else the mean over all cells.
-func (r reporter) gain() Headline {
-	h, largest := Headline{Label: "Speed-up"}, r.Layouts[len(r.Layouts)-1]
+func (r reporter) advice() string {
 	var ratios []float64
 	for _, l := range r.Layouts {
 		for _, c := range l.Cells {
 			ratios = append(ratios, c.Gain.Ratio)
 		}
 	}
-	switch {
-	case r.Evidence != report.Verified && len(ratios) == 0:
-		h.Value, h.Detail = "unknown", "the default was not measured"
-	case r.Evidence != report.Verified:
-		h.Value, h.Detail = fmt.Sprintf("%.2f×", stat.GeometricMean(ratios, nil)), "over "+count(len(ratios), "cell")+", with no interval"
-	case largest.Gain == nil:
-		h.Value, h.Detail = "none", layoutText(largest)+": "+r.whyDefault(largest)
-	default:
-		h.Value = fmt.Sprintf("%.2f×", largest.Gain.Ratio)
-		h.Detail = fmt.Sprintf("%.2f to %.2f over all cells, on %s", largest.Gain.Low, largest.Gain.High, layoutText(largest))
-		if distances := terminal.ByDistance(*largest.Level(r.Safety).Verified); distances != "-" {
-			h.Detail += "; by core distance: " + distances
-		}
+	if len(ratios) == 0 {
+		return "These imported measurements lack the default's times, so what their choices gain is not known. No job gets them."
 	}
-	return h
+	return fmt.Sprintf("In these imported measurements, the best algorithms that %s allows run %.2f times as fast as the default ones, over %s. "+
+		"That has not been verified here, so it probably runs high, and no job gets them.", r.Safety, stat.GeometricMean(ratios, nil), count(len(ratios), "cell"))
 }
 
-func (r reporter) worst() Headline {
-	h, least := Headline{"Worst cell", "none", "no cell was compared"}, math.Inf(1)
+func (r reporter) gains() string {
+	tuned := slices.DeleteFunc(slices.Clone(r.Layouts), func(l report.Layout) bool { return l.Gain == nil })
+	if len(tuned) == 0 {
+		if !slices.ContainsFunc(r.Layouts, func(l report.Layout) bool { return l.Answer(r.Safety).IsServed() }) {
+			return "The time ran out before anything was measured to the end, so nothing is known to gain or lose."
+		}
+		return fmt.Sprintf("Nothing that %s allows was shown to be faster than the library's default settings on %s. So nothing is changed, and nothing loses.", r.Safety, jobsOf(r.Layouts))
+	}
+	byGain := func(a, b report.Layout) int { return cmp.Compare(a.Gain.Ratio, b.Gain.Ratio) }
+	least, most := slices.MinFunc(tuned, byGain).Gain, slices.MaxFunc(tuned, byGain).Gain
+	gain, interval := fmt.Sprintf("%.2f", least.Ratio), fmt.Sprintf("95%% confidence: %.2f to %.2f", least.Low, least.High)
+	if len(tuned) > 1 {
+		gain += fmt.Sprintf(" to %.2f", most.Ratio)
+		interval = fmt.Sprintf("95%% confidence: at least %.2f", slices.MinFunc(tuned, func(a, b report.Layout) int { return cmp.Compare(a.Gain.Low, b.Gain.Low) }).Gain.Low)
+	}
+	text := fmt.Sprintf("On average, %s run %s times as fast as with the library's default settings (%s), on %s.", callsOf(tuned), gain, interval, jobsOf(tuned))
+	if others := len(r.Layouts) - len(tuned); others > 0 {
+		text += fmt.Sprintf(" The default stays on %s.", count(others, "other layout"))
+	}
+	return text + " " + r.worstLoss()
+}
+
+func callsOf(layouts []report.Layout) string {
+	const mostNamed = 3
+	var names []string
+	for _, op := range collectives.Every() {
+		if slices.ContainsFunc(layouts, func(l report.Layout) bool { return slices.Contains(l.Scope.Collectives, op) }) {
+			names = append(names, string(op))
+		}
+	}
+	if len(names) > mostNamed {
+		return fmt.Sprintf("the %d collectives that were measured", len(names))
+	}
+	return "calls of " + english.WordSeries(names, "and")
+}
+func jobsOf(layouts []report.Layout) string {
+	if len(layouts) == 1 {
+		return layoutText(layouts[0])
+	}
+	byRanks := func(a, b report.Layout) int { return a.Ranks - b.Ranks }
+	text := fmt.Sprintf("%s of %d to %d ranks", count(len(layouts), "layout"), slices.MinFunc(layouts, byRanks).Ranks, slices.MaxFunc(layouts, byRanks).Ranks)
+	if slices.ContainsFunc(layouts, func(l report.Layout) bool { return l.Oversubscribed }) {
+		text += ", some oversubscribed"
+	}
+	return text
+}
+
+func (r reporter) worstLoss() string {
+	var losses []tuning.CellGain
 	for _, l := range r.Layouts {
-		if l.Worst == nil || l.Worst.Gain.Ratio >= least {
-			continue
-		}
-		gain := l.Worst.Gain
-		least, h.Value, h.Detail = gain.Ratio, fmt.Sprintf("%.2f×", gain.Ratio), fmt.Sprintf("%s, %d ranks", cellText(*l.Worst), l.Ranks)
-		if gain.Low < gain.High {
-			h.Detail = fmt.Sprintf("%.2f to %.2f, %s", gain.Low, gain.High, h.Detail)
-		}
+		losses = append(losses, l.Losses...)
 	}
-	return h
+	if len(losses) == 0 {
+		return "No collective clearly loses over 5% at any size."
+	}
+	worst := slices.MinFunc(losses, tuning.CellGain.Compare)
+	return fmt.Sprintf("It is clearly slower in %s: at worst, %s runs at %.2f of the default's speed.", count(len(losses), "case"), cellText(worst), worst.Gain.Ratio)
 }
 
-func (r reporter) changed() Headline {
-	limits, knobs, rules := 0, 0, 0
-	for _, l := range r.Layouts {
-		choices := l.Choices(r.Safety)
-		limits, knobs, rules = limits+len(choices.Protocols), knobs+len(choices.Knobs), rules+len(choices.Rules)
+func (r reporter) whoGetsIt() string {
+	isCurrent := func(l report.Layout) bool { return l.Current }
+	switch current := len(slices.DeleteFunc(slices.Clone(r.Layouts), func(l report.Layout) bool { return !l.Current })); {
+	case current == 0 && slices.ContainsFunc(r.Layouts, func(l report.Layout) bool { return l.Standing.Publishes() && l.Held == "" }):
+		return "Jobs do not get this tuning: it has been replaced, or rolled back."
+	case current == 0 && r.Layouts[0].Standing == tuning.Holds:
+		return "This sweep only verified an earlier tuning again."
+	case current == 0:
+		return fmt.Sprintf("Jobs do not get this tuning: %s.", terminal.Standing(r.Layouts[0].Standing, r.Layouts[0].Held))
+	case r.Safety != r.JobsSafety:
+		return fmt.Sprintf("Jobs get the %s level. They get this one only if they ask, with --safety %s.", r.JobsSafety, r.Safety)
+	case current < len(r.Layouts):
+		return fmt.Sprintf("Jobs get this tuning, at this level, on %d of its %d layouts, such as %s.", current, len(r.Layouts), r.Layouts[slices.IndexFunc(r.Layouts, isCurrent)].Layout)
+	case r.Coverage != nil && r.Coverage.Demand.Source != demand.Ladder:
+		return fmt.Sprintf("Jobs get this level now, and %s of the partition's node-hours are in jobs that it tunes.", demand.Percent(r.Coverage.TunedShare))
 	}
-	return Headline{"What changed", count(limits+knobs+rules, "setting"),
-		fmt.Sprintf("%s, %s and %s, on %s", count(limits, "eager limit"), count(knobs, "other knob"), count(rules, "algorithm rule"), count(len(r.Layouts), "layout"))}
+	return "Jobs get this level now."
 }
 
-func (r reporter) cost() Headline {
-	if r.Evidence != report.Verified {
-		return Headline{"The sweep cost", "nothing", "imported on " + r.Sweeps[0].Created.Format(time.DateOnly)}
-	}
-	var seconds, nodeHours float64
-	launches := 0
-	for _, s := range r.Sweeps {
-		seconds, nodeHours, launches = seconds+s.Cost.Seconds, nodeHours+s.Cost.NodeHours(), launches+s.Cost.Launches
-	}
-	return Headline{"The sweep cost", (time.Duration(math.Round(seconds)) * time.Second).String(),
-		fmt.Sprintf("%s node-hours in %s", humanize.FtoaWithDigits(nodeHours, 3), english.Plural(launches, "launch", "launches"))}
-}
-
-func (r reporter) fast() Section {
-	s := section("What fast adds", r.Evidence)
-	totals, rules := Table{Head: []string{"Layout", "Speed-up at strict", "At fast"}}, Table{Title: "Only at fast", Head: []string{"Only at fast", "Sizes", "Layout", "Speed-up there"}}
-	for _, l := range r.Layouts {
-		strict, fast := report.SummaryOf(l.Result, collectives.Strict, r.Evidence), report.SummaryOf(l.Result, collectives.Fast, r.Evidence)
-		totals.add(layoutText(l), gainText(strict.Gain), gainText(fast.Gain))
-		for _, c := range fast.Changes {
-			if !slices.ContainsFunc(strict.Changes, func(own report.Change) bool { own.Gain = c.Gain; return own == c }) {
-				rules.add(c.What, units.Range(c.FromBytes, c.ToBytes), l.Layout.String(), gainText(c.Gain))
-			}
-		}
-	}
-	if len(rules.Rows) > 0 {
-		s.say("The fast level assumes commutative reduction ops, and the same counts and datatypes on all ranks.")
-		s.table(totals)
-		s.table(rules)
-	} else if len(r.Layouts) > 0 {
-		s.say("Nothing: fast has the same settings as strict.")
+// use gives the line that gets a reader what the verdict describes.
+func (r reporter) use() Section {
+	s := section("To use it")
+	if r.Evidence != report.Verified && len(r.Layouts) > 0 {
+		s.say("This verifies the choices on the real library, and publishes those that hold:")
+		s.code(shellescape.QuoteCommand([]string{"switchpoint", "sweep", "--partition", r.Partition, "--from", r.Sweeps[0].ID}))
+	} else if i := slices.IndexFunc(r.Layouts, func(l report.Layout) bool { return len(l.Variables) > 0 }); i >= 0 {
+		s.say("Put this in your job script, after loading MPI and before mpirun. It finds the settings for the job's own ranks and nodes.")
+		s.code(fmt.Sprintf(`eval "$(%s)"`, shellescape.QuoteCommand(r.envCommand(r.Layouts[i]))))
+		s.say("A program gains only in the time that it spends in MPI. To measure yours: switchpoint compare -- mpirun ./program")
 	}
 	return s
+}
+
+func (r reporter) envCommand(l report.Layout) []string {
+	words := []string{"switchpoint", "env", "--partition", tuning.NodesOf(r.Partition)}
+	if app := tuning.AppOf(r.Partition); app != "" {
+		words = append(words, "--app", app)
+	} else if tuning.IsForCalls(r.Partition) {
+		words = append(words, "--per-call")
+	}
+	if r.Safety != r.JobsSafety {
+		words = append(words, "--safety", string(r.Safety))
+	}
+	if !l.Current {
+		words = append(words, "--tuning", l.Tuning)
+	}
+	return words
 }

@@ -94,15 +94,32 @@ func (s Scale) label(value float64) string {
 	return fmt.Sprintf("%.3g×", value)
 }
 
+// dateTicks returns the starts of the finest minutes, hours, days or months of which few enough lie in a range.
 func dateTicks(low, high float64) (ticks plot.ConstantTicks) {
-	const count = 4
-	layout := "2 Jan 2006"
-	if high-low < (count * 24 * time.Hour).Seconds() {
-		layout = "2 Jan 15:04"
+	const most, hour, day = 4, 60, 24 * 60
+	first, last := time.Unix(int64(low), 0).UTC(), time.Unix(int64(high), 0).UTC()
+	steps := func(layout string, at func(i int) time.Time) bool {
+		ticks = nil
+		for i := 1; !at(i).After(last) && len(ticks) <= most; i++ {
+			ticks = append(ticks, plot.Tick{Value: float64(at(i).Unix()), Label: at(i).Format(layout)})
+		}
+		return len(ticks) <= most
 	}
-	for i := range count {
-		value := low + (high-low)*(float64(i)+0.5)/count
-		ticks = append(ticks, plot.Tick{Value: value, Label: time.Unix(int64(value), 0).UTC().Format(layout)})
+	for _, minutes := range []time.Duration{1, 2, 5, 10, 15, 30, hour, 2 * hour, 3 * hour, 6 * hour, 12 * hour, day, 2 * day, 4 * day, 7 * day, 14 * day} {
+		layout, step := "2 Jan 15:04", minutes*time.Minute
+		if minutes >= day {
+			layout = "2 Jan 2006"
+		}
+		if steps(layout, func(i int) time.Time { return first.Truncate(step).Add(time.Duration(i) * step) }) {
+			return ticks
+		}
 	}
-	return ticks
+	for months := 1; ; months += min(months, 3) {
+		start := int(first.Month()-1) / months * months
+		if steps("Jan 2006", func(i int) time.Time {
+			return time.Date(first.Year(), time.Month(1+start+i*months), 1, 0, 0, 0, 0, time.UTC)
+		}) {
+			return ticks
+		}
+	}
 }

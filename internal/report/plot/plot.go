@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"html"
 	"html/template"
-	"image/color"
 	"strings"
 
 	"gonum.org/v1/plot"
@@ -52,7 +51,7 @@ func (c Chart) SVG() (template.HTML, error) {
 	p := plot.New()
 	p.BackgroundColor = nil
 	grid := plotter.NewGrid()
-	grid.Horizontal.Color, grid.Vertical.Color = color.Gray{Y: 220}, color.Gray{Y: 220}
+	grid.Horizontal.Color, grid.Vertical.Color = gridColour, gridColour
 	p.Add(grid)
 	var xs, ys []float64
 	for _, s := range c.Series {
@@ -73,6 +72,7 @@ func (c Chart) SVG() (template.HTML, error) {
 		return "", err
 	}
 	_, body, _ := strings.Cut(strings.TrimSuffix(drawn.String(), "</svg>\n"), "<g ")
+	body = inTheme.Replace(body)
 	return template.HTML(fmt.Sprintf(`<svg viewBox="0 0 %d %d" role="img" aria-label="%s"><g %s%s</svg>`,
 		width, height, html.EscapeString(c.Y.Label+" against "+c.X.Label), body, c.overlay(p, p.DataCanvas(area)))), nil
 }
@@ -112,7 +112,7 @@ func (c Chart) overlay(p *plot.Plot, data draw.Canvas) string {
 		}
 	}
 	for _, s := range c.Series {
-		fmt.Fprintf(&svg, `<g fill="%s">`, s.Colour)
+		fmt.Fprintf(&svg, `<g style="fill:%s">`, s.Colour.CSS())
 		for _, point := range s.Points {
 			if point.Hover != "" {
 				fmt.Fprintf(&svg, `<circle cx="%.1f" cy="%.1f" r="%g"><title>%s</title></circle>`,

@@ -1,8 +1,11 @@
 package plot
 
 import (
+	"cmp"
 	"fmt"
+	"html/template"
 	"image/color"
+	"strings"
 
 	"gonum.org/v1/plot/vg"
 )
@@ -38,8 +41,25 @@ const (
 	Grey      Colour = 0xbbbbbb
 )
 
-// Palette is for series of equal standing.
-var Palette = []Colour{Blue, Vermilion, Green, Purple, Orange, Sky}
+const gridColour Colour = 0xdcdcdc
+
+// Palette is for series of equal standing. Each shows on white and on near-black. The last four are from Paul Tol's sets.
+var Palette = []Colour{Blue, Vermilion, Green, Purple, Orange, Sky, 0xaa3377, 0x999933, 0x8877dd, 0x44bbaa}
+
+// themed are the colours that follow the page's theme.
+var themed = map[Colour]string{Black: "var(--ink)", gridColour: "var(--rule)", Yellow: "var(--band)"}
+
+// inTheme rewrites those as the library draws them.
+var inTheme = func() *strings.Replacer {
+	var pairs []string
+	for colour, variable := range themed {
+		pairs = append(pairs, strings.ToUpper(colour.String()), variable)
+	}
+	return strings.NewReplacer(pairs...)
+}()
+
+// CSS returns the colour for a page that defines the theme's variables.
+func (c Colour) CSS() template.CSS { return template.CSS(cmp.Or(themed[c], c.String())) }
 
 // A Style is a colour and a line. With no width, points are not joined.
 type Style struct {
@@ -60,7 +80,7 @@ func (s Style) dashes() []vg.Length {
 }
 
 func (s Style) radius() float64 {
-	if s.Colour == Grey {
+	if 0 < s.Width && s.Width < 1 {
 		return 1.4
 	}
 	return 2.3

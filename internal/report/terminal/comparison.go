@@ -2,8 +2,11 @@ package terminal
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
+	"github.com/dustin/go-humanize/english"
 	"gonum.org/v1/gonum/stat"
 
 	"switchpoint/internal/sys/units"
@@ -23,6 +26,7 @@ func Comparison(c tuning.Comparison) string {
 		ended = "the interval was tight"
 	}
 	p.line("\nResult:\t%s", c.Outcome.Words())
+	p.line("Measured:\t%s", Measured(c))
 	p.line("Speed-up (95%%):\t%s", c.Gain.Fine())
 	p.line("Baseline:\t%s", Side(c, c.Baseline))
 	p.line("Tuned:\t%s", Side(c, c.Tuned))
@@ -34,6 +38,36 @@ func Comparison(c tuning.Comparison) string {
 	p.effects("KNOB OF THE BASELINE", c.Baseline.Knobs)
 	p.effects("KNOB OF THE TUNED SIDE", c.Tuned.Knobs)
 	return p.String()
+}
+
+// Measured says what was compared.
+func Measured(c tuning.Comparison) string {
+	switch {
+	case c.Collectives != nil:
+		return Scope(c.Collectives.Cells)
+	case len(c.Command) == 0:
+		return "the collectives"
+	case c.Metric != "":
+		return fmt.Sprintf("the figure that matches %s in the output of %s", c.Metric, shellescape.QuoteCommand(c.Command))
+	}
+	return "the wall time of " + shellescape.QuoteCommand(c.Command)
+}
+
+// Scope names the collectives and the sizes of some cells.
+func Scope(cells []tuning.CellGain) string {
+	var names []string
+	var sizes []int
+	for _, c := range cells {
+		if names = append(names, string(c.Op)); c.Op.HasSize() {
+			sizes = append(sizes, c.Bytes)
+		}
+	}
+	slices.Sort(names)
+	text := english.WordSeries(slices.Compact(names), "and")
+	if len(sizes) > 0 {
+		text += fmt.Sprintf(", from %s to %s a rank", units.Bytes(slices.Min(sizes)), units.Bytes(slices.Max(sizes)))
+	}
+	return text
 }
 
 // Side names a side, with the geometric mean of its figures.

@@ -8,6 +8,7 @@ import (
 
 	"switchpoint/internal/cluster"
 	"switchpoint/internal/fit/choose"
+	"switchpoint/internal/report"
 	"switchpoint/internal/sys/units"
 	"switchpoint/internal/tuning"
 	"switchpoint/store"
@@ -47,9 +48,7 @@ func trouble(sweep store.Sweep) string {
 	if job := sweep.Job; sweep.InSlurm() && job.ID != 0 {
 		return cluster.Job{ID: job.ID, State: job.State, Reason: job.Reason}.String()
 	}
-	// What a child process said last is usually the cause.
-	first, rest, _ := strings.Cut(sweep.Error, "\n")
-	return first + strings.TrimPrefix(rest[strings.LastIndex(rest, "\n")+1:], "  |")
+	return report.Cause(sweep)
 }
 
 // Explanations returns a table of the choices for one collective and layout.
@@ -73,15 +72,15 @@ func Explanations(all []choose.Explanation) string {
 		}
 		var switches []string
 		if s := e.SwitchBelow; s != nil {
-			switches = append(switches, fmt.Sprintf("%s up to %s", s.Algorithm, units.Bytes(s.Bytes)))
+			switches = append(switches, fmt.Sprintf("%s up to %s", s.Algorithm, units.Precise(s.Bytes)))
 		}
 		if s := e.SwitchAbove; s != nil {
-			switches = append(switches, fmt.Sprintf("%s from %s", s.Algorithm, units.Bytes(s.Bytes)))
+			switches = append(switches, fmt.Sprintf("%s from %s", s.Algorithm, units.Precise(s.Bytes)))
 		}
 		p.line("%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s", units.Exact(e.Bytes), e.Candidate(), e.Basis, applied, gain,
 			units.Micros(e.Measured), units.Micros(e.Predicted), runnerUp, cmp.Or(strings.Join(switches, "; "), "-"))
 	}
-	p.line("\nSpeed-ups and times are from selecting, not from verifying.")
+	p.line("\nSpeed-ups are over the default algorithm under the tuned parameters. The choice was made on these times, so they run high.")
 	p.effects("KNOB", all[0].Knobs)
 	return p.String()
 }

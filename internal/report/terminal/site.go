@@ -9,6 +9,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"switchpoint/internal/fit/choose"
+	"switchpoint/internal/report"
 	"switchpoint/internal/site"
 	"switchpoint/internal/site/demand"
 	"switchpoint/internal/sweep/batch"
@@ -36,10 +37,15 @@ func Statuses(statuses []site.Status) string {
 		share := func(state tuning.State) string { return demand.Percent(s.Coverage.Of(state)) }
 		source := string(s.Coverage.Demand.Source)
 		if s.Coverage.Demand.Source == demand.Ladder {
-			source = "none known; the ladder"
+			source = "none known; a guess"
 		}
 		p.line("%s\t%s\t%s\t%s\t%s\t%s", s.Partition, cmp.Or(s.Label(), "-"),
 			share(tuning.Tuned), share(tuning.DefaultBest), share(tuning.NotMeasured), source)
+	}
+	for _, s := range statuses {
+		for _, concern := range report.ConcernsOf(s) {
+			p.line("\n%s: %s\n  Next: %s", strings.TrimSuffix(s.Partition+", "+s.Label(), ", "), concern.Reason, concern.Next)
+		}
 	}
 	return p.String()
 }

@@ -84,9 +84,9 @@ func ByDistance(verdict tuning.Verdict) string {
 }
 
 func (p *page) changes(result tuning.Result, safety collectives.Safety) {
-	p.line("\n  CHANGED AT %s\tSIZES\tSPEED-UP THERE (95%%)\tPRICE", strings.ToUpper(string(safety)))
+	p.line("\n  CHANGED AT %s\tSIZES\tSPEED-UP THERE (95%%)\tAGAINST\tPRICE", strings.ToUpper(string(safety)))
 	for _, c := range report.SummaryOf(result, safety, report.Verified).Changes {
-		p.line("  %s\t%s\t%s\t%s", c.What, units.Range(c.FromBytes, c.ToBytes), interval(c.Gain), cmp.Or(c.Price, "-"))
+		p.line("  %s\t%s\t%s\t%s\t%s", c.What, units.Range(c.FromBytes, c.ToBytes), interval(c.Gain), c.Against, cmp.Or(c.Price, "-"))
 	}
 }
 

@@ -49,7 +49,7 @@ func (o Origin) String() string {
 	case Requests:
 		return "Demand is what jobs asked for " + period + "; each hour in which a user asked for a layout counts as an hour on its nodes."
 	}
-	return "No demand is known, so each layout of the ladder counts as one node-hour."
+	return "No jobs are known yet, so each of the usual layouts counts as one node-hour."
 }
 
 // A Record is what is known of a partition's jobs.

@@ -11,6 +11,7 @@ var (
 	opening = regexp.MustCompile(`(?i)^(.{0,200}?[\]:>|Z])?\s*#\s*(?:OSU |OMB|Benchmarking |Intel ?\(R\) MPI Bench)`)
 	// changing are the parts of a label that may differ from line to line.
 	changing = regexp.MustCompile(`\s*\d+|\b(Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\b`)
+	colour   = regexp.MustCompile("\x1b\\[[0-9;]*[mK]")
 )
 
 // A labeller takes off what a launcher has put before each line, such as "0: ", "[0] " or "[1,0]<stdout>:".
@@ -21,6 +22,9 @@ type labeller struct {
 }
 
 func (b *labeller) strip(text string) string {
+	if strings.Contains(text, "\x1b") {
+		text = colour.ReplaceAllString(text, "")
+	}
 	if strings.Contains(text, "#") {
 		if match := opening.FindStringSubmatch(text); match != nil {
 			b.learn(strings.TrimSpace(match[1]))

@@ -68,7 +68,7 @@ func TestEveryFormReadsTheSame(t *testing.T) {
 		"# OSU MPI Allreduce Latency Test v7.3\n# Datatype: MPI_INT.\n# Size  Avg Latency(us)  Min Latency(us)  Max Latency(us)  Validation\n" +
 			"8 1.20 1.00 1.50 Pass\n16 1.20 1.00 2.25 Pass",
 		labelled("0: "), labelled("   0: "), labelled("P0 0: "), labelled("[0] "), labelled("[1,0]<stdout>:"), labelled("[prterun-n1-77@1,0]<stdout>: "),
-		labelled("nid000012 0: "), labelled("[0@n1] "), labelled("2026-01-05T10:00:00.123Z "),
+		labelled("nid000012 0: "), labelled("\x1b[1;32m0: \x1b[0m"), labelled("[0@n1] "), labelled("2026-01-05T10:00:00.123Z "),
 		strings.Replace(labelled("Thu Dec 31 23:59:59 2026[1,0]<stdout>:"), "Thu Dec 31 23:59:59 2026[1,0]<stdout>:16", "Fri Jan  1 00:00:00 2027[1,0]<stdout>:16", 1),
 		strings.ReplaceAll(labelled(`<stdout rank="0">`), "\n", "&#010;</stdout>\n"),
 		strings.Replace(osu, "16 ", "[node1:123] 3 more processes have sent help message\n16 ", 1),

@@ -41,15 +41,30 @@ func Bytes(bytes int) string {
 	return strings.Replace(humanize.IBytes(uint64(bytes)), ".0 ", " ", 1)
 }
 
-// Range writes a range of sizes, or a dash for the barrier's.
-func Range(from, to int) string {
-	switch to {
-	case 0:
-		return "-"
-	case from:
-		return Bytes(to)
+// Precise writes a size for people, in bytes unless it is round.
+func Precise(bytes int) string {
+	if isRound(bytes) {
+		return Bytes(bytes)
 	}
-	return Bytes(from) + " to " + Bytes(to)
+	return humanize.Comma(int64(bytes)) + " B"
+}
+
+func isRound(bytes int) bool {
+	read, _ := humanize.ParseBytes(Bytes(bytes)) // it reads what it wrote
+	return int(read) == bytes
+}
+
+// Range writes a range of sizes, or a dash for the barrier's. Nothing is rounded, so that ranges which meet do not seem to overlap.
+func Range(from, to int) string {
+	switch {
+	case to == 0:
+		return "-"
+	case to == from:
+		return Precise(to)
+	case to >= 1<<10-1 && isRound(to+1):
+		return Precise(from) + " to under " + Bytes(to+1)
+	}
+	return Precise(from) + " to " + Precise(to)
 }
 
 // Number writes a quantity to some significant digits, and a larger one whole,

@@ -9,3 +9,14 @@ func TestLargeNumbersHaveNoExponent(t *testing.T) {
 		}
 	}
 }
+
+func TestRangesThatMeetDoNotSeemToOverlap(t *testing.T) {
+	for want, got := range map[string]string{
+		"8 B to under 16 KiB": Range(8, 16383), "16 KiB to 23,169 B": Range(16384, 23169), "23,170 B to 1 MiB": Range(23170, 1<<20),
+		"1,048,577 B to 1.5 MiB": Range(1<<20+1, 3<<19), "0 B to 63 B": Range(0, 63), "-": Range(0, 0),
+	} {
+		if got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
