@@ -111,6 +111,7 @@ func TestABadRunLeavesNoProfile(t *testing.T) {
 }
 
 func TestModellingAndArranging(t *testing.T) {
+	testbed.NeedFull(t)
 	u := newUser(t, testbed.OpenMPI4(t))
 	steps := u.build(u.library.Mpicc, "steps.c")
 	command := []string{"--repeat", "1", "--", u.library.Mpirun, "--oversubscribe", "-n", "{ranks}", steps, "{n}", "8"}

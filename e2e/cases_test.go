@@ -94,6 +94,7 @@ func TestPlacementKeepsToSlurmsIslandsAndBlocks(t *testing.T) {
 }
 
 func TestAHostfilesKeysReachTheLauncher(t *testing.T) {
+	testbed.NeedFull(t)
 	for name, test := range map[string]struct {
 		library testbed.Library
 		logins  []string
@@ -144,6 +145,7 @@ func TestRulesThatTheLibraryWouldRefuse(t *testing.T) {
 }
 
 func TestRulesAreConfirmedByStartingTheLibrary(t *testing.T) {
+	testbed.NeedFull(t)
 	u := newUser(t, testbed.OpenMPI4(t))
 	rules := u.write("rules", "1\n7\n1\n1 1\n0 7 0 0\n")
 	u.env = append(u.env, "LD_PRELOAD="+u.buildSpy())

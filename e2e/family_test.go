@@ -152,6 +152,7 @@ func TestTheFamilysAlgorithmsHaveTheNumbersThatRacingWrites(t *testing.T) {
 }
 
 func TestRulesCheckOnMPICH(t *testing.T) {
+	testbed.NeedFull(t)
 	u := newUser(t, testbed.MPICH5(t))
 	machine := u.machine()
 	check := func(code int, text string) string {

@@ -167,6 +167,7 @@ func TestEveryWorkloadDeliversItsData(t *testing.T) {
 }
 
 func TestASitesKnobsAreTriedOrTheirFaultIsNamed(t *testing.T) {
+	testbed.NeedFull(t)
 	u := newUser(t, testbed.OpenMPI4(t))
 	u.configure(`builtin_knobs = false
 		max_eager = "4KiB"

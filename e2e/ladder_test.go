@@ -46,6 +46,7 @@ func TestAJobIsToldWhatItGetsAndOnWhatGrounds(t *testing.T) {
 }
 
 func TestADryRunSaysWhatItsBudgetLeavesOut(t *testing.T) {
+	testbed.NeedFull(t)
 	u := newUser(t, testbed.OpenMPI4(t))
 	flags := []string{"--hostfile", u.onHosts(4, "100mbit"), "--collectives", "bcast", "--sizes", "8:64KiB", "--dry-run"}
 	short := decode[terminal.Plan](u, u.switchpoint("sweep", append(flags, "--budget", "10s", "--json")...)).Forecast

@@ -155,6 +155,7 @@ func TestOneRankThatCanOpenAGPUStopsAllChoosing(t *testing.T) {
 }
 
 func TestTheChooserLeavesAnotherLibraryAlone(t *testing.T) {
+	testbed.NeedFull(t)
 	openMPI, mpich := newUser(t, testbed.OpenMPI4(t)), newUser(t, testbed.MPICH5(t))
 	openMPI.choosingPairs()
 	p := openMPI.afterEnv("", mpich.library.Mpirun, "-n", "2", mpich.choosingPairs(), "bcast:8000", "allreduce:80")

@@ -90,6 +90,7 @@ func TestPlacingUnderHydra(t *testing.T) {
 }
 
 func TestPlacingUnderSlurm(t *testing.T) {
+	testbed.NeedFull(t)
 	u, _ := newClusterUser(t, testbed.OpenMPI4(t))
 	halo := u.build(u.library.Mpicc, "halo.c") + " 3 1000 2"
 	u.batch("switchpoint app profile --name halo -- srun --mpi=pmix " + halo)

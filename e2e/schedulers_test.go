@@ -81,6 +81,7 @@ func TestWhatBecomesOfAJobOnGridEngine(t *testing.T) {
 
 // Neither can be installed. Their stand-ins are scripts that print what the manuals show, and run a job at once.
 func TestPBSAndLSFThroughStandIns(t *testing.T) {
+	testbed.NeedFull(t)
 	for name, want := range map[string]string{
 		"pbs": "-q workq -l select=2:ncpus=2:mpiprocs=2 -l place=scatter:exclhost -l walltime=00:05:00 -V -A physics -N switchpoint-",
 		"lsf": "-q workq -n 4 -R span[ptile=2] -x -W 5 -P physics -J switchpoint-",

@@ -46,6 +46,7 @@ func (u *user) first(folder string) {
 }
 
 func TestAServicesLimitsDoNotReachItsJob(t *testing.T) {
+	testbed.NeedFull(t)
 	u, _ := newClusterUser(t, testbed.OpenMPI4(t))
 	service := []string{"prlimit", "--memlock=65536"}
 	found := u.rehearse("debug", service...)

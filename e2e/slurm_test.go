@@ -96,6 +96,7 @@ func (u *user) awaitSweep(what string, holds func(store.Sweep) bool) (found stor
 func finished(s store.Sweep) bool { return s.Status == store.Finished }
 
 func TestFromTheScheduleToAnotherUsersRanks(t *testing.T) {
+	testbed.NeedFull(t)
 	u, _ := newClusterUser(t, testbed.OpenMPI4(t))
 	modules := filepath.Join(u.TempDir(), "modules")
 	u.env = append(u.env, "MODULEPATH="+modules)

@@ -74,6 +74,7 @@ func TestAUsersUCXFileStands(t *testing.T) {
 }
 
 func TestUCXsThresholdReachesOtherHosts(t *testing.T) {
+	testbed.NeedFull(t)
 	for name, library := range map[string]testbed.Library{"4.1": testbed.OpenMPI4(t), "5.0": testbed.OpenMPI5(t), "mpich5": testbed.MPICH5(t)} {
 		t.Run(name, func(t *testing.T) {
 			u := newUser(t, library)

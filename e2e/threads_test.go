@@ -106,6 +106,7 @@ func TestWhatWasNotWatchedIsNeverClean(t *testing.T) {
 }
 
 func TestProfilingThreads(t *testing.T) {
+	testbed.NeedFull(t)
 	u := newThreadedUser(t, testbed.OpenMPI4(t))
 	u.env = append(u.env, "OMP_NUM_THREADS=2")
 	openMP := func(command ...string) (profile.OpenMP, string) {

@@ -162,6 +162,7 @@ func TestADamagedOmissionIsNotServed(t *testing.T) {
 }
 
 func TestMPICHKeepsTheRulesThatASettingLeavesAlone(t *testing.T) {
+	testbed.NeedFull(t)
 	if testbed.Intel() {
 		t.Skip("Intel MPI reads none of these variables")
 	}

@@ -65,7 +65,7 @@ func ConcernsOf(s site.Status) (all []Concern) {
 		add(Stale, sweepCommand(s), "The tuning is stale, as %s.", s.Reason)
 	}
 	if s.Pinned {
-		add(Pinned, libraryCommand(s, "unpin"), "Jobs are held at %s, and no sweep changes that.", cmp.Or(strings.Join(s.Tunings, " and "), "the default"))
+		add(Pinned, libraryCommand(s, "unpin"), "Jobs are held at %s, and no sweep changes that.", s.Served())
 	}
 	if s.Staged != "" {
 		add(Staged, libraryCommand(s, "promote"), "Tuning %s is ready, and jobs do not get it until it is promoted.", s.Staged)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"switchpoint/collectives"
 	"switchpoint/internal/mpi"
@@ -55,10 +56,13 @@ func Gather(ctx context.Context, publisher site.Publisher, q Query) (Report, err
 		return Report{}, err
 	}
 	slices.SortFunc(g.Layouts, func(a, b Layout) int { return a.Compare(b.Layout) })
+	// Predicting every time is half of the work.
+	var all sync.WaitGroup
 	for i := range g.Layouts {
 		l := &g.Layouts[i]
-		l.Summary, l.ModelErrors = SummaryOf(l.Result, g.Safety, g.Evidence), modelErrors(l.Result)
+		all.Go(func() { l.Summary, l.ModelErrors = SummaryOf(l.Result, g.Safety, g.Evidence), modelErrors(l.Result) })
 	}
+	all.Wait()
 	if g.Evidence != Verified {
 		return g.Report, nil
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"switchpoint/collectives"
@@ -50,6 +51,14 @@ func servingOf(p store.Publication) Serving {
 
 // Label returns what people call the library.
 func (s Serving) Label() string { return cmp.Or(s.Name, s.Library) }
+
+// Served names the tunings that jobs get.
+func (s Serving) Served() string {
+	if count := len(s.Tunings); count > 2 {
+		return fmt.Sprintf("%s and %d other tunings", s.Tunings[count-1], count-1)
+	}
+	return cmp.Or(strings.Join(s.Tunings, " and "), "the default")
+}
 
 // A State says whether a library has a tuning to rely on.
 type State string

@@ -25,7 +25,7 @@ func (r reporter) layouts() Section {
 	if len(r.Layouts) == 0 {
 		return s
 	}
-	s.Blocks = []Block{{Headlines: []Headline{r.worst(), r.changed(), r.cost()}}}
+	s.Blocks = []Block{{Headlines: []Headline{r.changed(), r.worst(), r.cost()}}}
 	table := Table{Title: "Layouts", Head: []string{"Layout", "Speed-up over the default", "By core distance", "Worst case", "Its speed-up"}}
 	workloads := Table{Title: "Point-to-point messages", Head: []string{"Point-to-point pattern", "Layout", "Speed-up over the default"}}
 	var cells []tuning.CellGain

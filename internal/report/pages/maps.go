@@ -8,6 +8,7 @@ import (
 	"math/bits"
 	"slices"
 	"strconv"
+	"strings"
 
 	"switchpoint/collectives"
 	"switchpoint/internal/report"
@@ -52,7 +53,7 @@ func (r reporter) mapOf(tilesOf func(report.Layout, collectives.Op) []tile) Tabl
 		for _, t := range tiles {
 			if cell := &row[1+slices.IndexFunc(columns, func(sizes []int) bool { return slices.Contains(sizes, t.bytes) })]; cell.Text == "" {
 				*cell = t.Cell
-			} else {
+			} else if !strings.Contains(cell.Hover, t.Hover) {
 				cell.Hover += "\n" + t.Hover
 			}
 		}
@@ -128,9 +129,9 @@ func (r reporter) choices() Section {
 	var algorithms []string
 	isHeldBack := false
 	table := r.mapOf(func(l report.Layout, op collectives.Op) (tiles []tile) {
-		for _, bytes := range sizesOf(l, op) {
+		for _, bytes := range sizesAcross(l, op) {
 			choice, atFast := l.Choices(r.Safety).Rules.Choice(op, bytes), l.Choices(collectives.Fast).Rules.Choice(op, bytes)
-			t := tile{Cell{Text: "·", Hover: fmt.Sprintf("%s: %s", units.Bytes(bytes), choice), Fill: new(plot.Grey.Tint(0.15))}, bytes, 0}
+			t := tile{Cell{Text: "·", Hover: choice.String(), Fill: new(plot.Grey.Tint(0.15))}, bytes, 0}
 			if !choice.IsDefault() {
 				t.Fill, t.rank = new(r.styles[choice.Algorithm].Colour.Tint(0.45)), -1
 				if !slices.Contains(algorithms, choice.Algorithm) {
@@ -160,6 +161,20 @@ func (r reporter) choices() Section {
 	s.table(key)
 	r.sayOmitted(&s)
 	return s
+}
+
+// sizesAcross is sizesOf, with the other collectives' sizes in between. A rule holds there too, and a map would have holes.
+func sizesAcross(l report.Layout, op collectives.Op) (sizes []int) {
+	own := sizesOf(l, op)
+	for _, curve := range l.Curves {
+		for _, p := range curve.Points {
+			if len(own) > 0 && own[0] <= p.Bytes && p.Bytes <= own[len(own)-1] {
+				sizes = append(sizes, p.Bytes)
+			}
+		}
+	}
+	slices.Sort(sizes)
+	return slices.Compact(sizes)
 }
 
 // sizesOf returns the sizes at which any candidate for a collective was timed.

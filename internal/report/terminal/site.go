@@ -29,7 +29,7 @@ func Statuses(statuses []site.Status) string {
 		if s.LastSweep != nil {
 			last = string(s.LastSweep.Status)
 		}
-		p.line("%s\t%s\t%s\t%s\t%s\t%s\t%s", s.Partition, cmp.Or(s.Label(), "-"), s.State, cmp.Or(strings.Join(s.Tunings, " "), "-"),
+		p.line("%s\t%s\t%s\t%s\t%s\t%s\t%s", s.Partition, cmp.Or(s.Label(), "-"), s.State, strings.Replace(s.Served(), "the default", "-", 1),
 			verified, last, cmp.Or(strings.Join(remarks(s), "; "), "-"))
 	}
 	p.line("\nShare of node-hours:\nPARTITION\tLIBRARY\tTUNED\tMEASURED; THE DEFAULT IS BEST\tNOT MEASURED\tDEMAND FROM")
@@ -75,7 +75,7 @@ func Serving(s site.Serving) string {
 	case site.Undone:
 		text = "The last change was interrupted before jobs got it. This took it back, and went no further.\n"
 	}
-	text += fmt.Sprintf("%s on %s now gets %s.", s.Label(), s.Partition, cmp.Or(strings.Join(s.Tunings, " and "), "the default"))
+	text += fmt.Sprintf("%s on %s now gets %s.", s.Label(), s.Partition, s.Served())
 	if s.Pinned {
 		text += " Sweeps will not replace it until 'switchpoint unpin'."
 	}
