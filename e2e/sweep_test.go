@@ -96,6 +96,7 @@ func TestTheMainJob(t *testing.T) {
 }
 
 func TestFaultyAlgorithmsCostOnlyThemselves(t *testing.T) {
+	testbed.NeedFull(t)
 	u := newUser(t, testbed.OpenMPI4(t))
 	u.env = append(u.env, "LD_PRELOAD="+u.buildSpy(),
 		"SPY_HANG=allreduce basic_linear", "SPY_CRASH=bcast scatter_allgather", "SPY_SKIP=allreduce nonoverlapping")
@@ -175,6 +176,7 @@ func TestATinyBudgetSaysWhatWouldDo(t *testing.T) {
 }
 
 func TestRulesThatWouldHaveNoEffectAreNotTuned(t *testing.T) {
+	testbed.NeedFull(t)
 	for variable, want := range map[string]string{
 		"OMPI_MCA_coll_adapt_priority=100":      "No rules for [bcast]: another component (adapt)",
 		"OMPI_MCA_coll_tuned_bcast_algorithm=2": "the default already sets coll_tuned_bcast_algorithm=chain",
