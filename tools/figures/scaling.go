@@ -12,71 +12,140 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"switchpoint/internal/app/scaling"
 	"switchpoint/internal/fit/stats"
 	"switchpoint/internal/report/terminal"
 	"switchpoint/internal/tuning/profile"
 )
 
-// predict fits a model to small runs, and returns its error on a larger one. They
-// come in rounds, since the machine's speed drifts by more than the error.
-func (b bed) predict(ctx context.Context, name, parameter, small, larger string, command ...string) (offBy float64, err error) {
+// A growth is a program whose larger run is predicted from its small ones.
+type growth struct {
+	name, parameter, small, larger string
+	// script runs in the bed's folder.
+	script string
+	// isUnseen says that the case was chosen before the method, and first run after it.
+	isUnseen bool
+}
+
+const (
+	onTwoRanks = "mpirun -n 2 "
+	onAllHosts = "mpirun --hostfile hosts/hostfile --map-by node -n {ranks} "
+	mdrun      = "gmx_mpi mdrun -pin off -nobackup -notunepme -dlb no "
+)
+
+var (
+	inSize = []growth{
+		{"LAMMPS, melt", "n", "16,24,32,40,48", "96", onTwoRanks + "lmp -in in.melt -var n {n} -log none", false},
+		{"GROMACS", "n", "2,3,4,6,8", "16", onTwoRanks + mdrun + "-s w{n}.tpr", false},
+		{"Quantum ESPRESSO, cutoff", "cutoff", "40,60,80,110,160", "320",
+			"sed 's/ecutwfc = 40/ecutwfc = {cutoff}/' silicon.in >scaled.in; " + onTwoRanks + "pw.x -in scaled.in", false},
+		{"FFTW", "n", "48,60,80,100,120", "240", onTwoRanks + "./fft {n} 6", false},
+		{"LAMMPS, peptide", "n", "1,2,3,4", "8",
+			`sed 's/^read_data.*/&\nreplicate {n} 1 1/; s/^run.*/run 10/' in.peptide >scaled.in; ` + onTwoRanks + "lmp -in scaled.in -log none", false},
+		{"ScaLAPACK", "n", "800,1000,1300,1600,2000", "4000", onTwoRanks + "./lu {n}", true},
+		{"LAMMPS, copper", "n", "6,8,10,12,14", "28", onTwoRanks + "lmp -in copper.in -var n {n} -log none", true},
+		{"Quantum ESPRESSO, k-points", "n", "2,3,4,5,6", "12",
+			"sed 's/^2 2 2/{n} {n} {n}/' silicon.in >scaled.in; " + onTwoRanks + "pw.x -in scaled.in", true},
+	}
+	// On an odd rank count FFTW takes another algorithm.
+	inHosts = []growth{
+		{"FFTW on hosts", profile.Ranks, "2,4,8", "16", onAllHosts + "./fft 128 2", false},
+		{"LAMMPS on hosts", profile.Ranks, "2,4,8", "16", onAllHosts + "lmp -in in.melt -var n 20 -log none", false},
+		{"GROMACS on hosts", profile.Ranks, "2,4,8", "16", onAllHosts + mdrun + "-npme 0 -nsteps 20 -s w4.tpr", true},
+		{"ScaLAPACK on hosts", profile.Ranks, "2,4,8", "16", onAllHosts + "./lu 1200", true},
+	}
+)
+
+// An outcome is a prediction beside what was then measured.
+type outcome struct {
+	growth
+	predicted scaling.Estimate
+	measured  float64
+}
+
+func (o outcome) offBy(seconds float64) float64 { return math.Abs(seconds/o.measured - 1) }
+
+// predict fits a model to the small runs. They alternate with the larger one in
+// rounds, since the machine's speed drifts by more than the error.
+func (b bed) predict(ctx context.Context, g growth) (outcome, error) {
 	const rounds = 5
 	var fitted terminal.Scaling
 	var times []float64
-	words := strings.Split(strings.ReplaceAll(strings.Join(command, "\n"), "{"+parameter+"}", larger), "\n")
+	command := func(script string) []string { return []string{"sh", "-ec", `cd "$0"; ` + script, b.folder} }
 	for range rounds {
-		run, errModel := b.exec(ctx, append([]string{program, "app", "model", name, "--json", "--repeat", "1",
-			"--param", parameter + "=" + small, "--at", parameter + "=" + larger, "--"}, command...)...)
-		p, errRun := b.profile(ctx, "left out", words...)
+		run, errModel := b.exec(ctx, append([]string{program, "app", "model", g.name, "--json", "--repeat", "1",
+			"--param", g.parameter + "=" + g.small, "--at", g.parameter + "=" + g.larger, "--"}, command(g.script)...)...)
+		p, errRun := b.profile(ctx, g.name+", larger", command(strings.ReplaceAll(g.script, "{"+g.parameter+"}", g.larger))...)
 		if err := cmp.Or(errModel, errRun, json.Unmarshal([]byte(run.output), &fitted)); err != nil {
-			return 0, err
+			return outcome{}, err
 		}
 		times = append(times, p.Seconds)
 	}
-	predicted := fitted.Predictions[0].Seconds
-	fmt.Printf("    %s from %s=%s to %s: predicted %.3g s (%.3g to %.3g), measured %.3g s; computation %s\n",
-		name, parameter, small, larger, predicted.Value, predicted.Low, predicted.High, times, fitted.Computation.Formula)
-	return math.Abs(predicted.Value/stats.Median(times) - 1), nil
+	o := outcome{g, fitted.Predictions[0].Seconds, stats.Median(times)}
+	fmt.Printf("    %s from %s=%s to %s: predicted %.3g s (%.3g to %.3g), measured %.3g s, off by %.0f%%\n",
+		g.name, g.parameter, g.small, g.larger, o.predicted.Value, o.predicted.Low, o.predicted.High, times, 100*o.offBy(o.predicted.Value))
+	return o, nil
+}
+
+func (b bed) prepareGrowths(ctx context.Context) error {
+	_, errPrograms := b.realPrograms(ctx)
+	_, errLU := b.build(ctx, "lu", "-lscalapack-openmpi")
+	_, errCopper := b.exec(ctx, "cp", "tools/figures/src/copper.in", b.folder)
+	_, errWater := b.exec(ctx, "sh", "-ec", water, b.folder, "2", "3", "4", "6", "8", "16")
+	_, errMemory := b.exec(ctx, program, "memory")
+	_, errSweep := b.exec(ctx, program, "sweep", "--ranks", "2", "--collectives", "alltoall", "--budget", "20s")
+	return errors.Join(errPrograms, errLU, errCopper, errWater, errMemory, errSweep)
 }
 
 func scalingErrors(ctx context.Context, b bed) error {
 	fmt.Println("Predictions for runs left out of the fit, 2 ranks")
-	apps, err := b.realPrograms(ctx)
-	if err != nil {
-		return err
-	}
-	if _, err := b.exec(ctx, "sh", "-ec", water, b.folder, "2", "3", "4", "6", "8", "16"); err != nil {
-		return err
-	}
-	fft, launcher := apps[1].command[0], []string{"mpirun", "-n", "2", "--wdir", b.folder}
-	melt, errMelt := b.predict(ctx, "LAMMPS", "n", "16,24,32,40,48", "96", append(launcher, "lmp", "-in", "in.melt", "-var", "n", "{n}", "-log", "none")...)
-	box, errBox := b.predict(ctx, "GROMACS", "n", "2,3,4,6,8", "16",
-		append(launcher, strings.Fields("gmx_mpi mdrun -s w{n}.tpr -pin off -nobackup -notunepme -dlb no")...)...)
-	silicon, errSilicon := b.predict(ctx, "Quantum ESPRESSO", "cutoff", "40,60,80,110,160", "320",
-		"sh", "-ec", `cd "$0"; sed 's/ecutwfc = 40/ecutwfc = {cutoff}/' silicon.in >scaled.in; mpirun -n 2 pw.x -in scaled.in`, b.folder)
-	cube, errCube := b.predict(ctx, "FFTW", "n", "48,60,80,100,120", "240", append(launcher, fft, "{n}", "6")...)
-	peptide, errPeptide := b.predict(ctx, "LAMMPS with PPPM", "n", "1,2,3,4", "8",
-		"sh", "-ec", `cd "$0"; sed 's/^read_data.*/&\nreplicate {n} 1 1/; s/^run.*/run 10/' in.peptide >scaled.in; mpirun -n 2 lmp -in scaled.in -log none`, b.folder)
-	if err := errors.Join(errMelt, errBox, errSilicon, errCube, errPeptide); err != nil {
-		return err
-	}
-	all := []float64{melt, box, silicon}
-	figure("mean error of the three applications", stat.Mean(all, nil), "<=", 0.1)
-	figure("largest error of the three", slices.Max(all), "<=", 0.2)
-	figure("error of LAMMPS with PPPM", peptide, "<=", 0.2)
-	figure("error of FFTW, whose data outgrow the cache", cube, "<=", 0.2)
-	return b.onHosts(ctx, 16, func(b bed, hostfile string) error {
-		launcher := []string{"mpirun", "--hostfile", hostfile, "--map-by", "node", "-n", "{ranks}", "--wdir", b.folder}
-		// On an odd rank count FFTW takes another algorithm.
-		for name, command := range map[string][]string{"FFTW": {fft, "128", "2"}, "LAMMPS": strings.Fields("lmp -in in.melt -var n 20 -log none")} {
-			offBy, err := b.predict(ctx, name+" on hosts", profile.Ranks, "2,4,8", "16", slices.Concat(launcher, command)...)
-			if err != nil {
+	var outcomes []outcome
+	predictAll := func(b bed, growths []growth) error {
+		for _, g := range growths {
+			o, err := b.predict(ctx, g)
+			if outcomes = append(outcomes, o); err != nil {
 				return err
 			}
-			figure("error of "+name+" on twice the hosts", offBy, "<=", 0.2)
 		}
 		return nil
-	})
+	}
+	err := b.prepareGrowths(ctx)
+	if err == nil {
+		err = predictAll(b, inSize)
+	}
+	if err == nil {
+		err = b.onHosts(ctx, 16, func(b bed, hostfile string) error {
+			if err := b.calibrate(ctx, hostfile, "4"); err != nil {
+				return err
+			}
+			return predictAll(b, inHosts)
+		})
+	}
+	if err == nil {
+		judgePredictions(outcomes)
+	}
+	return err
+}
+
+func judgePredictions(outcomes []outcome) {
+	var seen, unseen, widths []float64
+	held := 0.0
+	for _, o := range outcomes {
+		if o.isUnseen {
+			unseen = append(unseen, o.offBy(o.predicted.Value))
+		} else {
+			seen = append(seen, o.offBy(o.predicted.Value))
+		}
+		if widths = append(widths, o.predicted.High/o.predicted.Low); o.predicted.Low <= o.measured && o.measured <= o.predicted.High {
+			held++
+		}
+	}
+	figure("mean error of the cases that the method was made on", stat.Mean(seen, nil), "<=", 0.1)
+	figure("their largest error", slices.Max(seen), "<=", 0.2)
+	figure("mean error of the unseen cases", stat.Mean(unseen, nil), "<=", 0.1)
+	figure("their largest error", slices.Max(unseen), "<=", 0.2)
+	figure(fmt.Sprintf("ranges that hold, of %d", len(outcomes)), held, ">=", 11)
+	figure("their median width", stats.Median(widths), "<=", 1.5)
 }
 
 func layoutSpeed(ctx context.Context, b bed) error {
