@@ -58,6 +58,9 @@ func TestProfilingC(t *testing.T) {
 		u.expectCalls(p, map[string][2]int64{
 			"MPI_Allreduce": {22, 16008}, "MPI_Sendrecv": {200, 600}, "MPI_Start": {8, 160}, "MPI_Wait": {8, 0}, "MPI_Send": {2, 0}, "MPI_Init_thread": {2, 0}, "MPI_Finalize": {2, 0},
 		})
+		if p.Machines != 1 || p.Processors < 1 || p.ResidentBytes < 0 || p.ResidentBytes > 200e6 {
+			u.Errorf("%d machines of %d processors, %d bytes", p.Machines, p.Processors, p.ResidentBytes)
+		}
 		if on := p.Calls["MPI_Allreduce"].Communicators; len(on) != 2 || on[1].Ranks != 2 || on[1].Sizes[0].FromBytes != 512 || len(on[1].Times) == 0 {
 			u.Errorf("%+v", on)
 		}

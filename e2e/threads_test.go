@@ -187,6 +187,9 @@ func TestSurveyingANode(t *testing.T) {
 	if len(s.Processors) < 2 || s.Fixture || len(s.Paths) == 0 || len(s.Patterns) != 4 {
 		t.Fatalf("got %+v", s)
 	}
+	if last := len(s.Caches) - 1; last < 1 || s.Caches[last].Bytes <= 8<<20 || s.Caches[1].Bytes != 2*s.Caches[0].Bytes || s.Caches[last].BytesPerSecond < 1e8 {
+		t.Errorf("got %+v", s.Caches)
+	}
 	for i, p := range s.Processors {
 		if p.BytesPerSecond < 1e8 || p.Nanoseconds < 0.5 || len(p.Constructs) != 8 || (p.LaunchMicros*p.ToDevice*p.FromDevice > 0) != (i > 0) {
 			t.Errorf("got %+v", p)

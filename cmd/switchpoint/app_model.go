@@ -10,6 +10,7 @@ import (
 	"switchpoint/internal/app/scaling"
 	"switchpoint/internal/report/terminal"
 	"switchpoint/internal/serve/publish"
+	"switchpoint/internal/site"
 	"switchpoint/internal/site/config"
 	"switchpoint/internal/sys/proc"
 	"switchpoint/internal/sys/usage"
@@ -29,6 +30,16 @@ func (a *cli) model(cmd *cobra.Command, name string) (*scaling.Model, []profile.
 		if machine.Results, err = publish.Current(a.published, index); err != nil {
 			return nil, nil, err
 		}
+	}
+	err = a.reading(cmd.Context(), func(publisher site.Publisher) error {
+		survey, err := publisher.History.Survey(cmd.Context(), profiles[0].Partition)
+		if survey != nil {
+			machine.Caches = survey.Caches
+		}
+		return err
+	})
+	if err != nil {
+		return nil, nil, err
 	}
 	m, err := scaling.New(profiles, machine)
 	return m, profiles, err
@@ -77,7 +88,9 @@ combination of --ranks and --param, with {ranks} and {NAME} in it replaced.`,
 			if at, err = m.Complete(at); err != nil {
 				return usage.Mark(err)
 			}
-			result.Predictions = append(result.Predictions, m.Predict(at, ppn))
+			prediction := m.Predict(at, ppn)
+			prediction.Unsettled = m.Settle(at, ppn)
+			result.Predictions = append(result.Predictions, prediction)
 		}
 		result.Wall = m.Wall(result.Predictions[0].At, ppn)
 		return show(a, result, terminal.Scaling.String)

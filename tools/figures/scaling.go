@@ -61,6 +61,7 @@ type outcome struct {
 	growth
 	predicted scaling.Estimate
 	measured  float64
+	byExtraP  float64
 }
 
 func (o outcome) offBy(seconds float64) float64 { return math.Abs(seconds/o.measured - 1) }
@@ -81,10 +82,11 @@ func (b bed) predict(ctx context.Context, g growth) (outcome, error) {
 		}
 		times = append(times, p.Seconds)
 	}
-	o := outcome{g, fitted.Predictions[0].Seconds, stats.Median(times)}
-	fmt.Printf("    %s from %s=%s to %s: predicted %.3g s (%.3g to %.3g), measured %.3g s, off by %.0f%%\n",
-		g.name, g.parameter, g.small, g.larger, o.predicted.Value, o.predicted.Low, o.predicted.High, times, 100*o.offBy(o.predicted.Value))
-	return o, nil
+	byExtraP, err := b.byExtraP(ctx, g)
+	o := outcome{g, fitted.Predictions[0].Seconds, stats.Median(times), byExtraP}
+	fmt.Printf("    %s from %s=%s to %s: predicted %.3g s (%.3g to %.3g), measured %.3g s, off by %.0f%%; Extra-P by %.0f%%\n",
+		g.name, g.parameter, g.small, g.larger, o.predicted.Value, o.predicted.Low, o.predicted.High, times, 100*o.offBy(o.predicted.Value), 100*o.offBy(byExtraP))
+	return o, err
 }
 
 func (b bed) prepareGrowths(ctx context.Context) error {
@@ -128,7 +130,7 @@ func scalingErrors(ctx context.Context, b bed) error {
 }
 
 func judgePredictions(outcomes []outcome) {
-	var seen, unseen, widths []float64
+	var seen, unseen, extraP, widths []float64
 	held := 0.0
 	for _, o := range outcomes {
 		if o.isUnseen {
@@ -136,7 +138,8 @@ func judgePredictions(outcomes []outcome) {
 		} else {
 			seen = append(seen, o.offBy(o.predicted.Value))
 		}
-		if widths = append(widths, o.predicted.High/o.predicted.Low); o.predicted.Low <= o.measured && o.measured <= o.predicted.High {
+		extraP = append(extraP, o.offBy(o.byExtraP))
+		if widths = append(widths, o.predicted.Width()); o.predicted.Low <= o.measured && o.measured <= o.predicted.High {
 			held++
 		}
 	}
@@ -146,6 +149,11 @@ func judgePredictions(outcomes []outcome) {
 	figure("their largest error", slices.Max(unseen), "<=", 0.2)
 	figure(fmt.Sprintf("ranges that hold, of %d", len(outcomes)), held, ">=", 11)
 	figure("their median width", stats.Median(widths), "<=", 1.5)
+	if theirs := stat.Mean(extraP, nil); math.IsNaN(theirs) {
+		fmt.Println("  NOT MEASURED: Extra-P's error, since extrap is not on the path")
+	} else {
+		figure("mean error of all, against Extra-P's", stat.Mean(slices.Concat(seen, unseen), nil), "<=", theirs)
+	}
 }
 
 func layoutSpeed(ctx context.Context, b bed) error {

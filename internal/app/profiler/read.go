@@ -26,8 +26,8 @@ type reader struct {
 	// hostOf and inMPI are by rank.
 	hostOf map[int]string
 	inMPI  map[int]float64
-	// spare counts each machine's processors, less its ranks.
-	spare     map[string]int
+	// machines are by their kernel's id.
+	machines  map[string]machine
 	flows     map[[2]int]profile.Flow
 	seconds   map[string]float64
 	symbols   symbols
@@ -36,10 +36,12 @@ type reader struct {
 	agreement uint64
 }
 
+type machine struct{ processors, ranks int }
+
 // Read returns what the ranks left in a folder, if all of them did.
 func Read(folder string) (profile.Run, error) {
 	r := reader{
-		run: profile.Run{Calls: map[string]*profile.Call{}}, seen: map[int]bool{}, hosts: map[string]int{}, spare: map[string]int{},
+		run: profile.Run{Calls: map[string]*profile.Call{}}, seen: map[int]bool{}, hosts: map[string]int{}, machines: map[string]machine{},
 		hostOf: map[int]string{}, inMPI: map[int]float64{},
 		flows: map[[2]int]profile.Flow{}, seconds: map[string]float64{}, symbols: symbols{}, threads: threadReader{sites: map[siteKey]site{}},
 	}
@@ -82,12 +84,12 @@ func (r *reader) parse(line string) (err error) {
 		r.seen[r.rank], r.run.Seconds = true, max(r.run.Seconds, float64(nanoseconds)/1e9)
 	case "host":
 		_, err = fmt.Sscan(rest, &name, &kernel, &number)
-		if _, known := r.spare[kernel]; !known {
-			r.spare[kernel] = number
-		}
+		r.machines[kernel] = machine{processors: number, ranks: r.machines[kernel].ranks + 1}
 		r.hosts[name]++
 		r.hostOf[r.rank], r.inMPI[r.rank] = name, 0
-		r.spare[kernel]--
+	case "resident":
+		_, err = fmt.Sscan(rest, &bytes)
+		r.run.ResidentBytes += bytes
 	case "size":
 		_, err = fmt.Sscan(rest, &name, &number, &bucket, &count, &bytes, &nanoseconds)
 		r.call(name).AddSize(number, lowerEnd(bucket), profile.Amount{Count: count, Bytes: bytes, Seconds: float64(nanoseconds) / 1e9})
@@ -153,7 +155,9 @@ const mostFunctions = 200
 
 func (r *reader) sum() profile.Run {
 	run := r.run
-	run.PPN, run.Oversubscribed = slices.Max(slices.Collect(maps.Values(r.hosts))), slices.Min(slices.Collect(maps.Values(r.spare))) < 0
+	fullest := slices.MaxFunc(slices.Collect(maps.Values(r.machines)), func(a, b machine) int { return a.ranks*b.processors - b.ranks*a.processors })
+	run.PPN, run.Oversubscribed = slices.Max(slices.Collect(maps.Values(r.hosts))), fullest.ranks > fullest.processors
+	run.Machines, run.Processors = len(r.machines), fullest.processors
 	run.Ops, run.Datatypes, run.BeyondFast = r.traits.ops(), r.traits.datatypes(), r.traits.beyondFast(r.agreement != 0)
 	run.Traffic = slices.AppendSeq([]profile.Flow{}, maps.Values(r.flows))
 	slices.SortFunc(run.Traffic, func(a, b profile.Flow) int { return cmp.Or(a.Src-b.Src, a.Dst-b.Dst) })

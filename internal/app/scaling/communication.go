@@ -2,14 +2,15 @@ package scaling
 
 import (
 	"cmp"
+	"maps"
 	"math"
-	"math/bits"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"switchpoint/collectives"
 	"switchpoint/internal/fit/model"
+	"switchpoint/internal/fit/p2p"
 	"switchpoint/internal/tuning"
 	"switchpoint/internal/tuning/profile"
 )
@@ -49,16 +50,14 @@ type Communication struct {
 	Form  string `json:"form"`
 	Calls Fit    `json:"calls"`
 	Bytes Fit    `json:"bytes"`
-	// The runs scale the machine's alpha and beta by these, and say what share of
-	// the computation's time ranks spend waiting here for one another.
-	AlphaScale float64 `json:"alpha_scale"`
-	BetaScale  float64 `json:"beta_scale"`
-	Waiting    float64 `json:"waiting"`
-	// The line is the scaled one, on the largest run's layout.
+	Scales
+	// The line is the scaled one, for the largest run's layout and mean size.
 	model.Hockney
 	Error float64 `json:"error"`
 
 	op collectives.Op
+	// sizes are the largest run's.
+	sizes mix
 }
 
 // group names the model that a function's time goes to.
@@ -69,118 +68,161 @@ func group(function string) string {
 	return function
 }
 
-// usage is one rank's part in a group. Calls on a smaller communicator count as
-// the fewer calls on all ranks that would cost the same.
-func usage(p profile.Profile, name string) (calls, bytes, seconds float64) {
-	ranks := float64(p.Ranks)
-	for function, call := range p.Calls {
-		if group(function) != name {
-			continue
-		}
-		seconds += call.Seconds / ranks
-		_, op := profile.PatternOf(function)
-		for _, on := range call.Communicators {
-			if size := float64(cmp.Or(on.Ranks, p.Ranks)); op != "" || profile.Sends(function) {
-				calls += float64(on.Count) / ranks * formOf(op).startUps(size) / formOf(op).startUps(ranks)
-				bytes += float64(on.Bytes) / ranks * formOf(op).volume(size) / max(formOf(op).volume(ranks), 1)
+// groups returns them all, since what is small here may dominate at scale.
+func (m *Model) groups() []string {
+	seen := map[string]bool{}
+	for _, p := range m.runs {
+		for function, call := range p.Calls {
+			if p.Ranks > 1 && call.Seconds > 0 {
+				seen[group(function)] = true
 			}
 		}
 	}
-	return calls, bytes, seconds
+	return slices.Sorted(maps.Keys(seen))
 }
 
-const (
-	alphaColumn, betaColumn = 1 << 0, 1 << 1
-	// Calls up to the first size say nothing of beta, and from the second nothing of alpha.
-	allStartUp, allTransfer = 1 << 10, 128 << 10
-	// mostWaiting is what ranks wait when one in four has all the work.
-	mostWaiting = 3
-)
+// A batch is one rank's calls of like size. Calls on a smaller communicator count as
+// the fewer calls on all ranks that would cost the same.
+type batch struct{ size, calls, bytes float64 }
 
-func (m *Model) fitCommunication(name string) Communication {
+// A mix is all of a group's.
+type mix []batch
+
+func (x mix) total() (sum batch) {
+	for _, b := range x {
+		sum.calls, sum.bytes = sum.calls+b.calls, sum.bytes+b.bytes
+	}
+	if sum.calls > 0 {
+		sum.size = sum.bytes / sum.calls
+	}
+	return sum
+}
+
+// scaledTo returns the mix with other totals, its sizes in the same proportions.
+func (x mix) scaledTo(calls, bytes float64) (scaled mix) {
+	own := x.total()
+	if own.bytes == 0 || calls == 0 {
+		return mix{{bytes / max(calls, 1), calls, bytes}}
+	}
+	for _, b := range x {
+		scaled = append(scaled, batch{b.size * bytes / calls / own.size, b.calls * calls / own.calls, b.bytes * bytes / own.bytes})
+	}
+	return scaled
+}
+
+// usage is one rank's part in a group.
+func usage(p profile.Profile, name string) (calls mix, seconds float64) {
+	ranks := float64(p.Ranks)
+	for _, function := range slices.Sorted(maps.Keys(p.Calls)) {
+		if group(function) != name {
+			continue
+		}
+		seconds += p.Calls[function].Seconds / ranks
+		_, op := profile.PatternOf(function)
+		if op == "" && !profile.Sends(function) {
+			continue
+		}
+		for _, on := range p.Calls[function].Communicators {
+			form, members := formOf(op), float64(cmp.Or(on.Ranks, p.Ranks))
+			for _, bucket := range on.Sizes {
+				calls = append(calls, batch{
+					size:  float64(bucket.Bytes) / float64(max(bucket.Count, 1)),
+					calls: float64(bucket.Count) / ranks * form.startUps(members) / max(form.startUps(ranks), 1),
+					bytes: float64(bucket.Bytes) / ranks * form.volume(members) / max(form.volume(ranks), 1),
+				})
+			}
+		}
+	}
+	return calls, seconds
+}
+
+func (m *Model) fitCounts(name string) Communication {
 	c := Communication{Name: name}
 	c.Kind, c.op = profile.PatternOf(name)
 	c.Form = formOf(c.op).text
-	runs := slices.DeleteFunc(slices.Clone(m.runs), func(p profile.Profile) bool { return p.Ranks == 1 })
-	c.Calls = fitLaw(pointsOf(runs, func(p profile.Profile) float64 { calls, _, _ := usage(p, name); return calls }), varying(runs, m.Parameters))
-	c.Bytes = fitLaw(pointsOf(runs, func(p profile.Profile) float64 { _, bytes, _ := usage(p, name); return bytes }), varying(runs, m.Parameters))
-
-	// Errors count by the run's whole time, which is what is to be predicted, and by
-	// its ranks, since the largest runs show best how crowded the network gets.
-	var weights, targets, sizes []float64
-	for _, p := range runs {
-		weights = append(weights, float64(p.Ranks))
+	c.sizes, _ = usage(m.largest, name)
+	runs, known := m.parallelRuns(), prior{isCount: true}
+	if c.op == "" {
+		known.faces = []Factor{{Parameter: profile.Ranks, Dimensions: 2}, {Parameter: profile.Ranks, Dimensions: 3}}
 	}
-	floats.Scale(math.Sqrt(float64(len(runs)))/floats.Norm(weights, 2), weights)
-	columns := make([][]float64, 3)
-	for i, p := range runs {
-		calls, bytes, seconds := usage(p, name)
-		latency, transfer := m.costs(c.op, p.Layout, calls, bytes)
-		for j, cost := range []float64{latency, transfer, computing(p)} {
-			columns[j] = append(columns[j], weights[i]*cost/p.Seconds)
-		}
-		targets, sizes = append(targets, weights[i]*seconds/p.Seconds), append(sizes, bytes/max(calls, 1))
-	}
-	best := math.Inf(1)
-	for subset := 1; subset < 1<<3; subset++ {
-		scales, leftOut, ok := m.fitScales(columns, targets, subset)
-		// A few runs can fit any column by chance, so what no machine does is ruled out.
-		ok = ok && scales[2] <= mostWaiting &&
-			(subset&alphaColumn == 0 || slices.Min(sizes) < allTransfer) && (subset&betaColumn == 0 || slices.Max(sizes) > allStartUp)
-		// Each further scale must cut the error by a tenth.
-		if score := leftOut * math.Pow(1.1, float64(bits.OnesCount(uint(subset)))); ok && score < best {
-			best, c.Error = score, leftOut
-			c.AlphaScale, c.BetaScale, c.Waiting = scales[0], scales[1], scales[2]
-		}
-	}
-	line, _ := m.machine.line(m.largest.Layout)
-	c.Hockney = model.Hockney{Alpha: c.AlphaScale * line.Alpha, Beta: c.BetaScale * line.Beta}
+	total := func(p profile.Profile) batch { calls, _ := usage(p, name); return calls.total() }
+	c.Calls = fitLaw(pointsOf(runs, func(p profile.Profile) float64 { return total(p).calls }), varying(runs, m.Parameters), known)
+	known.faces = m.facesOf(c.Calls.Law)
+	known.hints = known.faces
+	c.Bytes = fitLaw(pointsOf(runs, func(p profile.Profile) float64 { return total(p).bytes }), varying(runs, m.Parameters), known)
 	return c
 }
 
-// fitScales fits the columns that a subset's bits pick. On a swept machine the
-// others keep its parameters: a cost that small runs do not show is there at scale.
-func (m *Model) fitScales(columns [][]float64, targets []float64, subset int) (scales []float64, leftOut float64, ok bool) {
-	scales = make([]float64, 3)
-	if _, swept := m.machine.line(m.largest.Layout); swept {
-		scales[0], scales[1] = 1, 1
+// facesOf returns how bytes grow with the ranks if the calls are those of a halo. A face
+// keeps its size if a rank's work does, and otherwise shrinks with its part of the domain.
+func (m *Model) facesOf(calls Law) (faces []Factor) {
+	var ranks, work []float64
+	for _, p := range m.runs {
+		ranks, work = append(ranks, math.Log(float64(p.Ranks))), append(work, math.Log(computing(p)))
 	}
-	var picked [][]float64
-	rest := slices.Clone(targets)
-	for j, column := range columns {
-		if subset&(1<<j) != 0 {
-			picked = append(picked, column)
-		} else {
-			floats.AddScaled(rest, -scales[j], column)
+	_, power := stat.LinearRegression(ranks, work, nil, false)
+	for _, t := range calls {
+		for _, f := range t.Factors {
+			if f.Dimensions > 0 && power < -0.5 {
+				f.Power = 1/float64(f.Dimensions) - 1
+			}
+			if f.Dimensions > 0 {
+				faces = append(faces, f)
+			}
 		}
 	}
-	r, ok := regress(picked, rest)
-	for j := range scales {
-		if ok && subset&(1<<j) != 0 {
-			scales[j], r.coefficients = r.coefficients[0], r.coefficients[1:]
-		}
-	}
-	return scales, r.error(), ok
+	return faces
 }
 
-// costs returns the seconds of start-ups and of transfer, by the machine's own parameters.
-func (m *Model) costs(op collectives.Op, layout tuning.Layout, calls, bytes float64) (latency, transfer float64) {
-	line, _ := m.machine.line(layout)
-	ranks := float64(layout.Ranks)
-	return calls * formOf(op).startUps(ranks) * line.Alpha / 1e6, bytes * formOf(op).volume(ranks) * line.Beta / 1e6
+func (m *Model) parallelRuns() []profile.Profile {
+	return slices.DeleteFunc(slices.Clone(m.runs), func(p profile.Profile) bool { return p.Ranks == 1 })
+}
+
+// price returns what the machine's own parameters make of some calls.
+func (m *Model) price(op collectives.Op, calls mix, layout tuning.Layout, work, crowding float64) costs {
+	c := costs{work: work, crowding: crowding}
+	form, ranks := formOf(op), float64(layout.Ranks)
+	for _, b := range calls {
+		line := m.network.line(layout, b.size)
+		c.startUps += b.calls * form.startUps(ranks) * line.Alpha / 1e6
+		if transfer := b.bytes * form.volume(ranks) * line.Beta / 1e6; b.size > float64(m.network.wire(layout).EagerLimit) {
+			c.rendezvous += transfer
+		} else {
+			c.eager += transfer
+		}
+	}
+	return c
+}
+
+// calibrate scales the machine's prices to what the runs paid.
+func (m *Model) calibrate(c *Communication) {
+	var seen []observation
+	for _, p := range m.parallelRuns() {
+		calls, seconds := usage(p, c.Name)
+		seen = append(seen, observation{p.Setting(), m.price(c.op, calls, p.Layout, computing(p), crowdingOf(p)), seconds})
+	}
+	c.Scales, c.Error = fitScales(seen, m.Base, m.network.wire(m.largest.Layout).Basis == p2p.Fitted)
+	size := c.sizes.total().size
+	line := m.network.line(m.largest.Layout, size)
+	if c.Hockney = (model.Hockney{Alpha: c.AlphaScale * line.Alpha, Beta: c.BetaScale * line.Beta}); size > float64(m.network.wire(m.largest.Layout).EagerLimit) {
+		c.Beta *= c.RendezvousScale
+	}
 }
 
 // communicating returns a communication's time, and what the tuning would save of it.
-func (m *Model) communicating(c Communication, at profile.Setting, layout tuning.Layout, computation Estimate) (seconds Estimate, saved float64) {
+func (m *Model) communicating(c Communication, at profile.Setting, layout tuning.Layout, work, crowding float64) (seconds Estimate, saved float64) {
 	if layout.Ranks == 1 {
 		return Estimate{}, 0
 	}
 	calls, bytes := c.Calls.At(at), c.Bytes.At(at)
-	latency, transfer := m.costs(c.op, layout, c.AlphaScale, c.BetaScale)
-	messages := calls.times(latency).plus(bytes.times(transfer))
+	with := func(calls, bytes float64) costs {
+		return m.price(c.op, c.sizes.scaledTo(calls, bytes), layout, work, crowding)
+	}
+	likeliest := with(calls.Value, bytes.Value)
+	seconds = Estimate{c.seconds(likeliest), c.seconds(with(calls.Low, bytes.Low)), c.seconds(with(calls.High, bytes.High))}
+	// Another protocol may make fewer bytes the dearer.
+	seconds.Low, seconds.High = min(seconds.Low, seconds.Value), max(seconds.High, seconds.Value)
 	// An exchange of point-to-point messages is most like an alltoall.
 	gain := m.machine.gain(cmp.Or(c.op, collectives.Alltoall), layout.Ranks, bytes.Value/max(calls.Value, 1))
-	seconds = messages.plus(computation.times(c.Waiting))
-	// The fit's error is a share of the whole run, and at least that of this part.
-	return seconds.widened(c.Error, len(m.runs)-2), messages.Value * (1 - 1/gain)
+	return seconds.widened(2 * min(c.Error, 1)), c.messages(likeliest) * (1 - 1/gain)
 }

@@ -15,6 +15,8 @@ import (
 type Point struct {
 	At     profile.Setting
 	Values []float64
+	// Scale is what errors are relative to, where the value is less.
+	Scale float64
 }
 
 // value is the median, since noise only ever adds time.
@@ -38,10 +40,15 @@ func noiseOf(points []Point) float64 {
 type Fit struct {
 	Law     Law    `json:"law"`
 	Formula string `json:"formula"`
+	// MemoryBound is the share of the largest run's value that grows as the memory slows.
+	MemoryBound float64 `json:"memory_bound,omitempty"`
 	// Error is relative, on each point when it is left out.
-	Error  float64 `json:"error"`
-	rivals []Law
+	Error float64 `json:"error"`
+
+	// rivals begin with the best.
+	rivals []hypothesis
 	points int
+	prior  prior
 }
 
 const (
@@ -49,80 +56,64 @@ const (
 	// complexity must buy, times the number of points.
 	evidencePerComplexity = 4
 	// A law whose score is within rivalry of the best is a rival.
-	rivalry = 4
+	rivalry = 10
 	// exact is the error below which laws tie.
 	exact = 1e-3
-	// seconded is how many of the best single terms are tried with a second.
-	seconded = 4
+	// seconded is how many of the best single terms are tried with a second, and slowed how many laws with the memory's speed.
+	seconded, slowed = 4, 30
 )
 
-// A hypothesis is a law with its score, where lower is better.
+// A hypothesis is a law with its score, which is -2 times the log of its chance.
 type hypothesis struct {
-	law          Law
-	error, score float64
-	// first is the position of its first term.
-	first int
+	law                       Law
+	memoryBound, error, score float64
+	// positions are those of its terms.
+	positions []int
 }
 
+func byScore(a, b hypothesis) int { return cmp.Compare(a.score, b.score) }
+
 // fitLaw fits values that are not negative, over some parameters.
-func fitLaw(points []Point, parameters []string) Fit {
-	s := search{points: points, noise: noiseOf(points), leastRough: math.Inf(1)}
-	for _, p := range points {
-		s.floor = max(s.floor, p.value()/100)
-	}
-	if s.floor == 0 {
+func fitLaw(points []Point, parameters []string, known prior) Fit {
+	s := newSearch(points, parameters, known)
+	if s == nil {
 		return Fit{Formula: "0", points: len(points)}
 	}
-	for _, p := range points {
-		s.targets = append(s.targets, p.value()/max(p.value(), s.floor))
-	}
-	terms := []Term{{}}
-	for _, parameter := range parameters {
-		var products []Term
-		for _, t := range terms {
-			for _, factor := range factorsOf(parameter) {
-				products = append(products, Term{Factors: slices.Concat(t.Factors, factor)})
-			}
-		}
-		terms = products
-	}
-	s.terms = terms
-	for _, t := range terms {
-		s.columns = append(s.columns, s.column(t.shape))
-	}
-	constant := len(terms) - 1
-	for i := range terms {
+	constant := len(s.terms) - 1
+	for i := range s.terms {
 		s.try(i)
 		s.try(i, constant)
 	}
-	s.sort()
 	// Two terms and a constant take many points to tell from noise.
-	if len(points) >= 8 && len(parameters) <= 2 {
-		for _, best := range slices.Clone(s.found[:min(len(s.found), seconded)]) {
-			for i := range terms {
-				s.try(best.first, i)
-				s.try(best.first, i, constant)
+	if (len(points) >= 8 || known.isCount && len(points) >= 5) && len(parameters) <= 2 {
+		for _, best := range s.best(seconded) {
+			for i := range s.terms {
+				s.try(best.positions[0], i)
+				s.try(best.positions[0], i, constant)
 			}
 		}
-		s.sort()
 	}
-	best := s.found[0]
-	fit := Fit{Law: best.law, Formula: best.law.String(), Error: best.error, points: len(points)}
-	for _, h := range s.found {
-		if h.score < best.score+rivalry {
-			fit.rivals = append(fit.rivals, h.law)
+	if known.slowdown != nil {
+		for _, best := range s.best(slowed) {
+			for _, bound := range memoryBounds {
+				s.tryBound(bound.share, bound.penalty, best.positions)
+			}
 		}
 	}
-	return fit
+	all := s.best(len(s.found))
+	best := all[0]
+	return Fit{
+		Law: best.law, Formula: best.law.String(), MemoryBound: best.memoryBound, Error: best.error, points: len(points), prior: known,
+		rivals: slices.DeleteFunc(all, func(h hypothesis) bool { return h.score > best.score+rivalry }),
+	}
 }
 
 type search struct {
+	prior  prior
 	points []Point
-	// floor keeps values near zero, which are mostly noise, from deciding.
-	floor float64
 	// noise is the least error that a law is credited with, as a smaller one is luck.
 	noise float64
-	// columns have each term's values, and targets the points', over the points' own size.
+	// columns have each term's values, and targets the points', by the points' weights.
 	terms      []Term
 	columns    [][]float64
 	targets    []float64
@@ -130,25 +121,62 @@ type search struct {
 	leastRough float64
 }
 
-func (s *search) column(shape func(profile.Setting) float64) (values []float64) {
-	for _, p := range s.points {
-		values = append(values, shape(p.At)/max(p.value(), s.floor))
+// newSearch returns nil if all points are 0.
+func newSearch(points []Point, parameters []string, known prior) *search {
+	s := &search{prior: known, points: points, noise: noiseOf(points), terms: []Term{{}}, leastRough: math.Inf(1)}
+	// The floor keeps values near zero, which are mostly noise, from deciding.
+	var floor, mostRanks float64
+	for _, p := range points {
+		floor, mostRanks = max(floor, p.value()/100), max(mostRanks, p.At.Value(profile.Ranks))
 	}
-	return values
+	if floor == 0 {
+		return nil
+	}
+	for _, parameter := range parameters {
+		var products []Term
+		for _, t := range s.terms {
+			for _, factor := range known.factorsOf(parameter) {
+				products = append(products, Term{Factors: slices.Concat(t.Factors, factor)})
+			}
+		}
+		s.terms = products
+	}
+	s.columns = make([][]float64, len(s.terms))
+	for _, p := range points {
+		weight := 1 / max(p.value(), p.Scale, floor)
+		if known.isCount {
+			weight *= p.At.Value(profile.Ranks) / mostRanks
+		}
+		s.targets = append(s.targets, weight*p.value())
+		for i, t := range s.terms {
+			s.columns[i] = append(s.columns[i], weight*t.shape(p.At))
+		}
+	}
+	return s
 }
 
-func (s *search) sort() {
-	slices.SortStableFunc(s.found, func(a, b hypothesis) int { return cmp.Compare(a.score, b.score) })
+func (s *search) best(count int) []hypothesis {
+	slices.SortStableFunc(s.found, byScore)
+	return slices.Clone(s.found[:min(len(s.found), count)])
 }
 
-// try fits the coefficients of some terms, and keeps the law if all are positive.
-func (s *search) try(positions ...int) {
+func (s *search) try(positions ...int) { s.tryBound(0, 0, positions) }
+
+// tryBound fits the coefficients of some terms, and keeps the law if all are positive.
+func (s *search) tryBound(memoryBound, penalty float64, positions []int) {
 	var law Law
 	var columns [][]float64
 	for _, i := range positions {
-		law, columns = append(law, s.terms[i]), append(columns, s.columns[i])
+		column := s.columns[i]
+		if memoryBound > 0 {
+			column = slices.Clone(column)
+			for k, p := range s.points {
+				column[k] *= s.prior.value(Law{{Coefficient: 1}}, memoryBound, p.At)
+			}
+		}
+		law, columns = append(law, s.terms[i]), append(columns, column)
 	}
-	penalty := evidencePerComplexity*law.complexity() + float64(len(law))
+	penalty += evidencePerComplexity*s.prior.complexity(law)
 	if !s.isPromising(columns, penalty) {
 		return
 	}
@@ -159,7 +187,7 @@ func (s *search) try(positions ...int) {
 	for i := range law {
 		law[i].Coefficient = r.coefficients[i]
 	}
-	s.found = append(s.found, hypothesis{law: law, error: max(r.error(), s.noise), score: misfit + penalty, first: positions[0]})
+	s.found = append(s.found, hypothesis{law, memoryBound, max(r.error(), s.noise), misfit + penalty, positions})
 }
 
 // isPromising spares the slow fit for a law that least squares put far behind another.

@@ -12,8 +12,8 @@ import (
 // Each law has a constant as large as its smallest point, as start-up costs give.
 func TestKnownLawsGetTheirLeadingTerm(t *testing.T) {
 	laws := [][]Factor{
-		{{"n", 1, 0, false}}, {{"n", 2, 0, false}}, {{"n", 3, 0, false}}, {{"n", 1, 1, false}}, {{"n", 0.5, 0, false}}, {{"n", 1.5, 0, false}}, {{"n", 2, 1, false}}, {{"n", 0, 1, false}},
-		{{"n", 2, 0, false}, {profile.Ranks, -1, 0, false}}, {{"n", 1, 0, false}, {profile.Ranks, 0, 1, false}},
+		{{"n", 1, 0, false, 0}}, {{"n", 2, 0, false, 0}}, {{"n", 3, 0, false, 0}}, {{"n", 1, 1, false, 0}}, {{"n", 0.5, 0, false, 0}}, {{"n", 1.5, 0, false, 0}}, {{"n", 2, 1, false, 0}}, {{"n", 0, 1, false, 0}},
+		{{"n", 2, 0, false, 0}, {profile.Ranks, -1, 0, false, 0}}, {{"n", 1, 0, false, 0}, {profile.Ranks, 0, 1, false, 0}},
 	}
 	right, covered := 0, 0
 	for seed := range uint64(100) {
@@ -30,10 +30,10 @@ func TestKnownLawsGetTheirLeadingTerm(t *testing.T) {
 		for _, n := range []float64{4, 8, 16, 32, 64, 128} {
 			for _, ranks := range counts {
 				noisy := func() float64 { return law.At(setting(n, ranks)) * (1 + 0.05*random.NormFloat64()) }
-				points = append(points, Point{setting(n, ranks), []float64{noisy(), noisy(), noisy()}})
+				points = append(points, Point{At: setting(n, ranks), Values: []float64{noisy(), noisy(), noisy()}})
 			}
 		}
-		fit, far := fitLaw(points, parameters), setting(512, 16)
+		fit, far := fitLaw(points, parameters, prior{}), setting(512, 16)
 		if slices.Equal(slices.MaxFunc(fit.Law, func(a, b Term) int { return cmp.Compare(Law{a}.At(far), Law{b}.At(far)) }).Factors, truth.Factors) {
 			right++
 		} else {
@@ -53,9 +53,9 @@ func TestKnownLawsGetTheirLeadingTerm(t *testing.T) {
 func TestALuckySizeDoesNotBendTheLaw(t *testing.T) {
 	var points []Point
 	for n, seconds := range map[float64]float64{40: 0.22, 60: 0.46, 80: 0.70, 110: 1.17, 160: 1.42} {
-		points = append(points, Point{profile.Setting{{Name: "n", Value: n}}, []float64{0.97 * seconds, seconds, 1.05 * seconds}})
+		points = append(points, Point{At: profile.Setting{{Name: "n", Value: n}}, Values: []float64{0.97 * seconds, seconds, 1.05 * seconds}})
 	}
-	if fit := fitLaw(points, []string{"n"}); fit.Law[0].Factors[0] != (Factor{"n", 1.5, 0, false}) {
+	if fit := fitLaw(points, []string{"n"}, prior{}); fit.Law[0].Factors[0] != (Factor{"n", 1.5, 0, false, 0}) {
 		t.Error(fit.Formula)
 	}
 }

@@ -1,8 +1,10 @@
 // Package scaling models how a program's time grows with its parameters.
 //
 // Laws are sums of a constant and terms of powers and logarithms, as in Extra-P.
-// Among thousands of laws many fit a few noisy points, so they are judged on the
-// points that they were not fitted to, and the simpler wins a near tie.
+// Among thousands of laws many fit a few noisy times, so what has no noise comes
+// first: calls and bytes get laws, which the machine's network prices, and which
+// say what laws to expect of the computation. Each law is judged on the points
+// that it was not fitted to, and those that come close give the range.
 package scaling
 
 import (
@@ -22,6 +24,8 @@ type Factor struct {
 	Logs      int     `json:"logs"`
 	// Others multiplies it by (x - 1) / x, the share of a rank's data that is for other ranks.
 	Others bool `json:"others,omitempty"`
+	// Dimensions multiplies it by how many of that many a domain is cut in: one more with each doubling of x.
+	Dimensions int `json:"dimensions,omitempty"`
 }
 
 // A Term is a coefficient times some factors, of which a constant has none.
@@ -41,6 +45,9 @@ func (t Term) shape(at profile.Setting) float64 {
 		product *= math.Pow(x, f.Power) * math.Pow(math.Log2(max(x, 1)), float64(f.Logs))
 		if f.Others {
 			product *= 1 - 1/x
+		}
+		if f.Dimensions > 0 {
+			product *= min(math.Log2(x), float64(f.Dimensions))
 		}
 	}
 	return product
@@ -84,55 +91,8 @@ func (f Factor) String() string {
 	if f.Others {
 		parts = append(parts, "(1 - 1/"+f.Parameter+")")
 	}
+	if f.Dimensions > 0 {
+		parts = append(parts, fmt.Sprintf("min(log2(%s), %d)", f.Parameter, f.Dimensions))
+	}
 	return strings.Join(parts, " * ")
-}
-
-// complexity is that of the factors, and more for each further term that has some.
-func (l Law) complexity() (sum float64) {
-	for i, t := range l {
-		for _, f := range t.Factors {
-			sum += f.complexity()
-		}
-		if len(t.Factors) > 0 && i > 0 {
-			sum += 1.5
-		}
-	}
-	return sum
-}
-
-// complexity is how much evidence the factor needs. Whole powers are the
-// commonest in programs, then halves and logarithms.
-func (f Factor) complexity() float64 {
-	cost := 0.5 + 0.8*float64(f.Logs*f.Logs)
-	switch {
-	case f.Others:
-		cost += 1.6
-	case f.Power == 0:
-		cost -= 0.4
-	case f.Power == math.Round(f.Power):
-	case 2*f.Power == math.Round(2*f.Power):
-		cost += 0.8
-	default:
-		cost += 1.6
-	}
-	return cost
-}
-
-// factorsOf returns the factors that a parameter may have, and then none.
-func factorsOf(parameter string) (factors [][]Factor) {
-	powers, mostLogs := []float64{0, 1. / 3, 0.5, 2. / 3, 1, 4. / 3, 1.5, 2, 2.5, 3, 4}, 2
-	if parameter == profile.Ranks {
-		powers, mostLogs = []float64{-1, -2. / 3, -0.5, -1. / 3, 0, 0.5, 1, 2}, 1
-		for _, power := range []float64{-1, 0, 1} {
-			factors = append(factors, []Factor{{parameter, power, 0, true}})
-		}
-	}
-	for _, power := range powers {
-		for logs := range mostLogs + 1 {
-			if power != 0 || logs > 0 {
-				factors = append(factors, []Factor{{parameter, power, logs, false}})
-			}
-		}
-	}
-	return append(factors, nil)
 }

@@ -6,48 +6,61 @@ import (
 
 	"switchpoint/collectives"
 	"switchpoint/internal/fit/model"
+	"switchpoint/internal/fit/p2p"
 	"switchpoint/internal/tuning"
-	"switchpoint/protocols"
+	"switchpoint/internal/tuning/node"
 )
 
-// A Machine is what a sweep found. The zero Machine was never swept.
+// A Machine is what a sweep and a survey found. The zero Machine had neither.
 type Machine struct {
 	Results []tuning.Result
 	Safety  collectives.Safety
+	Caches  []node.WorkingSet
 }
 
-// nominal stands in for a machine that was never swept. The runs then decide alone.
-var nominal = model.Hockney{Alpha: 1, Beta: 1e-3}
+// A network prices messages.
+type network p2p.Costs
 
-// path returns a transport's start-up for small messages and its cost a byte for large ones.
-func (m Machine) path(transport protocols.Transport) (model.Hockney, bool) {
-	const large = 1 << 20
-	for _, result := range slices.Backward(m.Results) {
-		for _, p := range result.Paths {
-			if p.Transport == transport {
-				return model.Hockney{Alpha: p.Hockney.Send(0), Beta: (p.Hockney.Send(large) - p.Hockney.Send(0)) / large}, true
-			}
-		}
+// network returns the costs under the tuning's eager limits, or the default's.
+func (m Machine) network(isTuned bool) network {
+	if isTuned {
+		return network(p2p.Of(m.Results, m.Safety))
 	}
-	return nominal, false
+	return network(p2p.Of(m.Results, ""))
 }
 
-// line returns what a rank's messages cost on a layout. They go off the node as
+// wire returns the one that takes the longest on a layout.
+func (n network) wire(layout tuning.Layout) p2p.Wire {
+	if layout.Nodes() > 1 {
+		return n.Network
+	}
+	return n.Memory
+}
+
+// line returns what a rank's messages of a size cost on a layout. They go off the node as
 // often as a peer is off it, and there share one link with the node's other ranks.
-func (m Machine) line(layout tuning.Layout) (model.Hockney, bool) {
-	within, hasWithin := m.path(protocols.SharedMemory)
-	between, hasBetween := m.path(protocols.Network)
-	switch {
-	case !hasBetween:
-		return within, hasWithin
-	case !hasWithin:
-		within = model.Hockney{}
+func (n network) line(layout tuning.Layout, bytes float64) model.Hockney {
+	size := int(min(bytes, math.MaxInt32))
+	within, between := n.Memory.At(size), n.Network.At(size)
+	if n.Network.Basis == p2p.Nominal {
+		return within
 	}
 	off := float64(layout.Ranks-layout.PPN) / float64(max(layout.Ranks-1, 1))
-	if off == 0 && !hasWithin {
-		return between, true
+	return model.Hockney{Alpha: off*between.Alpha + (1-off)*within.Alpha, Beta: off*between.Beta*float64(layout.PPN) + (1-off)*within.Beta}
+}
+
+// secondsAByte returns what memory costs when a node has a working set.
+func (m Machine) secondsAByte(bytes float64) float64 {
+	i := slices.IndexFunc(m.Caches, func(set node.WorkingSet) bool { return float64(set.Bytes) >= bytes })
+	switch {
+	case i == 0:
+		return 1 / m.Caches[0].BytesPerSecond
+	case i < 0:
+		return 1 / m.Caches[len(m.Caches)-1].BytesPerSecond
 	}
-	return model.Hockney{Alpha: off*between.Alpha + (1-off)*within.Alpha, Beta: off*between.Beta*float64(layout.PPN) + (1-off)*within.Beta}, true
+	below, above := m.Caches[i-1], m.Caches[i]
+	along := math.Log(bytes/float64(below.Bytes)) / math.Log(float64(above.Bytes)/float64(below.Bytes))
+	return (1-along)/below.BytesPerSecond + along/above.BytesPerSecond
 }
 
 // gain returns what the tuning was verified to gain nearest a cell, or 1.

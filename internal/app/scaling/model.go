@@ -3,21 +3,17 @@ package scaling
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
+	"switchpoint/internal/fit/p2p"
 	"switchpoint/internal/tuning/profile"
-	"switchpoint/protocols"
 )
 
 const (
 	// fewestValues of a parameter tell its growth. Rank counts cost more, and get by with one fewer.
 	fewestValues   = 4
 	mostParameters = 3
-	// A function matters if it takes this share of any run.
-	matters       = 0.01
-	mostFunctions = 15
 )
 
 // A Model is how one application's time scales. Times are one rank's, in seconds.
@@ -28,27 +24,29 @@ type Model struct {
 	Parameters     []string        `json:"parameters"`
 	Base           profile.Setting `json:"base"`
 	Oversubscribed bool            `json:"oversubscribed"`
-	// Computation is all time outside MPI. It is timed, where its Functions are only sampled.
-	Computation    Fit             `json:"computation"`
-	Functions      []Function      `json:"functions"`
+	// Computation is all time outside MPI, but for waiting for a core. It is timed, where its Functions are only sampled.
+	Computation Fit        `json:"computation"`
+	Functions   []Function `json:"functions"`
+	// CoreWaiting is how much of the computation of the other ranks on its core a rank waits for outside MPI.
+	CoreWaiting float64 `json:"core_waiting"`
+	// Memory is a rank's resident bytes, if the profiles have them.
+	Memory         *Fit            `json:"memory"`
 	Communications []Communication `json:"communications"`
 	Notes          []string        `json:"notes"`
 
-	runs    []profile.Profile
-	largest profile.Profile
+	runs     []profile.Profile
+	settings []profile.Setting
+	largest  profile.Profile
+	// parts add up to the computation. They are the well-sampled functions, and the rest.
+	parts   []Fit
 	machine Machine
-}
-
-// A Function is the model of one of the program's own.
-type Function struct {
-	Name string `json:"name"`
-	Fit
+	network network
 }
 
 // New fits a model to the runs that are like the newest, which comes first.
 func New(profiles []profile.Profile, machine Machine) (*Model, error) {
 	newest := profiles[0]
-	m := &Model{Name: newest.Name, machine: machine, Notes: []string{}}
+	m := &Model{Name: newest.Name, machine: machine, network: machine.network(newest.Tuning != ""), Notes: []string{}}
 	m.runs = slices.DeleteFunc(slices.Clone(profiles), func(p profile.Profile) bool {
 		return p.ExitCode != 0 || p.Library != newest.Library || p.Tuning != newest.Tuning ||
 			!slices.EqualFunc(p.Parameters, newest.Parameters, func(a, b profile.Parameter) bool { return a.Name == b.Name })
@@ -62,20 +60,31 @@ func New(profiles []profile.Profile, machine Machine) (*Model, error) {
 	m.largest = slices.MaxFunc(m.runs, func(a, b profile.Profile) int { return cmp.Or(a.Ranks-b.Ranks, cmp.Compare(a.Seconds, b.Seconds)) })
 	m.Runs, m.Base = len(m.runs), m.largest.Setting()
 	m.Oversubscribed = slices.ContainsFunc(m.runs, func(p profile.Profile) bool { return p.Oversubscribed })
-	m.Computation = fitLaw(pointsOf(m.runs, computing), m.Parameters)
-	functions, groups := m.thoseThatMatter()
-	for _, name := range functions {
-		m.Functions = append(m.Functions, Function{name, fitLaw(pointsOf(m.runs, func(p profile.Profile) float64 { return sampled(p)[name] }), m.Parameters)})
+	for _, point := range pointsOf(m.runs, computing) {
+		m.settings = append(m.settings, point.At)
 	}
-	for _, name := range groups {
-		m.Communications = append(m.Communications, m.fitCommunication(name))
+	for _, name := range m.groups() {
+		m.Communications = append(m.Communications, m.fitCounts(name))
 	}
-	if _, swept := machine.line(m.largest.Layout); !swept {
+	m.fitComputation()
+	for i := range m.Communications {
+		m.calibrate(&m.Communications[i])
+	}
+	m.noteWhatIsUnknown()
+	return m, nil
+}
+
+func (m *Model) noteWhatIsUnknown() {
+	if len(m.machine.Results) == 0 {
 		m.Notes = append(m.Notes, "No sweep has measured this partition, so alpha and beta come from the runs alone, and do not change with the layout.")
-	} else if _, known := machine.path(protocols.Network); !known {
+	} else if m.network.Network.Basis == p2p.Nominal {
 		m.Notes = append(m.Notes, "No sweep has measured this partition's network, so all ranks are taken to talk as they do within a node.")
 	}
-	return m, nil
+	if len(m.machine.Caches) == 0 {
+		m.Notes = append(m.Notes, "The ranges do not allow for data that outgrow a cache. Run 'switchpoint memory' on one of the partition's nodes.")
+	} else if m.Memory == nil {
+		m.Notes = append(m.Notes, "The ranges do not allow for data that outgrow a cache, since some profiles do not have their memory. Profile the runs again under another name.")
+	}
 }
 
 func valuesOf(runs []profile.Profile, name string) (values []float64) {
@@ -144,37 +153,3 @@ func pointsOf(runs []profile.Profile, value func(profile.Profile) float64) (poin
 	return points
 }
 
-// computing keeps a little where several threads were in MPI at once.
-func computing(p profile.Profile) float64 { return max(p.Seconds-p.InMPI(), p.Seconds/1000) }
-
-// sampled shares a run's computing out among its functions.
-func sampled(p profile.Profile) map[string]float64 {
-	seconds, total := map[string]float64{}, 0.0
-	for _, f := range p.Functions {
-		total += f.Seconds
-	}
-	for _, f := range p.Functions {
-		seconds[f.Name] = f.Seconds / total * computing(p)
-	}
-	return seconds
-}
-
-// thoseThatMatter returns functions by their share of all runs' time, and all
-// communication, since what is small here may dominate at scale.
-func (m *Model) thoseThatMatter() (functions, groups []string) {
-	shares, seen, total := map[string]float64{}, map[string]bool{}, 0.0
-	for _, p := range m.runs {
-		total += p.Seconds
-		for name, seconds := range sampled(p) {
-			shares[name] += seconds
-		}
-		for function, call := range p.Calls {
-			if p.Ranks > 1 && call.Seconds > 0 {
-				seen[group(function)] = true
-			}
-		}
-	}
-	maps.DeleteFunc(shares, func(_ string, seconds float64) bool { return seconds < matters*total })
-	functions = slices.SortedFunc(maps.Keys(shares), func(a, b string) int { return cmp.Or(cmp.Compare(shares[b], shares[a]), cmp.Compare(a, b)) })
-	return functions[:min(len(functions), mostFunctions)], slices.Sorted(maps.Keys(seen))
-}

@@ -20,6 +20,11 @@ type Prediction struct {
 	Tuned float64 `json:"tuned_seconds"`
 	// Parts are functions and communications, the costliest first.
 	Parts []profile.Function `json:"parts"`
+	// Unsettled is nil for a narrow range, and where Settle was not asked.
+	Unsettled *Unsettled `json:"unsettled,omitempty"`
+
+	// widest is the communication whose range is most of the whole one's, if any is.
+	widest string
 }
 
 // Complete returns a setting with the largest run's values for what it leaves
@@ -55,27 +60,31 @@ func WithRanks(at profile.Setting, ranks int) profile.Setting {
 	return at.With(profile.Parameter{Name: profile.Ranks, Value: float64(ranks)})
 }
 
-// Predict predicts a complete setting. With a ppn of 0, nodes are as full as the largest run's.
+// waitingForACore names that part of a prediction.
+const waitingForACore = "waiting for a core"
+
+// Predict predicts a complete setting. With a ppn of 0, nodes are like the largest run's
+// and as full, even if that is too full. With another, each rank has a core.
 func (m *Model) Predict(at profile.Setting, ppn int) Prediction {
 	p := Prediction{At: at, Layout: tuning.Packed(int(at.Value(profile.Ranks)), cmp.Or(ppn, m.largest.PPN))}
-	computation := m.Computation.At(at)
-	p.Seconds = computation
-	// The functions' own laws only share the computation out, in the proportion
-	// that they had of it in the largest run.
-	var here, there float64
-	for _, f := range m.Functions {
-		here, there = here+f.Law.At(at), there+f.Law.At(m.Base)
+	computation, crowding := m.computingAt(at), 1.0
+	if ppn == 0 && m.largest.Processors > 0 {
+		crowding = max(m.ranksAMachine(p.Layout)/float64(m.largest.Processors), 1)
 	}
-	for _, f := range m.Functions {
-		if here > 0 {
-			p.Parts = append(p.Parts, profile.Function{Name: f.Name, Seconds: f.Law.At(at) / here * computation.Value * min(there/m.Computation.Law.At(m.Base), 1)})
-		}
+	p.Seconds, p.Parts = computation.times(1+m.CoreWaiting*(crowding-1)), m.shares(at, computation.Value)
+	if crowding > 1 {
+		p.Parts = append(p.Parts, profile.Function{Name: waitingForACore, Seconds: p.Seconds.Value - computation.Value})
 	}
+	widest := p.Seconds.High - p.Seconds.Low
 	for _, c := range m.Communications {
-		seconds, saved := m.communicating(c, at, p.Layout, computation)
+		seconds, saved := m.communicating(c, at, p.Layout, computation.Value, crowding)
 		p.Seconds, p.Communication, p.Tuned = p.Seconds.plus(seconds), p.Communication+seconds.Value, p.Tuned-saved
 		p.Parts = append(p.Parts, profile.Function{Name: c.Name, Seconds: seconds.Value})
+		if seconds.High-seconds.Low > widest {
+			widest, p.widest = seconds.High-seconds.Low, c.Name
+		}
 	}
+	p.Seconds = p.Seconds.widened(m.drift(at))
 	if p.Tuned += p.Seconds.Value; m.largest.Tuning != "" {
 		p.Tuned = p.Seconds.Value // the runs had the gain already
 	}
@@ -83,13 +92,40 @@ func (m *Model) Predict(at profile.Setting, ppn int) Prediction {
 	return p
 }
 
-// Seconds is Predict's time alone, quick enough to search layouts with.
+// shares gives each function what its law says, in the proportion that they had of the computation in the largest run.
+func (m *Model) shares(at profile.Setting, computation float64) (parts []profile.Function) {
+	var here, there float64
+	for _, f := range m.Functions {
+		here, there = here+f.value(at), there+f.value(m.Base)
+	}
+	for _, f := range m.Functions {
+		if here > 0 {
+			parts = append(parts, profile.Function{Name: f.Name, Seconds: f.value(at) / here * computation * min(there/m.Computation.value(m.Base), 1)})
+		}
+	}
+	return parts
+}
+
+// drift is the doubt that no run can show: beyond them, any power may be off by a little.
+func (m *Model) drift(at profile.Setting) float64 {
+	const ofAPower = 0.15
+	nearest := math.Inf(1)
+	for _, run := range m.settings {
+		nearest = min(nearest, doublings(at, run))
+	}
+	return ofAPower * math.Ln2 * nearest
+}
+
+// Seconds is Predict's time alone, quick enough to search layouts with. Each rank has a core.
 func (m *Model) Seconds(at profile.Setting, ppn int) float64 {
-	layout, computation := tuning.Packed(int(at.Value(profile.Ranks)), ppn), m.Computation.Law.At(at)
-	seconds := computation
+	var work float64
+	for _, part := range m.parts {
+		work += part.value(at)
+	}
+	seconds, layout := work, tuning.Packed(int(at.Value(profile.Ranks)), ppn)
 	for _, c := range m.Communications {
-		if latency, transfer := m.costs(c.op, layout, c.AlphaScale*c.Calls.Law.At(at), c.BetaScale*c.Bytes.Law.At(at)); layout.Ranks > 1 {
-			seconds += latency + transfer + c.Waiting*computation
+		if layout.Ranks > 1 {
+			seconds += c.seconds(m.price(c.op, c.sizes.scaledTo(c.Calls.value(at), c.Bytes.value(at)), layout, work, 1))
 		}
 	}
 	return seconds

@@ -56,7 +56,7 @@ func (m Meter) Measure(ctx context.Context, s *node.Survey) (err error) {
 	if s.ArrayBytes, s.Fixture = m.ArrayBytes, m.node.Fixture; m.ArrayBytes < m.node.CacheBytes {
 		s.Notes = append(s.Notes, "The arrays are smaller than the caches, so these are partly the caches' speeds.")
 	}
-	for _, part := range []func(context.Context, *node.Survey) error{m.processors, m.paths, m.patterns} {
+	for _, part := range []func(context.Context, *node.Survey) error{m.processors, m.paths, m.caches, m.patterns} {
 		if err := part(ctx, s); err != nil {
 			return err
 		}
@@ -143,6 +143,15 @@ func (m Meter) paths(ctx context.Context, s *node.Survey) error {
 		}
 	}
 	return nil
+}
+
+func (m Meter) caches(ctx context.Context, s *node.Survey) error {
+	m.Log.Info("measuring the caches")
+	figures, err := m.run(ctx, nil, m.node.Cores, "caches")
+	for pair := range slices.Chunk(figures, 2) {
+		s.Caches = append(s.Caches, node.WorkingSet{Bytes: int64(pair[0].value), BytesPerSecond: pair[len(pair)-1].value})
+	}
+	return err
 }
 
 func (m Meter) patterns(ctx context.Context, s *node.Survey) error {

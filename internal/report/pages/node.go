@@ -44,11 +44,15 @@ func nodeSection(survey node.Survey) Section {
 	for _, p := range survey.Paths {
 		paths.add(strconv.Itoa(p.From), strconv.Itoa(p.To), rate(p.BytesPerSecond), fmt.Sprintf("%.0f ns", p.Nanoseconds))
 	}
+	caches := Table{Head: []string{"Working set", "Updated at"}}
+	for _, set := range survey.Caches {
+		caches.add(units.Bytes(int(set.Bytes)), rate(set.BytesPerSecond))
+	}
 	patterns := Table{Head: []string{"Producers of tasks", "First touch", "Triad", "Gain"}}
 	for _, p := range survey.Patterns {
 		patterns.add(p.Producers, p.FirstTouch, rate(p.BytesPerSecond), gainText(&p.Gain))
 	}
-	for _, table := range []Table{processors, paths, constructs, patterns} {
+	for _, table := range []Table{processors, paths, caches, constructs, patterns} {
 		s.table(table)
 	}
 	if best := survey.Patterns[survey.Best]; survey.Best == 0 {

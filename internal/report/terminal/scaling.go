@@ -20,10 +20,19 @@ func (s Scaling) String() string {
 	p.line("Model of %s over %s, from %d runs up to %s%s", s.Name, strings.Join(s.Parameters, " and "), s.Runs, s.Base, oversubscribed(s.Oversubscribed))
 	p.line("\nCOMPUTATION\tSECONDS A RANK\tERROR")
 	for _, f := range append([]scaling.Function{{Name: "all", Fit: s.Computation}}, s.Functions...) {
+		if f.MemoryBound > 0 {
+			f.Formula += fmt.Sprintf(", of which %.0f%% slows with the memory", 100*f.MemoryBound)
+		}
 		p.line("%s\t%s\t%.0f%%", f.Name, f.Formula, 100*f.Error)
+	}
+	if s.Memory != nil {
+		p.line("\nA rank's memory = %s bytes", s.Memory.Formula)
 	}
 	for _, c := range s.Communications {
 		p.line("\n%s (%s): calls * %s + %.2g * computation", c.Name, c.Kind, c.Form, c.Waiting)
+		if s.Oversubscribed {
+			p.line("  + %.2g * the computation of the other ranks on its core", c.CoreWaiting)
+		}
 		p.line("  calls = %s; calls * m = %s bytes; alpha = %.3g us; beta = %.3g us/B", c.Calls.Formula, c.Bytes.Formula, c.Alpha, c.Beta)
 	}
 	p.line("\nPREDICTED\tTIME\tIN MPI\tTUNED\tWILL DOMINATE")
@@ -33,6 +42,11 @@ func (s Scaling) String() string {
 			parts = append(parts, fmt.Sprintf("%s %.0f%%", part.Name, 100*part.Seconds/at.Seconds.Value))
 		}
 		p.line("%s\t%s\t%.0f%%\t%s\t%s", at.At, estimate(at.Seconds), 100*at.Communication/at.Seconds.Value, seconds(at.Tuned), strings.Join(parts, ", "))
+	}
+	for _, at := range s.Predictions {
+		if at.Unsettled != nil {
+			p.line("\nThe runs do not settle %s: %s.\n%s", at.At, at.Unsettled.Cause, furtherRun(at))
+		}
 	}
 	if w := s.Wall; w != nil {
 		p.line("\nRANKS\tPREDICTED TIME\tSPEED-UP\tEFFICIENCY\tTUNED SPEED-UP")
@@ -48,6 +62,14 @@ func (s Scaling) String() string {
 	}
 	p.notes(s.Notes)
 	return p.String()
+}
+
+func furtherRun(p scaling.Prediction) string {
+	run := p.Unsettled.Run
+	if run == nil {
+		return "No smaller run would narrow its range much."
+	}
+	return fmt.Sprintf("Profile %s, which takes about %s. If it does, the range narrows from %.1f to %.1f times.", run.At, seconds(run.Seconds), p.Seconds.Width(), run.Width)
 }
 
 func estimate(e scaling.Estimate) string {

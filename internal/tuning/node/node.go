@@ -24,6 +24,8 @@ type Survey struct {
 	// Processors are the host, then each OpenMP target device.
 	Processors []Processor `json:"processors"`
 	Paths      []Path      `json:"numa"`
+	// Caches ascend. Release 1.0.0 did not measure them.
+	Caches []WorkingSet `json:"working_sets,omitempty"`
 	// Patterns begin with the simplest, which gains are over.
 	Patterns []Pattern `json:"task_patterns"`
 	// Best is the place of the pattern that suits the node.
@@ -35,6 +37,12 @@ type Survey struct {
 type Access struct {
 	BytesPerSecond float64 `json:"bytes_per_second"`
 	Nanoseconds    float64 `json:"latency_ns"`
+}
+
+// A WorkingSet is the speed at which all cores update arrays of their own, and those arrays' bytes together.
+type WorkingSet struct {
+	Bytes          int64   `json:"bytes"`
+	BytesPerSecond float64 `json:"bytes_per_second"`
 }
 
 // A Processor is the host or a device.

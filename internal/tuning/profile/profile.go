@@ -38,6 +38,11 @@ type Profile struct {
 type Run struct {
 	tuning.Layout
 	Oversubscribed bool `json:"oversubscribed"`
+	// Machines are fewer than the nodes where those are containers on one. Processors are one machine's.
+	// ResidentBytes is how far the ranks' peak memory grew after MPI_Init. Release 1.0.0 recorded none of the three.
+	Machines      int   `json:"machines,omitempty"`
+	Processors    int   `json:"processors,omitempty"`
+	ResidentBytes int64 `json:"resident_bytes,omitempty"`
 	// Seconds is the slowest rank's, from the end of MPI_Init to MPI_Finalize.
 	Seconds float64          `json:"seconds"`
 	Calls   map[string]*Call `json:"calls"`

@@ -8,6 +8,7 @@
 #include <mpi.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 bool recording;
@@ -16,7 +17,7 @@ PER_THREAD int depth;
 
 static char folder[4096];
 static int rank, ranks;
-static int64_t began;
+static int64_t began, resident_at_start;
 
 /* A library that was opened privately is found only through its caller. */
 void *next_function(const char *name, void *caller) {
@@ -63,6 +64,12 @@ static void calibrate(void) {
   }
 }
 
+static int64_t peak_resident_bytes(void) {
+  struct rusage usage = {0};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss * 1024LL;
+}
+
 void session_begin(void) {
   const char *into = getenv("SWITCHPOINT_PROFILE_FOLDER"),
              *library = getenv("SWITCHPOINT_PROFILE_LIBRARY");
@@ -79,6 +86,7 @@ void session_begin(void) {
   tally_begin(ranks);
   calls_begin();
   sampler_begin();
+  resident_at_start = peak_resident_bytes();
   began = now();
   recording = true;
 }
@@ -105,6 +113,8 @@ void session_end(void) {
   if (out != NULL) {
     fprintf(out, "rank %d %d %lld\n", rank, ranks, (long long)lasted);
     write_place(out);
+    fprintf(out, "resident %lld\n",
+            (long long)(peak_resident_bytes() - resident_at_start));
     tally_write(out);
     regions_write(out);
   }

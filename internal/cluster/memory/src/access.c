@@ -52,6 +52,37 @@ void measure_access(int device, size_t bytes) {
   chase(device, bytes / 8);
 }
 
+static void update(double *a, size_t n, size_t passes) {
+  for (size_t pass = 0; pass < passes; pass++)
+    for (size_t i = 0; i < n; i++)
+      a[i] += 1;
+}
+
+/* Each thread updates its own array again and again, as a rank does. Returns
+ * the slowest one's bytes a second. */
+static double update_speed(size_t bytes) {
+  enum { MOVED = 64 << 20 };
+  size_t n = bytes / 8, passes = 1 + MOVED / bytes;
+  double slowest = 0;
+#pragma omp parallel reduction(max : slowest)
+  {
+    double *a = allocate(bytes), best = 0;
+    for (size_t i = 0; i < n; i++)
+      a[i] = 1;
+#pragma omp barrier
+    BEST_OF(5, best, update(a, n, passes));
+    slowest = a[n - 1] > 1 ? best : 0;
+    free(a);
+  }
+  return passes * bytes / slowest;
+}
+
+void measure_caches(size_t bytes) {
+  size_t threads = omp_get_max_threads();
+  for (size_t own = 64 << 10; own * threads <= 2 * bytes; own *= 2)
+    printf("bytes %zu\nspeed %g\n", own * threads, threads * update_speed(own));
+}
+
 /* One is shorter than the clock's tick. */
 enum { ROW = 200 };
 #define IN_A_ROW for (int i = 0; i < ROW; i++)

@@ -1,4 +1,4 @@
-/* memory access|processors|constructs|tasks BYTES DOMAINS: prints lines of a
+/* memory access|caches|processors|constructs|tasks BYTES DOMAINS: prints lines of a
  * name and a figure. Constructs have a process of their own, because LLVM 14
  * hangs on tasks once it has run teams on the host. */
 #include "memory.h"
@@ -23,6 +23,8 @@ int main(int argc, char **argv) {
   size_t bytes = strtoull(argv[2], NULL, 10);
   if (strcmp(argv[1], "access") == 0)
     measure_access(HOST, bytes);
+  else if (strcmp(argv[1], "caches") == 0)
+    measure_caches(bytes);
   else if (strcmp(argv[1], "tasks") == 0)
     measure_tasks(atoi(argv[3]), bytes);
   else

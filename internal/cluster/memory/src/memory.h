@@ -22,6 +22,7 @@ enum { HOST = -1 };
 void *allocate(size_t bytes);
 
 void measure_access(int device, size_t bytes);
+void measure_caches(size_t bytes);
 void measure_transfers(int device, size_t bytes);
 void measure_constructs(int device);
 void measure_tasks(int domains, size_t bytes);
