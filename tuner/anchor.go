@@ -144,8 +144,12 @@ func (c *climb) anchor(ctx context.Context, wave []Visit) error {
 	})
 	for _, result := range results {
 		transport := transportOf(result.Layout)
-		if own := c.plan.settingsOf(transport, result.Level(collectives.Fast).Settings()); len(own) > 0 && result.Standing.Publishes() {
+		if own := c.plan.settingsOf(transport, result.Level(collectives.Fast).Settings()); len(own) > 0 && result.Standing.Publishes() || result.Standing == Withdraws {
 			c.settings = append(c.settings.Without(c.plan.settingsOf(transport, c.settings)...), own...)
+		}
+		if result.Standing == Withdraws {
+			c.keep(result)
+			continue
 		}
 		// It says nothing of the algorithms, so it stands for the layout only if that has nothing else.
 		if !hasAnything(result) || c.standingFor(result.Layout) != nil || !result.Standing.Publishes() {

@@ -1,7 +1,6 @@
 package tuner
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -68,7 +67,7 @@ func carriedRules(t target, o offers, guide Result) ruleSets {
 	carried := ruleSets{}
 	for _, level := range guide.Levels {
 		var rules collectives.Rules
-		if !cmp.Or(t.plan.Riskiest, collectives.Fast).Allows(level.Safety) {
+		if !t.plan.riskiest().Allows(level.Safety) {
 			continue
 		}
 		for _, rule := range level.Rules {

@@ -2,6 +2,7 @@ package tuner_test
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -164,5 +165,26 @@ func TestALaterNightChecksWhatIsServedBetween(t *testing.T) {
 	match := p.index.Match(full(5), collectives.Strict)
 	if result := (tuning.Tuning{Results: summary.Results}).Result(full(5)); result.Standing != tuner.Withdraws || len(match.Served.Algorithms) > 0 {
 		t.Errorf("the layout's standing is %q, and it gets %v", result.Standing, match.Served.Algorithms)
+	}
+}
+
+func TestARecheckTakesTheLayoutsThatItsBudgetPaysFor(t *testing.T) {
+	t.Parallel()
+	var p partition
+	layouts := []tuning.Layout{full(2), full(3), full(4), full(6)}
+	var unit float64
+	for _, result := range p.sweep(t, tuner.Large(1, 0.5, layouts...)).Results {
+		unit = max(unit, result.Pace.Seconds)
+	}
+	rechecked := map[tuning.Layout]bool{}
+	for seed := range uint64(6) {
+		night := tuner.Large(seed, 0.5, layouts...)
+		night.Plan.Recheck, night.Plan.Budget = true, time.Duration(20*unit*float64(time.Second))
+		for _, result := range p.sweep(t, night).Results {
+			rechecked[result.Layout] = result.Standing == tuner.Holds
+		}
+	}
+	if len(rechecked) < 3 || slices.Contains(slices.Collect(maps.Values(rechecked)), false) {
+		t.Errorf("six nights rechecked %v", rechecked)
 	}
 }

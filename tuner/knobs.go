@@ -137,7 +137,7 @@ func (t target) openKnobs(found parameters) []Knob {
 			return cmp.Or(k.Transport, transport) == transport && t.layout.Uses(transport) && (k.Transport == "" && k.Layer == "" || !isProbed || search.Layer == k.Layer)
 		})
 		isCalled := slices.ContainsFunc(t.ops(), func(op collectives.Op) bool { return cmp.Or(k.Op, describe(op).Op) == describe(op).Op })
-		return isSettled || !isCarried || !isCalled || t.layout.Ranks < k.MinRanks || !cmp.Or(t.plan.Riskiest, collectives.Fast).Allows(k.Safety)
+		return isSettled || !isCarried || !isCalled || t.layout.Ranks < k.MinRanks || !t.plan.riskiest().Allows(k.Safety)
 	})
 }
 

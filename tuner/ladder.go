@@ -281,6 +281,7 @@ func (c *climb) pilot(ctx context.Context, layouts []Layout) error {
 		return nil
 	})
 	if _, stuck := errors.AsType[*StartError](err); stuck && len(layouts) > 1 {
+		c.calm = 0
 		c.takeTurns("launches did not start side by side")
 		return nil
 	} else if err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"switchpoint/bench"
 	"switchpoint/internal/sys/proc"
+	"switchpoint/internal/tuning"
 )
 
 const (
@@ -17,8 +18,6 @@ const (
 	defaultStarts = 4
 	// tunedStarts is how often some choices must fail to start before they are blamed.
 	tunedStarts = 3
-	// freeStarts failed starts are not charged to the budget. One hang can be as long as all of it.
-	freeStarts = 4
 )
 
 // A runner makes a sweep's launches. It is the only thing that the layouts share and change.
@@ -110,7 +109,7 @@ func (t target) attempt(ctx context.Context, request Request, until time.Duratio
 	if !started(launch) {
 		t.failedStarts++
 	}
-	if started(launch) || t.failedStarts > freeStarts {
+	if started(launch) || t.failedStarts > tuning.FreeStarts {
 		t.spent += launch.Duration
 	}
 	return launch, err

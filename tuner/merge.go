@@ -132,7 +132,7 @@ func verifyMerge(ctx context.Context, t target, vet choose.Vet, merged map[colle
 		}
 	}
 	trials := verifyingTrials(t, d)
-	cost, latest := t.costs.launch(trials)*time.Duration(len(configurations)), portion(t.plan.Budget, 1+overrunShare)
+	cost, latest := t.costs.launch(trials)*time.Duration(len(configurations)), portion(t.plan.Budget, 1+tuning.OverrunShare)
 	for round := range maxMergeRounds {
 		if end := t.spent + cost; end > latest || round >= minVerifyRounds && end+checkingCost(t, d) > until {
 			break

@@ -18,7 +18,7 @@ func (r *racer) candidates(op collectives.Op) []collectives.Offer {
 	return slices.DeleteFunc(slices.Clone(r.offers[op]), func(o collectives.Offer) bool {
 		listed := slices.Contains(r.plan.Shortlist, collectives.Rule{Op: op, Candidate: collectives.Candidate{Algorithm: o.Algorithm}})
 		denied := r.plan.Deny.Deny(collectives.Algorithm{Op: op, Name: o.Algorithm})
-		tooRisky := !cmp.Or(r.plan.Riskiest, collectives.Fast).Allows(o.Safety)
+		tooRisky := !r.plan.riskiest().Allows(o.Safety)
 		return r.plan.Shortlist != nil && !listed || tooRisky || denied || r.hasFailed(op, o.Candidate)
 	})
 }

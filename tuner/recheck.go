@@ -3,6 +3,7 @@ package tuner
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -12,7 +13,24 @@ import (
 // recheckShare of a layout's time goes on verifying its current result again.
 const recheckShare = 0.1
 
-// recheck puts the current result to the tests that it passed when it was new, and selects nothing.
+// affordable returns as many of a plan's layouts as its budget can verify again, by the pace that they
+// had. Chance picks them, so that over the nights each has its turn.
+func (s Sweep) affordable() []Layout {
+	timed, left := newPlanner(s).timed, s.Plan.Budget
+	picked := map[Layout]bool{}
+	for _, i := range rand.New(rand.NewPCG(s.Plan.Seed, 0)).Perm(len(s.Plan.Layouts)) {
+		if needs := recheckLaunches * s.Plan.unitOf(s.Plan.Layouts[i], timed); needs <= left {
+			picked[s.Plan.Layouts[i]], left = true, left-needs
+		}
+	}
+	// With none, the pilot says what budget would do.
+	if len(picked) == 0 {
+		return s.Plan.Layouts
+	}
+	return slices.DeleteFunc(slices.Clone(s.Plan.Layouts), func(l Layout) bool { return !picked[l] })
+}
+
+// recheck times the current result against the default again, and selects nothing.
 // Past its fewest rounds it measures up to look.
 func recheck(ctx context.Context, t target, current *Result, look, until time.Duration) (Result, error) {
 	if current == nil {

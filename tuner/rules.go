@@ -51,7 +51,7 @@ type selector func(t *target, under parameters, until time.Duration) (offers, ru
 // with. Levels with like settings share their launches. It returns the failures with any new ones.
 func (d *draft) findRules(ctx context.Context, t target, until, latest time.Duration, selects selector) ([]Failure, error) {
 	d.rules, d.confirmed, d.offers = ruleSets{}, table{}, offers{}
-	riskiest := cmp.Or(t.plan.Riskiest, collectives.Fast)
+	riskiest := t.plan.riskiest()
 	served := *d
 	if t.plan.PerCall && len(d.settings) > 0 {
 		served.settings = nil

@@ -7,7 +7,9 @@
 package tuner
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -60,7 +62,7 @@ type Plan struct {
 	// PerCall says that the rules will serve any job that has a communicator of their layout. Such a
 	// job may get no knobs, so they are chosen under none, and verified under those of their layout.
 	PerCall bool `json:"per_call,omitempty"`
-	// Recheck only verifies again what is current for the layouts.
+	// Recheck only verifies again what is current, for as many of the layouts as the budget allows.
 	Recheck bool   `json:"recheck"`
 	Seed    uint64 `json:"seed"`
 }
@@ -104,6 +106,8 @@ func (s Sweep) Run(ctx context.Context) ([]Result, error) {
 	return summary.Results, err
 }
 
+func (p Plan) riskiest() collectives.Safety { return cmp.Or(p.Riskiest, collectives.Fast) }
+
 // climbs reports whether there is a choice of layouts.
 func (p Plan) climbs() bool { return p.Flexible && !p.Recheck && len(p.Layouts) > 1 }
 
@@ -111,6 +115,9 @@ func (p Plan) climbs() bool { return p.Flexible && !p.Recheck && len(p.Layouts) 
 func (s Sweep) Summarise(ctx context.Context) (Summary, error) {
 	if s.Plan.climbs() {
 		return s.climb(ctx)
+	}
+	if s.Plan.Recheck {
+		s.Plan.Layouts = s.affordable()
 	}
 	r := newRunner(s.Machine, s.Plan.Seed, s.Progress)
 	targets, err := planLayouts(ctx, r, s.Plan, s.Library)
@@ -129,7 +136,10 @@ func (s Sweep) Summarise(ctx context.Context) (Summary, error) {
 			t.guides, t.given = s.Current, knobsOf(summary.Results).On(t.layout)
 			result, err = tune(ctx, t, s.current(t.layout), until)
 		}
-		if err != nil {
+		// A recheck that does not fit is left for another night, unless none did.
+		if _, isShort := errors.AsType[BudgetError](err); isShort && s.Plan.Recheck && (len(summary.Results) > 0 || i < len(targets)-1) {
+			continue
+		} else if err != nil {
 			return Summary{}, fmt.Errorf("%s: %w", t.layout, err)
 		}
 		summary.Results, timed = append(summary.Results, result), append(timed, paced{t.layout, t.scope, t.pace()})
@@ -174,10 +184,13 @@ func tune(ctx context.Context, t target, current *Result, until time.Duration) (
 	}
 	var raced raceResult
 	d := draft{parameters: found}
-	if t.failures, err = d.findRules(ctx, t, verifyFrom, until-verifyLaunches*t.unit(), func(t *target, under parameters, until time.Duration) (_ offers, _ ruleSets, err error) {
-		raced, err = race(ctx, *t, under, until)
-		t.failures = raced.Failures
-		return raced.offers, chooseRules(*t, raced), err
+	if t.failures, err = d.findRules(ctx, t, verifyFrom, until-verifyLaunches*t.unit(), func(t *target, under parameters, until time.Duration) (offers, ruleSets, error) {
+		latest, err := race(ctx, *t, under, until)
+		// A riskier level's race may have had no time.
+		if t.failures = latest.Failures; len(latest.Curves) > 0 || len(raced.Curves) == 0 {
+			raced = latest
+		}
+		return latest.offers, chooseRules(*t, latest), err
 	}); err != nil {
 		return Result{}, err
 	}

@@ -31,7 +31,7 @@ type target struct {
 	alpha float64
 	// slack is the time that verifying may add, within the budget, for a draft that had to be amended.
 	slack time.Duration
-	// notes are for people. The phases write them, and none reads them.
+	// notes are for people. No phase decides by them.
 	notes *[]string
 	// short says that some phase ran out of time.
 	short *bool

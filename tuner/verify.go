@@ -60,7 +60,14 @@ type verifier struct {
 }
 
 func newVerifier(t target, d draft, incumbent *Result) *verifier {
-	trials := verifyingTrials(t, d)
+	timed := d
+	if incumbent != nil && len(d.rules) == 0 {
+		timed.rules = ruleSets{}
+		for _, level := range incumbent.Levels {
+			timed.rules[level.Safety] = level.Rules
+		}
+	}
+	trials := verifyingTrials(t, timed)
 	d.rules, d.doubts = maps.Clone(d.rules), maps.Clone(d.doubts)
 	return &verifier{
 		target: t, draft: d, trials: trials, cost: t.costs.launch(trials), incumbent: incumbent, reserve: map[collectives.Safety]Choices{},

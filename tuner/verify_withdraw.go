@@ -7,13 +7,11 @@ import (
 
 	"switchpoint/bench"
 	"switchpoint/collectives"
+	"switchpoint/internal/tuning"
 )
 
 // withdrawalLooks are the rounds after which a suspected loss is tested.
 var withdrawalLooks = []int{6, 12}
-
-// overrunShare of the budget may be spent beyond it, on what must not be left undone.
-const overrunShare = 0.25
 
 // withdrawal says why the incumbent can no longer stand, or returns "".
 func (v *verifier) withdrawal(ctx context.Context) (string, error) {
@@ -62,7 +60,7 @@ func forbidden(t target, choices Choices) string {
 func (v *verifier) proveLoss(ctx context.Context, choices Choices, d defect, alpha float64) (string, error) {
 	base, old := newConfiguration(Choices{}), newConfiguration(choices)
 	trials := slices.DeleteFunc(slices.Clone(v.trials), func(trial bench.Trial) bool { return !slices.Contains(d.cells, cellOf(trial)) })
-	cost, until := 2*v.costs.launch(trials), portion(v.plan.Budget, 1+overrunShare)
+	cost, until := 2*v.costs.launch(trials), portion(v.plan.Budget, 1+tuning.OverrunShare)
 	for _, look := range withdrawalLooks {
 		for round := len(base.rounds); round < look && v.spent+cost <= until && old.fault == nil; round++ {
 			if err := v.round(ctx, Verify, round, []*configuration{base, old}, trials, until+cost); err != nil {

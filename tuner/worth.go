@@ -146,9 +146,9 @@ func (c coverage) candidates(p Plan) []Layout {
 	}
 	for _, d := range asked {
 		add(d.Layout)
-		for _, rung := range p.Layouts {
-			if rung.Nodes() > 1 && d.Nodes() > 1 && rung.Nodes() <= d.Nodes() && 4*rung.Nodes() > d.Nodes() {
-				add(tuning.Packed(rung.Nodes()*d.PPN, d.PPN))
+		for _, planned := range p.Layouts {
+			if planned.Nodes() > 1 && d.Nodes() > 1 && planned.Nodes() <= d.Nodes() && 4*planned.Nodes() > d.Nodes() {
+				add(tuning.Packed(planned.Nodes()*d.PPN, d.PPN))
 			}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"switchpoint/collectives"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/sys/usage"
 	"switchpoint/internal/tuning"
@@ -38,6 +39,7 @@ func (j Job) prepareAgain(ctx context.Context, history *store.Store, sweep store
 	if given("budget") {
 		setup.Plan.Budget = time.Duration(j.Config.Budget)
 	}
+	setup.Plan.Deny = collectives.Denials(j.Config.Deny)
 	if given("mpicc") {
 		setup.Mpicc = j.Config.Mpicc
 	}

@@ -85,7 +85,7 @@ func squaresOf(rows [][]float64, weights []float64) (squares float64) {
 	return squares
 }
 
-// intervals returns the intervals of fitted weights, or nil if there are too few
+// intervals returns the intervals of fitted weights. Each is nil if there are too few
 // rows to tell the noise.
 func intervals(rows [][]float64, weights []float64) []*Interval {
 	freedom := float64(len(rows) - len(weights))

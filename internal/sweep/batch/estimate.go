@@ -19,9 +19,11 @@ import (
 
 // A job gets more time than its budget: for its set-up, for a retest or a correctness
 // program that runs to its end, and for the failed start-ups that no budget pays for.
-const startTime, overrun, failedStarts = time.Minute, 1.25, 4
+const startTime, overrun = time.Minute, 1 + tuning.OverrunShare
 
-func faultTime(s config.Settings) time.Duration { return failedStarts * time.Duration(s.LaunchTimeout) }
+func faultTime(s config.Settings) time.Duration {
+	return tuning.FreeStarts * time.Duration(s.LaunchTimeout)
+}
 
 func limitFor(s config.Settings, budget time.Duration) time.Duration {
 	return (startTime + faultTime(s) + time.Duration(overrun*float64(budget)) + time.Minute - 1).Truncate(time.Minute)

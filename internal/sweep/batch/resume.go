@@ -95,6 +95,6 @@ func (d Dispatcher) refresh(o *order, given func(flag string) bool) error {
 	}
 	o.Library, was.Launcher, was.SrunMPI, was.Deny = library, now.Launcher, now.SrunMPI, now.Deny
 	was.Account, was.QOS, was.Reservation, was.SbatchArgs, was.MaxNodeHours = now.Account, now.QOS, now.Reservation, now.SbatchArgs, now.MaxNodeHours
-	was.SubmitArgs = now.SubmitArgs
+	was.SubmitArgs, was.Mpicc = now.SubmitArgs, now.Mpicc
 	return nil
 }

@@ -103,7 +103,7 @@ func (j *Job) dropCopies(s serve.Selection) error {
 			j.Request.Env = environ.Unset(j.Request.Env, v.Name)
 		}
 	}
-	for _, v := range s.Library.UserSettings(j.Request.Env, j.Request.Args) {
+	for _, v := range j.Request.UserSettings(s.Library, j.Request.Env) {
 		if slices.Contains(ours, v) {
 			return usage.Mark(fmt.Errorf("the command or a parameter file of yours sets the tuning's %s, so both sides would have it: remove it there", v))
 		}

@@ -32,7 +32,7 @@ type Omission struct {
 
 // The reasons that a file's own content gives.
 const (
-	NotTuned  = "it is not an operation that is tuned"
+	NotTuned  = "it is not an operation that rules files cover"
 	wrongData = "the benchmark found wrong data"
 )
 
