@@ -80,6 +80,13 @@ func TestWhatExplainNamesIsWhatTheChooserRuns(t *testing.T) {
 	})
 }
 
+func TestTheChooserLeavesAUsersAlgorithmOnMPICH(t *testing.T) {
+	u := newUser(t, testbed.MPICH5(t))
+	u.env = append(u.env, "MPIR_CVAR_BCAST_INTRA_ALGORITHM=binomial")
+	p := u.perCall(u.library.Mpirun, "-n", "2", u.choosingPairs(), "bcast:8000", "barrier:0")
+	u.expectChoices(p, collectives.Bcast, "default (no rule)")
+}
+
 func TestTheChooserIsOptInAndCanBeUndone(t *testing.T) {
 	u := newUser(t, testbed.OpenMPI4(t))
 	job := []string{u.library.Mpirun, "-n", "2", u.choosingPairs(), "bcast:8000", "barrier:0"}

@@ -72,6 +72,7 @@ type Served struct {
 type Sized struct {
 	UpTo int `json:"up_to"`
 	Portion
+	ByCollective map[collectives.Op]Portion `json:"by_collective,omitempty"`
 }
 
 // A Portion is some settings, ready to be served.

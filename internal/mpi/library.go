@@ -26,10 +26,8 @@ type Description struct {
 
 // Parameter returns the value in force of a parameter, or "".
 func (d Description) Parameter(name string) string {
-	if i := slices.IndexFunc(d.Parameters, func(p tuning.Variable) bool { return p.Name == name }); i >= 0 {
-		return d.Parameters[i].Value
-	}
-	return ""
+	value, _ := Lookup(d.Parameters, name)
+	return value
 }
 
 // Number is Parameter as a number, or 0.

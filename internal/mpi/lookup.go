@@ -48,7 +48,7 @@ func (index Index) Match(layout tuning.Layout, safety collectives.Safety) Match 
 	}
 	for _, sized := range m.Served.BySize {
 		if sized.UpTo/2 < layout.Ranks && layout.Ranks <= sized.UpTo {
-			m.Served.Portion = sized.Portion
+			m.Served.Portion, m.Served.ByCollective = sized.Portion, sized.ByCollective
 		}
 	}
 	return m

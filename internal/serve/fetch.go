@@ -139,7 +139,8 @@ func (r Request) Resolved() (resolved Request, isGeneral bool) {
 			return own, false
 		}
 	}
-	if r.PerCall {
+	// The chooser turns itself off where there are GPUs.
+	if r.PerCall && r.GPUs == "" {
 		return r.preferringCalls(), true
 	}
 	return r, true
@@ -184,7 +185,7 @@ func (r Request) SettingsFrom(index mpi.Index) (Settings, error) {
 	if r.GPUs != "" && !jobenv.IsOn(slices.Concat(r.Env, r.launch.assignments), jobenv.HostBuffersVariable) {
 		selected.Denied = append(selected.Denied, selected.withhold(r.GPUs)...)
 	}
-	variables, dropped := selected.reconcile(selected.Library.UserSettings(clean, r.Args))
+	variables, dropped := selected.reconcile(r.UserSettings(selected.Library, clean))
 	env := jobenv.Tuned(clean, selected.Tuning, variables)
 	change := jobenv.Diff(r.Env, env)
 	change.Files = slices.DeleteFunc(selected.Files, func(file jobenv.File) bool {

@@ -12,6 +12,7 @@ import (
 	"switchpoint/internal/cluster/schedulers"
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/libraries"
+	"switchpoint/internal/sys/environ"
 	"switchpoint/internal/sys/usage"
 	"switchpoint/internal/tuning"
 )
@@ -73,6 +74,19 @@ func (r *Request) ReadCommand(command []string) error {
 		r.Launcher = words[0]
 	}
 	return nil
+}
+
+// UserSettings returns those of an environment and of the command, also where a wrapper starts its launcher.
+func (r Request) UserSettings(library mpi.SettingsReader, env []string) []tuning.Variable {
+	args := r.Args
+	if words := r.launch.words; words != nil && libraries.IsMpirun(words[0]) {
+		args = words[1:]
+	}
+	for _, assignment := range r.launch.assignments {
+		name, value, _ := strings.Cut(assignment, "=")
+		env = environ.Set(env, name, value)
+	}
+	return library.UserSettings(env, args)
 }
 
 // LayoutUnder is LayoutFor a library that may have no tuning.

@@ -31,10 +31,8 @@ func (s Selection) ruled(ops ...collectives.Op) []collectives.Op {
 // weigh returns the settings that a group may depend on, less those that it was measured under.
 func (s Selection) weigh(group tuning.Group, user []tuning.Variable) (found []weighed) {
 	situation := s.situation(user)
-	for _, setting := range user {
-		if jobenv.Matches(group.Premises, setting.Name) && !slices.Contains(s.Inherited, setting) && !slices.Contains(situation.Tuned, setting) {
-			found = append(found, weighed{setting, s.Library.Weigh(setting, situation)})
-		}
+	for _, setting := range jobenv.Overriding(group.Premises, user, slices.Concat(s.Inherited, situation.Tuned)) {
+		found = append(found, weighed{setting, s.Library.Weigh(setting, situation)})
 	}
 	return found
 }
@@ -77,8 +75,12 @@ func (s *Selection) reconcile(user []tuning.Variable) (kept []tuning.Variable, d
 // narrow returns the rules' variables, less the collectives that some settings spoil.
 func (s *Selection) narrow(rules tuning.Group, settings []weighed) (kept []tuning.Variable, dropped []jobenv.Conflict) {
 	var spoiled []collectives.Op
-	for _, w := range settings {
-		spoiled = append(spoiled, w.Spoiled...)
+	for i, w := range settings {
+		// The chooser takes a call before the library can prefer the user's choice.
+		if rules.Skip != "" {
+			settings[i].Spoiled, settings[i].Beaten = slices.Concat(w.Spoiled, w.Beaten), nil
+		}
+		spoiled = append(spoiled, settings[i].Spoiled...)
 	}
 	kept = rules.Variables
 	if spoiled = s.ruled(spoiled...); len(spoiled) > 0 {

@@ -11,6 +11,7 @@ import (
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/libraries"
 	"switchpoint/internal/serve/publish"
+	"switchpoint/internal/testbed"
 	"switchpoint/internal/testbed/madeup"
 	"switchpoint/internal/tuning"
 	"switchpoint/protocols"
@@ -148,5 +149,22 @@ func TestASettingDropsOnlyWhatItAffects(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestSettingsAreSeenBehindAWrapper(t *testing.T) {
+	testbed.Need(t, "mpirun")
+	p := published{family: "openmpi", version: "4.1.4", rules: "bcast:binomial", layout: tuning.Packed(4, 4), safety: collectives.Strict}
+	for _, command := range []string{
+		"timeout 1h mpirun --mca coll_tuned_scan_algorithm 2 -n 4 true",
+		"env OMPI_MCA_coll_tuned_scan_algorithm=2 mpirun -n 4 true",
+	} {
+		r, index := p.request(t)
+		if err := r.ReadCommand(strings.Fields(command)); err != nil {
+			t.Fatal(err)
+		}
+		if settings, err := r.SettingsFrom(index); err != nil || len(settings.Dropped) != 1 || len(settings.Variables) > 0 {
+			t.Errorf("%s gets %v: %v", command, settings.Variables, err)
+		}
 	}
 }

@@ -135,6 +135,11 @@ type Block struct {
 // Last returns the block's largest rank count.
 func (b Block) Last() int { return b.Ranks + b.Further }
 
+// RulesFor returns one collective's.
+func (b Block) RulesFor(op collectives.Op) collectives.Rules {
+	return slices.DeleteFunc(slices.Clone(b.Rules), func(rule collectives.Rule) bool { return rule.Op != op })
+}
+
 // Layout returns the first layout that the rules are for.
 func (b Block) Layout() Layout { return Packed(b.Ranks, cmp.Or(b.PPN, b.Ranks)) }
 

@@ -17,7 +17,7 @@ import (
 )
 
 // dispatcher returns a partition's dispatcher. Without a hostfile, any partition
-// but this machine is Slurm's.
+// but this machine is the scheduler's.
 func (d *Daemon) dispatcher(partition config.Name) batch.Dispatcher {
 	job := d.setup.Load().Job
 	job.Config, job.Log, job.Progress = job.Config.For(partition), d.log.WithField("partition", partition), func(sweep.Step) {}
@@ -139,7 +139,7 @@ func (d *Daemon) sweepWhatIsDue(ctx context.Context) {
 	}
 }
 
-// sweepAll is one night. A partition whose last job is still in Slurm has no other.
+// sweepAll is one night. A partition whose last job is still with the scheduler has no other.
 func (d *Daemon) sweepAll(ctx context.Context) error {
 	if len(d.scheduled()) == 0 {
 		return errors.New("the configuration schedules no partition: add a table such as [partitions.batch]")

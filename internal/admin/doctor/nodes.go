@@ -40,7 +40,8 @@ func Look(env []string) View {
 	launcher, _ := mpi.FindLauncher("") // a node without one differs from those that have one
 	v.Facts = append(v.Facts, tuning.Variable{Name: "mpirun", Value: launcher.Program})
 	for _, variable := range jobenv.Applied(env) {
-		if !filepath.IsAbs(variable.Value) {
+		variable.Value = jobenv.Ours(variable)
+		if info, err := os.Stat(variable.Value); !filepath.IsAbs(variable.Value) || err == nil && info.IsDir() {
 			continue
 		}
 		if text, err := textfile.Read(tuning.FileOf(variable.Value), maxFileBytes); err == nil {

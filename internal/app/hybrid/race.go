@@ -112,8 +112,10 @@ func (r Race) screen(ctx context.Context, result *Result, holder Trial, challeng
 	}
 	r.Log.Infof("trying %d ways against: %s", len(challengers), holder.Choice)
 	screenings, err := r.Program.Screen(ctx, variants, r.Budget/4)
-	if err != nil || screenings[0].Failure != nil {
-		return holder, cmp.Or(err, fmt.Errorf("run %s, %w", holder.Choice, screenings[0].Failure))
+	if err != nil {
+		return holder, err
+	} else if screenings[0].Failure != nil {
+		return holder, fmt.Errorf("run %s, %w", holder.Choice, screenings[0].Failure)
 	}
 	best := holder
 	for i, screening := range screenings[1:] {

@@ -44,10 +44,10 @@ func (r Result) Serve(request serve.Request, command []string) (served []string,
 		return cmp.Or(layout.Ranks, l.Ranks) == l.Ranks && cmp.Or(layout.PPN, l.PPN) == l.PPN
 	}
 	variables = r.Launcher.variables(winner)
-	_, dropped := jobenv.Reconcile([]tuning.Group{{Variables: variables, Premises: premises}}, userSettings(request.Env), r.Inherited)
+	own := jobenv.Overriding(premises, userSettings(request.Env), slices.Concat(r.Inherited, variables))
 	switch {
-	case len(dropped) > 0:
-		return command, nil, fmt.Errorf("you set %s", dropped[0].Setting)
+	case len(own) > 0:
+		return command, nil, fmt.Errorf("you set %s", own[0])
 	case r.Launcher.path(request) != r.Path || command != nil && (request.Args != nil) != (r.Path != "") ||
 		command != nil && schedulers.Launcher(command[0]) != schedulers.Launcher(string(r.Launcher)) || slices.Contains(command, ":"):
 		return command, nil, fmt.Errorf("it was raced under another launcher, as in %s", shellescape.QuoteCommand(r.Command))

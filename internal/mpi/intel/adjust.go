@@ -3,12 +3,12 @@ package intel
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 
 	"switchpoint/bench"
 	"switchpoint/collectives"
+	"switchpoint/internal/mpi/layers"
 	"switchpoint/internal/mpi/mpich"
 	"switchpoint/internal/tuning"
 	"switchpoint/protocols"
@@ -69,7 +69,7 @@ func (l Library) Deploy(settings tuning.Settings, blocks []tuning.Block) (deploy
 	group := tuning.Group{Name: tuning.RulesGroup, Premises: rulesPremises}
 	for _, op := range collectives.All() {
 		for _, block := range blocks {
-			if rules := slices.DeleteFunc(slices.Clone(block.Rules), func(rule collectives.Rule) bool { return rule.Op != op }); len(rules) > 0 {
+			if rules := block.RulesFor(op); len(rules) > 0 {
 				group.Variables = append(group.Variables, tuning.Variable{Name: adjust(op), Value: l.ranges(rules, block.Ranks)})
 			}
 		}
@@ -77,7 +77,7 @@ func (l Library) Deploy(settings tuning.Settings, blocks []tuning.Block) (deploy
 	if len(group.Variables) > 0 {
 		deployment.Groups = []tuning.Group{group}
 	}
-	deployment.AddKnobs(settings, func(name string) []string { return []string{name} })
+	deployment.AddKnobs(settings, layers.Premises)
 	return deployment
 }
 

@@ -43,7 +43,7 @@ func (Library) Loading(_, text string) (variables []tuning.Variable) {
 	return variables
 }
 
-// CheckRules implements Library, for lines of a shell script.
+// CheckRules reads lines of a shell script.
 func (l Library) CheckRules(text string) []mpi.Finding {
 	var findings mpi.Findings
 	seen := false

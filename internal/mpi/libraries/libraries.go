@@ -1,4 +1,4 @@
-// Package libraries is the registry of MPI libraries. Nothing else imports their packages.
+// Package libraries is the registry of MPI libraries. Nothing outside internal/mpi imports their packages.
 package libraries
 
 import (

@@ -140,7 +140,7 @@ func countsTotal(op collectives.Op) bool {
 
 func bandsOf(op collectives.Op, blocks []tuning.Block) (bands []band) {
 	for _, block := range blocks {
-		rules := slices.DeleteFunc(slices.Clone(block.Rules), func(rule collectives.Rule) bool { return rule.Op != op })
+		rules := block.RulesFor(op)
 		switch last := len(bands) - 1; {
 		case len(rules) == 0:
 		case last >= 0 && bands[last].high == block.Ranks-1 && slices.Equal(bands[last].rules, rules) && !countsTotal(op):

@@ -11,7 +11,7 @@ import (
 	"switchpoint/internal/tuning"
 )
 
-// It names an algorithm that does not exist, for which coll/tuned returns an error.
+// Canary names an algorithm that does not exist, for which coll/tuned returns an error.
 func (l Library) Canary(block tuning.Block) tuning.Deployment {
 	const noSuchAlgorithm = 99
 	if l.siteChoice() != "" {

@@ -204,7 +204,7 @@ func (r *request) readParameter(p tuning.Variable, isPRRTE bool) error {
 // siteFile returns a file of the installation, by its names in 4.1 and in 5.0, or "".
 func (l Library) siteFile(old, current string) string {
 	for _, path := range l.description.Paths() {
-		if filepath.Base(path) != "openmpi-mca-params.conf" {
+		if filepath.Base(path) != siteName {
 			continue
 		} else if l.isPRRTE() {
 			return filepath.Join(filepath.Dir(path), current)
@@ -217,12 +217,11 @@ func (l Library) siteFile(old, current string) string {
 // launchParameters returns the parameters in force for mpirun itself, without their prefix.
 func (l Library) launchParameters(programs [][]string, env []string) []tuning.Variable {
 	const prrtePrefix = "PRTE_MCA_"
-	const site, override = "openmpi-mca-params.conf", "openmpi-mca-params-override.conf"
 	var args []string
 	for _, words := range programs {
 		args = append(args, cluster.Without(options(words))...)
 	}
-	assignments := fileAssignments([]string{l.siteFile(site, site)})
+	assignments := fileAssignments([]string{l.siteFile(siteName, siteName)})
 	if l.isPRRTE() {
 		assignments = append(assignments, fileAssignments([]string{
 			l.siteFile("", "prte-mca-params.conf"), filepath.Join(environ.Get(env, "HOME"), ".prte", "mca-params.conf"),
@@ -242,7 +241,7 @@ func (l Library) launchParameters(programs [][]string, env []string) []tuning.Va
 		}
 	}
 	var parameters []tuning.Variable
-	for _, v := range mpi.Assigned(append(assignments, fileAssignments([]string{l.siteFile(override, override)})...)) {
+	for _, v := range mpi.Assigned(append(assignments, fileAssignments([]string{l.siteFile(overrideName, overrideName)})...)) {
 		if name, isParameter := strings.CutPrefix(v.Name, envPrefix); isParameter {
 			parameters = append(parameters, tuning.Variable{Name: name, Value: strings.Trim(v.Value, `"`)})
 		}

@@ -120,22 +120,12 @@ func (c Conflict) String() string {
 	return text
 }
 
-// Reconcile returns the variables of the groups that the user's settings leave
-// standing. A setting that the sweep inherited is part of the default, and one
-// that agrees with the tuning is no override either.
-func Reconcile(groups []tuning.Group, user, inherited []tuning.Variable) (kept []tuning.Variable, dropped []Conflict) {
-	tuned := tuning.Deployment{Groups: groups}.Variables()
-	for _, group := range groups {
-		i := slices.IndexFunc(user, func(setting tuning.Variable) bool {
-			return Matches(group.Premises, setting.Name) && !slices.Contains(inherited, setting) && !slices.Contains(tuned, setting)
-		})
-		if i < 0 {
-			kept = append(kept, group.Variables...)
-		} else {
-			dropped = append(dropped, Conflict{Group: group.Name, Setting: user[i]})
-		}
-	}
-	return kept, dropped
+// Overriding returns the user's settings that match a premise, less the agreed ones:
+// what the sweep inherited is part of the default, and the tuning's own is no override.
+func Overriding(premises []string, user, agreed []tuning.Variable) []tuning.Variable {
+	return slices.DeleteFunc(slices.Clone(user), func(setting tuning.Variable) bool {
+		return !Matches(premises, setting.Name) || slices.Contains(agreed, setting)
+	})
 }
 
 // Matches reports whether a variable's name fits one of some patterns.

@@ -45,7 +45,6 @@ func TestWhatTheUserChangedLaterStays(t *testing.T) {
 
 func TestOnlyAValueThatDiffersIsAnOverride(t *testing.T) {
 	limit := func(value string) []tuning.Variable { return []tuning.Variable{{Name: "tcp_limit", Value: value}} }
-	groups := []tuning.Group{{Name: "limit", Variables: limit("64"), Premises: []string{"tcp_*"}}}
 	for name, test := range map[string]struct {
 		user    []tuning.Variable
 		applied bool
@@ -57,8 +56,8 @@ func TestOnlyAValueThatDiffersIsAnOverride(t *testing.T) {
 		"a coupled setting": {[]tuning.Variable{{Name: "tcp_send_size", Value: "1"}}, false},
 		"an unrelated one":  {[]tuning.Variable{{Name: "verbose", Value: "1"}}, true},
 	} {
-		if kept, dropped := Reconcile(groups, test.user, limit("8")); (len(kept) == 1) != test.applied || len(kept)+len(dropped) != 1 {
-			t.Errorf("%s: kept %v, dropped %v", name, kept, dropped)
+		if got := Overriding([]string{"tcp_*"}, test.user, slices.Concat(limit("8"), limit("64"))); (len(got) == 0) != test.applied {
+			t.Errorf("%s: %v", name, got)
 		}
 	}
 }

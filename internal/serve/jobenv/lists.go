@@ -27,12 +27,22 @@ func joined(env []string, variables []tuning.Variable) []tuning.Variable {
 	return whole
 }
 
+func isLoaders(name string) bool { return name == "LD_PRELOAD" || name == "LD_LIBRARY_PATH" }
+
+// Ours returns an applied variable's value, less what the user had in a list of the loader's.
+func Ours(applied tuning.Variable) string {
+	if isLoaders(applied.Name) {
+		return applied.Value[strings.LastIndex(applied.Value, ":")+1:]
+	}
+	return applied.Value
+}
+
 // withoutLastItem takes our item out of a list of the loader's that the user has added to since.
 func withoutLastItem(env []string, name, applied string) []string {
 	now, isSet := environ.Lookup(env, name)
-	if !isSet || name != "LD_PRELOAD" && name != "LD_LIBRARY_PATH" {
+	if !isSet || !isLoaders(name) {
 		return env
 	}
-	ours := applied[strings.LastIndex(applied, ":")+1:]
+	ours := Ours(tuning.Variable{Name: name, Value: applied})
 	return environ.Set(env, name, strings.Trim(strings.Replace(":"+now+":", ":"+ours+":", ":", 1), ":"))
 }

@@ -139,7 +139,7 @@ func (b *builder) keep(folder string, deployment tuning.Deployment, blocks []tun
 func only(op collectives.Op, blocks []tuning.Block) []tuning.Block {
 	blocks = slices.Clone(blocks)
 	for i, block := range blocks {
-		blocks[i].Rules = slices.DeleteFunc(slices.Clone(block.Rules), func(r collectives.Rule) bool { return r.Op != op })
+		blocks[i].Rules = block.RulesFor(op)
 	}
 	return blocks
 }

@@ -86,8 +86,8 @@ func (b *builder) merged(region choose.Region, levels []mergedLevel, source, suf
 		served := b.level(folder, level.Safety, level.Choices)
 		served.Digest, served.StandsIn, served.Extends, served.Unruled = digest.Of(level.Choices), level.StandsIn, level.Extends, unruled(level.Choices.Blocks)
 		for _, sized := range level.BySize {
-			portion := b.portion(path.Join(folder, fmt.Sprint("upto", sized.UpTo)), sized.Settings(), sized.Blocks)
-			served.BySize = append(served.BySize, mpi.Sized{UpTo: sized.UpTo, Portion: portion})
+			own := b.level(path.Join(folder, fmt.Sprint("upto", sized.UpTo)), level.Safety, sized.Merged)
+			served.BySize = append(served.BySize, mpi.Sized{UpTo: sized.UpTo, Portion: own.Portion, ByCollective: own.ByCollective})
 		}
 		entry.Levels = append(entry.Levels, served)
 	}

@@ -2,6 +2,7 @@
 #include "chooser.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,11 +39,15 @@ static bool is_set(const char *name) {
 
 /* No rank can tell where another's buffers are, and we copy and add them on the host. */
 static bool may_use_gpu(void) {
-  const char *devices[] = {"/dev/nvidia-uvm", "/dev/nvidiactl", "/dev/kfd", "/dev/dri/renderD128"};
-  for (size_t i = 0; i < LENGTH(devices); i++)
-    if (faccessat(AT_FDCWD, devices[i], R_OK | W_OK, 0) == 0)
-      return true;
-  return false;
+  /* A scheduler that fences GPUs off leaves their drivers' own files open. */
+  glob_t devices = {0};
+  glob("/dev/nvidia[0-9]*", 0, NULL, &devices);
+  glob("/dev/dri/renderD*", GLOB_APPEND, NULL, &devices);
+  bool may = false;
+  for (size_t i = 0; i < devices.gl_pathc; i++)
+    may = may || faccessat(AT_FDCWD, devices.gl_pathv[i], R_OK | W_OK, 0) == 0;
+  globfree(&devices);
+  return may;
 }
 
 static struct ballot own_ballot(void) {
