@@ -58,10 +58,11 @@ type (
 
 // A survey of a node.
 type (
-	Survey    = node.Survey
-	Processor = node.Processor
-	Access    = node.Access
-	Construct = node.Construct
-	Path      = node.Path
-	Pattern   = node.Pattern
+	Survey     = node.Survey
+	Processor  = node.Processor
+	Access     = node.Access
+	Construct  = node.Construct
+	Path       = node.Path
+	WorkingSet = node.WorkingSet
+	Pattern    = node.Pattern
 )

@@ -34,7 +34,7 @@ func (s *Store) Shrink(ctx context.Context) (needed int64, err error) {
 	return needed, errors.Join(err, s.emptyLog(ctx))
 }
 
-// rewrite makes the history one that can give single pages back. All that it holds passes through its log.
+// rewrite makes the history one that can give single pages back. All that it holds passes through its journal.
 func (s *Store) rewrite(ctx context.Context, used int64) (needed int64, err error) {
 	if err := s.emptyLog(ctx); err != nil {
 		return 0, err
@@ -52,10 +52,10 @@ func (s *Store) rewrite(ctx context.Context, used int64) (needed int64, err erro
 }
 
 // inBatches repeats a step while it has more to do. Each is a transaction that
-// needs room in the log, so they become smaller if the disk is short of that.
+// needs room in the journal, so they become smaller if the disk is short of that.
 func (s *Store) inBatches(ctx context.Context, step func(size int) (more bool, err error)) error {
 	for size := 256; ; {
-		// This lets the log start over. If it fails, the step may fit all the same.
+		// This lets a write-ahead log, as release 1.0.0's, start over. If it fails, the step may fit all the same.
 		_, _ = s.db.ExecContext(ctx, "PRAGMA wal_checkpoint(PASSIVE)")
 		more, err := step(size)
 		if errors.Is(err, ErrFull) && size > 1 {
@@ -66,7 +66,7 @@ func (s *Store) inBatches(ctx context.Context, step func(size int) (more bool, e
 	}
 }
 
-// emptyLog cuts the write-ahead log to nothing, unless somebody keeps reading.
+// emptyLog cuts a write-ahead log, if the history still has one, to nothing, unless somebody keeps reading.
 // Writers wait meanwhile, so it soon gives up.
 func (s *Store) emptyLog(ctx context.Context) error {
 	conn, err := s.db.Conn(ctx)

@@ -51,8 +51,9 @@ func (s Sweep) InSlurm() bool { return s.Active() && s.Job != nil && s.Job.Slurm
 
 // A Job is a process of its own that measures for a sweep.
 type Job struct {
+	// Slurm says that it was submitted, to that or any other scheduler.
 	Slurm bool `json:"slurm"`
-	// ID, State and Reason are Slurm's.
+	// ID, State and Reason are the scheduler's.
 	ID     int    `json:"id,omitempty"`
 	State  string `json:"state,omitempty"`
 	Reason string `json:"reason,omitempty"`

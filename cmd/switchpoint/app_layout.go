@@ -42,14 +42,14 @@ func newAppLayoutCommand(a *cli) *cobra.Command {
 		}
 		components, fullest := make([]app.Component, len(names)), 0
 		for i, name := range names {
-			m, profiles, err := a.model(cmd, name)
+			m, err := a.model(cmd, name)
 			if err == nil {
-				components[i], err = app.NewComponent(m, profiles, setting)
+				components[i], err = app.NewComponent(m, setting)
 			}
 			if err != nil {
 				return err
 			}
-			for _, p := range profiles {
+			for _, p := range m.Profiles() {
 				fullest = max(fullest, p.PPN)
 			}
 		}

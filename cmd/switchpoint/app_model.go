@@ -9,7 +9,6 @@ import (
 	"switchpoint/internal/app"
 	"switchpoint/internal/app/scaling"
 	"switchpoint/internal/report/terminal"
-	"switchpoint/internal/serve/publish"
 	"switchpoint/internal/site"
 	"switchpoint/internal/site/config"
 	"switchpoint/internal/sys/proc"
@@ -19,30 +18,26 @@ import (
 )
 
 // model fits an application's runs, on the machine that was swept for their library.
-func (a *cli) model(cmd *cobra.Command, name string) (*scaling.Model, []profile.Profile, error) {
+func (a *cli) model(cmd *cobra.Command, name string) (*scaling.Model, error) {
 	const mostRuns = 2000
 	profiles, err := a.profiles(cmd, name, store.Filter{Limit: mostRuns})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	machine := scaling.Machine{Safety: a.safety()}
-	if index, err := publish.IndexNamed(a.published, profiles[0].Partition, profiles[0].Library); err == nil {
-		if machine.Results, err = publish.Current(a.published, index); err != nil {
-			return nil, nil, err
-		}
-	}
-	err = a.reading(cmd.Context(), func(publisher site.Publisher) error {
+	a.config.Partition = config.Name(profiles[0].Partition)
+	_, results, errSwept := a.swept(profiles[0].Library)
+	machine := scaling.Machine{Results: results, Safety: a.safety()}
+	errSurvey := a.reading(cmd.Context(), func(publisher site.Publisher) error {
 		survey, err := publisher.History.Survey(cmd.Context(), profiles[0].Partition)
 		if survey != nil {
 			machine.Caches = survey.Caches
 		}
 		return err
 	})
-	if err != nil {
-		return nil, nil, err
+	if err := errors.Join(errSwept, errSurvey); err != nil {
+		return nil, err
 	}
-	m, err := scaling.New(profiles, machine)
-	return m, profiles, err
+	return scaling.New(profiles, machine)
 }
 
 func newAppModelCommand(a *cli) *cobra.Command {
@@ -76,7 +71,7 @@ combination of --ranks and --param, with {ranks} and {NAME} in it replaced.`,
 				return err
 			}
 		}
-		m, _, err := a.model(cmd, args[0])
+		m, err := a.model(cmd, args[0])
 		if err != nil {
 			return err
 		}

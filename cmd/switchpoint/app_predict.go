@@ -85,7 +85,7 @@ func (a *cli) inform(cmd *cobra.Command, q *app.Question, trace, at string) erro
 	}
 	if a.appFlag != "" {
 		setting, errSetting := profile.ParseSetting(strings.Fields(at)...)
-		m, _, errModel := a.model(cmd, string(a.appFlag))
+		m, errModel := a.model(cmd, string(a.appFlag))
 		if err := cmp.Or(usage.Mark(errSetting), errModel); err != nil {
 			return err
 		}

@@ -48,7 +48,7 @@ func newAppShowCommand(a *cli) *cobra.Command {
 			return err
 		}
 		a.config.Partition = config.Name(found[0].Partition)
-		_, results, err := a.swept()
+		_, results, err := a.swept(found[0].Library)
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
 
 	"switchpoint/internal/report/terminal"
@@ -17,7 +19,7 @@ func newHistoryCommand(a *cli) *cobra.Command {
 	}
 	cmd.RunE = a.action(func(cmd *cobra.Command, _ []string) error {
 		if a.config.Mpirun != "" && cmd.Flags().Changed("mpirun") {
-			index, err := publish.IndexFor(a.published, string(a.config.Partition), a.config.Mpirun)
+			index, err := publish.IndexFor(a.published, cmp.Or(filter.Partition, string(a.config.Partition)), a.config.Mpirun)
 			if err != nil {
 				return err
 			}

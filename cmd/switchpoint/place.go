@@ -29,6 +29,7 @@ func newPlaceCommand(a *cli) *cobra.Command {
 
 // placing is what the commands that need a machine share.
 type placing struct {
+	library                        string
 	source                         place.Source
 	seed                           uint64
 	latency, bandwidth, eagerLimit string
@@ -64,9 +65,10 @@ func (p *placing) limitFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&p.memory, "memory", simgrid.DefaultMemory, "memory for one simulation")
 }
 
-// swept returns what is published for the partition and library, which may be nothing.
-func (a *cli) swept() (mpi.Index, []tuning.Result, error) {
-	index, err := publish.IndexNamed(a.published, string(a.config.Partition), "")
+// swept returns what is published for the partition, which may be nothing. The library is a
+// name or a fingerprint. Without one it is the partition's only one, or else the launcher's.
+func (a *cli) swept(library string) (mpi.Index, []tuning.Result, error) {
+	index, err := publish.IndexNamed(a.published, string(a.config.Partition), library)
 	if _, several := errors.AsType[publish.AmbiguousError](err); several {
 		index, err = publish.IndexFor(a.published, string(a.config.Partition), a.config.Mpirun)
 	}
@@ -79,7 +81,7 @@ func (a *cli) swept() (mpi.Index, []tuning.Result, error) {
 
 // placer loads the machine and its costs, and returns a simulation of both.
 func (p placing) placer(a *cli, cmd *cobra.Command) (placer place.Placer, s simgrid.Simulation, err error) {
-	index, results, err := a.swept()
+	index, results, err := a.swept(p.library)
 	if err != nil {
 		return placer, s, err
 	}

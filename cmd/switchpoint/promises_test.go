@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"flag"
 	"go/ast"
 	"go/importer"
 	"go/parser"
@@ -42,6 +43,8 @@ func surface(t *testing.T) (entries [][]string) {
 	}
 	visit(newRootCommand(newCLI(nil, nil, io.Discard, io.Discard)))
 
+	type place struct{ folder, name string }
+	folders, named := map[*ast.StructType]string{}, map[place]*ast.StructType{}
 	err := filepath.WalkDir(moduleRoot, func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || filepath.Ext(path) != ".go" || strings.HasSuffix(path, "_test.go") || strings.Contains(path, "figures") {
 			return err
@@ -51,13 +54,25 @@ func surface(t *testing.T) (entries [][]string) {
 			if literal, is := node.(*ast.BasicLit); is && strings.HasPrefix(literal.Value, `"/`) && strings.HasSuffix(path, "daemon/http.go") {
 				entries = append(entries, []string{"route", literal.Value})
 			} else if object, is := node.(*ast.StructType); is {
-				entries = append(entries, tags(object, "json"), tags(object, "toml"))
+				folders[object] = filepath.Dir(path)
+			} else if spec, is := node.(*ast.TypeSpec); is {
+				named[place{filepath.Dir(path), spec.Name.Name}], _ = spec.Type.(*ast.StructType)
 			}
 		}
 		return err
 	})
 	if err != nil {
 		t.Fatal(err)
+	}
+	// An object also has the fields of the package's structs that it embeds.
+	for object, folder := range folders {
+		whole := &ast.StructType{Fields: &ast.FieldList{List: slices.Clone(object.Fields.List)}}
+		for _, field := range object.Fields.List {
+			if name, is := field.Type.(*ast.Ident); is && field.Names == nil && field.Tag == nil && named[place{folder, name.Name}] != nil {
+				whole.Fields.List = append(whole.Fields.List, named[place{folder, name.Name}].Fields.List...)
+			}
+		}
+		entries = append(entries, tags(whole, "json"), tags(whole, "toml"))
 	}
 	return slices.DeleteFunc(entries, func(entry []string) bool { return len(entry) == 0 })
 }
@@ -86,8 +101,13 @@ func released(t *testing.T, name string) []string {
 	return paths
 }
 
+var freeze = flag.String("freeze", "", "write what a release of this name offers into testdata/released")
+
 func TestReleasedNamesAreKept(t *testing.T) {
 	now := surface(t)
+	if *freeze != "" {
+		freezeRelease(t, now)
+	}
 	for _, path := range released(t, "surface.txt") {
 		text, err := os.ReadFile(path)
 		if err != nil {
@@ -100,6 +120,24 @@ func TestReleasedNamesAreKept(t *testing.T) {
 				t.Errorf("%s: some of these are gone: %s", path, line)
 			}
 		}
+	}
+}
+
+func freezeRelease(t *testing.T, entries [][]string) {
+	var lines []string
+	for _, entry := range entries {
+		lines = append(lines, strings.Join(entry, " ")+"\n")
+	}
+	folder := filepath.Join("testdata/released", *freeze)
+	slices.Sort(lines)
+	t.Setenv("GOFLAGS", "-trimpath")
+	if err := os.Mkdir(folder, 0o755); err != nil {
+		t.Fatal(err)
+	} else if err := os.WriteFile(filepath.Join(folder, "surface.txt"), []byte(strings.Join(slices.Compact(lines), "")), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{"bench", "collectives", "protocols", "store", "tuner"} {
+		goIn(t, ".", "tool", "apidiff", "-w", filepath.Join(folder, name+".api"), "switchpoint/"+name)
 	}
 }
 

@@ -90,8 +90,8 @@ func (a *cli) place(cmd *cobra.Command, source place.Source, request serve.Reque
 	if request.App == "" {
 		return placed, usage.Mark(errors.New("--place needs the --app whose profile has the traffic"))
 	}
-	source.Topology, source.Env = a.config.Topology, a.env
-	_, results, err := a.swept()
+	source.Topology, source.Env, a.config.Mpirun = a.config.Topology, a.env, cmp.Or(request.Launcher, a.config.Mpirun)
+	_, results, err := a.swept("")
 	if err != nil {
 		return placed, err
 	}

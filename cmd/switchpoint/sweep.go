@@ -31,7 +31,7 @@ verify the result in fresh launches, and publish it at all three safety levels.
 		Args: cobra.NoArgs,
 	}
 	cmd.RunE = a.action(func(cmd *cobra.Command, _ []string) (err error) {
-		if simulate {
+		if p.library = library; simulate {
 			return a.simulateSweep(cmd, p)
 		}
 		ctx, given := cmd.Context(), cmd.Flags().Changed

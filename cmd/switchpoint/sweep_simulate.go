@@ -18,7 +18,7 @@ import (
 
 // simulateSweep races the library's algorithms in SimGrid. Nothing is stored or published.
 func (a *cli) simulateSweep(cmd *cobra.Command, p placing) error {
-	index, results, err := a.swept()
+	index, results, err := a.swept(p.library)
 	if err != nil {
 		return err
 	} else if len(results) == 0 {
@@ -26,6 +26,9 @@ func (a *cli) simulateSweep(cmd *cobra.Command, p placing) error {
 	}
 	if !cmd.Flags().Changed("ranks") || slices.Max(a.config.Ranks) > simgrid.MostRanks || len(a.config.PPN) > 1 {
 		return usage.Mark(fmt.Errorf("give the --ranks to simulate, up to %d, and one --ppn at most", simgrid.MostRanks))
+	}
+	if i := slices.IndexFunc(a.config.Collectives, func(op collectives.Op) bool { return !slices.Contains(collectives.All(), op) }); i >= 0 {
+		return usage.Mark(fmt.Errorf("%s cannot be simulated: choose from %v", a.config.Collectives[i], collectives.All()))
 	}
 	if len(a.config.PPN) > 0 {
 		p.source.Cores = a.config.PPN[0]

@@ -37,13 +37,13 @@ type Component struct {
 }
 
 // NewComponent takes from a setting the parameters that a model has.
-func NewComponent(m *scaling.Model, profiles []profile.Profile, at profile.Setting) (c Component, err error) {
+func NewComponent(m *scaling.Model, at profile.Setting) (c Component, err error) {
 	own := slices.DeleteFunc(slices.Clone(at), func(p profile.Parameter) bool { return m.Base.Value(p.Name) == 0 })
 	if _, err := m.Complete(scaling.WithRanks(own, 2*int(m.Base.Value(profile.Ranks)))); err != nil {
 		return c, err
 	}
 	c.Model, c.At = m, m.Base.With(own...)
-	c.run = nearest(profiles, c.At)
+	c.run = nearest(m.Profiles(), c.At)
 	return c, nil
 }
 

@@ -144,6 +144,13 @@ type Partition struct {
 	Terms Terms
 }
 
+// LimitTo keeps to the nodes that one job may have, if that is over 0. A wider partition has some to spare.
+func (p *Partition) LimitTo(nodes int) {
+	if nodes > 0 && nodes < p.Nodes {
+		p.Nodes, p.Held = nodes, max(p.Held-(p.Nodes-nodes), 0)
+	}
+}
+
 // Terms are how a partition's whole nodes are asked for, where each site names that itself.
 type Terms struct {
 	// Environment is a parallel environment, in which a node has so many Slots.

@@ -80,6 +80,11 @@ func (l Launch) Place(ctx context.Context) (s Placed, err error) {
 	return s, renameio.WriteFile(s.File, []byte(placed.FileText), 0o644)
 }
 
+// A narrower is a scheduler's launcher whose arguments may keep it to some of the job's hosts.
+type narrower interface {
+	Among(args []string, hosts []cluster.Host) []cluster.Host
+}
+
 func (l Launch) read(ctx context.Context) (launcher cluster.CommandLine, hosts []cluster.Host, layout tuning.Layout, err error) {
 	r, scheduler := l.Request, schedulers.For(l.Request.Env)
 	launcher, hosts, layout = schedulers.Launcher(l.Command[0]), cluster.Local(), r.JobLayout
@@ -90,6 +95,9 @@ func (l Launch) read(ctx context.Context) (launcher cluster.CommandLine, hosts [
 		if hosts, err = scheduler.Hosts(ctx); err != nil {
 			return nil, nil, layout, err
 		}
+	}
+	if n, ok := launcher.(narrower); ok {
+		hosts = n.Among(l.Command[1:], hosts)
 	}
 	if launcher == nil {
 		library, err := libraries.Behind(ctx, r.Launcher, r.Env)

@@ -69,7 +69,7 @@ func (s Source) Load(ctx context.Context) (m topology.Machine, err error) {
 
 func (s Source) wiring(ctx context.Context) (m topology.Machine, err error) {
 	kind, rest, _ := strings.Cut(s.Topology, ":")
-	if bare := map[string]string{".conf": "slurm", ".yaml": "slurm", ".xml": "hwloc"}[filepath.Ext(namedTopology.ReplaceAllString(kind, "$1"))]; bare != "" {
+	if bare := map[string]string{".conf": "slurm", ".yaml": "slurm", ".yml": "slurm", ".xml": "hwloc"}[filepath.Ext(namedTopology.ReplaceAllString(kind, "$1"))]; bare != "" {
 		kind, rest = bare, s.Topology
 	}
 	var hosts []cluster.Host

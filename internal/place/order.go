@@ -107,7 +107,7 @@ func (p Placer) Order(t Traffic, slots []cluster.Slot, compute float64) (Order, 
 }
 
 func inRankOrder(flows []profile.Flow) []profile.Flow {
-	return slices.SortedStableFunc(slices.Values(flows), func(a, b profile.Flow) int { return cmp.Or(a.Src-b.Src, a.Dst-b.Dst) })
+	return slices.SortedStableFunc(slices.Values(flows), profile.Flow.Compare)
 }
 
 // length is the time of some rounds, each of which waits for its longest.

@@ -72,9 +72,7 @@ func (h Home) createHistory(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Shrinking moves all that is in the log into the file, and unlike closing says if it cannot.
-	_, err = history.Shrink(ctx)
-	if err := errors.Join(err, history.Close()); err != nil {
+	if err := history.Close(); err != nil {
 		return err
 	}
 	return os.Rename(draft, path)

@@ -16,7 +16,8 @@ import (
 )
 
 // The reserve is a file that holds room for pruning, since on a full disk SQLite
-// cannot even delete. It covers a log of 4 MiB that has yet to reach the history.
+// cannot even delete. It covers the journal of a batch of deletions, or the 4 MiB
+// write-ahead log of a history that release 1.0.0 left.
 const reserveBytes = 8 << 20
 
 func (h Home) reserve() string { return filepath.Join(h.Work(), "reserve") }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -28,12 +27,8 @@ const coverageRounds = 3
 // after that sweep, and after another that extends it.
 func sixMinutes(ctx context.Context, b bed) error {
 	return b.onHosts(ctx, 8, func(b bed, hostfile string) error {
-		hosts, err := os.ReadFile(hostfile)
+		six, err := b.firstHosts(hostfile, 6)
 		if err != nil {
-			return err
-		}
-		six := filepath.Join(b.folder, "six")
-		if err := os.WriteFile(six, []byte(strings.Join(strings.SplitAfter(string(hosts), "\n")[:6], "")), 0o644); err != nil {
 			return err
 		}
 		for _, flags := range [][]string{{"--hostfile", six, "--sizes", "8:512KiB"}, {"--extend"}} {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -73,7 +72,7 @@ func ofProfile(p profile.Profile) graph {
 	for ends, bytes := range pairs {
 		g.flows = append(g.flows, profile.Flow{Src: ends[0], Dst: ends[1], Bytes: max(1000*bytes/heaviest, 1), Messages: 1})
 	}
-	slices.SortFunc(g.flows, func(a, b profile.Flow) int { return cmp.Or(a.Src-b.Src, a.Dst-b.Dst) })
+	slices.SortFunc(g.flows, profile.Flow.Compare)
 	return g
 }
 

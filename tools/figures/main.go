@@ -147,9 +147,9 @@ func (b bed) env() []string {
 
 // figure prints a measured value beside its target.
 func figure(name string, value float64, relation string, target float64) {
-	verdict := "met"
-	if relation == ">=" && value < target || relation == "<=" && value > target {
-		verdict = "MISSED"
+	verdict := "MISSED"
+	if relation == ">=" && value >= target || relation == "<=" && value <= target {
+		verdict = "met"
 	}
 	fmt.Printf("  %-58s %8.3f   target %s %g: %s\n", name, value, relation, target, verdict)
 }

@@ -25,7 +25,10 @@ func (b bed) serve(ctx context.Context, flags []string, work func(url string, pi
 	ctx, stop := context.WithTimeout(ctx, commandLimit)
 	daemon := proc.Command(ctx, b.env(), program, append([]string{"daemon", "--listen", "127.0.0.1:0"}, flags...)...)
 	pipe, err := daemon.StderrPipe()
-	if err != nil || daemon.Start() != nil {
+	if err == nil {
+		err = daemon.Start()
+	}
+	if err != nil {
 		stop()
 		return fmt.Errorf("the daemon did not start: %w", err)
 	}

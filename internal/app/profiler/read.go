@@ -160,7 +160,7 @@ func (r *reader) sum() profile.Run {
 	run.Machines, run.Processors = len(r.machines), fullest.processors
 	run.Ops, run.Datatypes, run.BeyondFast = r.traits.ops(), r.traits.datatypes(), r.traits.beyondFast(r.agreement != 0)
 	run.Traffic = slices.AppendSeq([]profile.Flow{}, maps.Values(r.flows))
-	slices.SortFunc(run.Traffic, func(a, b profile.Flow) int { return cmp.Or(a.Src-b.Src, a.Dst-b.Dst) })
+	slices.SortFunc(run.Traffic, profile.Flow.Compare)
 	run.LeastInMPI, run.BusiestLinkBytes = new(slices.Min(slices.Collect(maps.Values(r.inMPI)))), r.busiestLink()
 	run.OpenMP = r.threads.sum(run.Seconds*float64(run.Ranks), r.symbols)
 	run.Functions = []profile.Function{}

@@ -26,26 +26,43 @@ func (e Estimate) Width() float64 { return e.High / e.Low }
 // weight is a rival's chance over the best one's.
 func (f Fit) weight(h hypothesis) float64 { return math.Exp((f.rivals[0].score - h.score) / 2) }
 
+// A vote is what a rival predicts.
+type vote struct{ value, weight float64 }
+
+// votes come from up to some of the likeliest rivals. A law with a logarithm is 0 on one rank,
+// and says nothing there. If no law is left, the nearest run speaks.
+func (f Fit) votes(at profile.Setting, most int) (votes []vote) {
+	for _, h := range f.rivals {
+		if value := f.prior.value(h.law, h.memoryBound, at); value > 0 {
+			votes = append(votes, vote{value, f.weight(h)})
+		}
+		if len(votes) == most {
+			break
+		}
+	}
+	if len(votes) > 0 {
+		return votes
+	}
+	nearest := slices.MinFunc(f.points, func(a, b Point) int { return cmp.Compare(doublings(a.At, at), doublings(b.At, at)) })
+	return []vote{{nearest.value(), 1}}
+}
+
 // value is the geometric mean of the likeliest laws by their weights, which errs less than the best alone.
 func (f Fit) value(at profile.Setting) float64 {
 	const likeliest = 8
 	var logs, weights float64
-	for _, h := range f.rivals[:min(len(f.rivals), likeliest)] {
-		logs, weights = logs+f.weight(h)*math.Log(f.prior.value(h.law, h.memoryBound, at)), weights+f.weight(h)
-	}
-	if weights == 0 {
-		return 0
+	for _, v := range f.votes(at, likeliest) {
+		logs, weights = logs+v.weight*math.Log(v.value), weights+v.weight
 	}
 	return math.Exp(logs / weights)
 }
 
 // At predicts. The range holds what the rivals predict by their weights, and the points' scatter.
 func (f Fit) At(at profile.Setting) Estimate {
-	type vote struct{ value, weight float64 }
-	var votes []vote
+	votes := f.votes(at, len(f.rivals))
 	var total, below float64
-	for _, h := range f.rivals {
-		votes, total = append(votes, vote{f.prior.value(h.law, h.memoryBound, at), f.weight(h)}), total+f.weight(h)
+	for _, v := range votes {
+		total += v.weight
 	}
 	slices.SortFunc(votes, func(a, b vote) int { return cmp.Compare(a.value, b.value) })
 	value := f.value(at)
@@ -56,14 +73,14 @@ func (f Fit) At(at profile.Setting) Estimate {
 		}
 		below += v.weight
 	}
-	return e.widened(min(f.Error, 1) * distuv.StudentsT{Sigma: 1, Nu: float64(max(f.points-len(f.Law), 3))}.Quantile(1-tail))
+	return e.widened(min(f.Error, 1) * distuv.StudentsT{Sigma: 1, Nu: float64(max(len(f.points)-len(f.Law), 3))}.Quantile(1-tail))
 }
 
 // given returns the fit as it would be after a further run that bore its law out.
 func (f Fit) given(run profile.Setting) Fit {
 	const leastError = 0.02
-	f.rivals, f.points = slices.Clone(f.rivals), f.points+1
 	expected := f.value(run)
+	f.rivals, f.points = slices.Clone(f.rivals), append(slices.Clip(f.points), Point{At: run, Values: []float64{expected}})
 	for i, h := range f.rivals {
 		if expected > 0 {
 			f.rivals[i].score += math.Pow((f.prior.value(h.law, h.memoryBound, run)/expected-1)/max(f.Error, leastError), 2)

@@ -47,7 +47,7 @@ type Fit struct {
 
 	// rivals begin with the best.
 	rivals []hypothesis
-	points int
+	points []Point
 	prior  prior
 }
 
@@ -77,7 +77,7 @@ func byScore(a, b hypothesis) int { return cmp.Compare(a.score, b.score) }
 func fitLaw(points []Point, parameters []string, known prior) Fit {
 	s := newSearch(points, parameters, known)
 	if s == nil {
-		return Fit{Formula: "0", points: len(points)}
+		return Fit{Formula: "0", points: points}
 	}
 	constant := len(s.terms) - 1
 	for i := range s.terms {
@@ -103,7 +103,7 @@ func fitLaw(points []Point, parameters []string, known prior) Fit {
 	all := s.best(len(s.found))
 	best := all[0]
 	return Fit{
-		Law: best.law, Formula: best.law.String(), MemoryBound: best.memoryBound, Error: best.error, points: len(points), prior: known,
+		Law: best.law, Formula: best.law.String(), MemoryBound: best.memoryBound, Error: best.error, points: points, prior: known,
 		rivals: slices.DeleteFunc(all, func(h hypothesis) bool { return h.score > best.score+rivalry }),
 	}
 }
@@ -176,7 +176,7 @@ func (s *search) tryBound(memoryBound, penalty float64, positions []int) {
 		}
 		law, columns = append(law, s.terms[i]), append(columns, column)
 	}
-	penalty += evidencePerComplexity*s.prior.complexity(law)
+	penalty += evidencePerComplexity * s.prior.complexity(law)
 	if !s.isPromising(columns, penalty) {
 		return
 	}

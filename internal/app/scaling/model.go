@@ -48,11 +48,11 @@ func New(profiles []profile.Profile, machine Machine) (*Model, error) {
 	newest := profiles[0]
 	m := &Model{Name: newest.Name, machine: machine, network: machine.network(newest.Tuning != ""), Notes: []string{}}
 	m.runs = slices.DeleteFunc(slices.Clone(profiles), func(p profile.Profile) bool {
-		return p.ExitCode != 0 || p.Library != newest.Library || p.Tuning != newest.Tuning ||
+		return p.ExitCode != 0 || p.Library != newest.Library || p.Tuning != newest.Tuning || isBlurred(p) && !isBlurred(newest) ||
 			!slices.EqualFunc(p.Parameters, newest.Parameters, func(a, b profile.Parameter) bool { return a.Name == b.Name })
 	})
 	if left := len(profiles) - len(m.runs); left > 0 {
-		m.Notes = append(m.Notes, fmt.Sprintf("Left out %d run(s) that failed, or had another library, tuning or set of parameters than the newest.", left))
+		m.Notes = append(m.Notes, fmt.Sprintf("Left out %d run(s) that failed, had another library, tuning or set of parameters than the newest, or were oversubscribed under release 1.0.0.", left))
 	}
 	if err := m.chooseParameters(newest); err != nil {
 		return nil, err
@@ -74,7 +74,16 @@ func New(profiles []profile.Profile, machine Machine) (*Model, error) {
 	return m, nil
 }
 
+// isBlurred reports whether a profile does not tell waiting for a core from computing.
+func isBlurred(p profile.Profile) bool { return p.Oversubscribed && p.Machines == 0 }
+
+// Profiles returns the runs that the model was fitted to.
+func (m *Model) Profiles() []profile.Profile { return m.runs }
+
 func (m *Model) noteWhatIsUnknown() {
+	if slices.ContainsFunc(m.runs, isBlurred) {
+		m.Notes = append(m.Notes, "Release 1.0.0 made these profiles, so waiting for a core counts as computation. Profile the runs again.")
+	}
 	if len(m.machine.Results) == 0 {
 		m.Notes = append(m.Notes, "No sweep has measured this partition, so alpha and beta come from the runs alone, and do not change with the layout.")
 	} else if m.network.Network.Basis == p2p.Nominal {
@@ -152,4 +161,3 @@ func pointsOf(runs []profile.Profile, value func(profile.Profile) float64) (poin
 	}
 	return points
 }
-

@@ -103,3 +103,16 @@ func TestACacheIsAllowedForAndARunThatSettlesItNamed(t *testing.T) {
 		t.Errorf("after %s, %+v for %g s", u.Run.At, e, truth.Seconds)
 	}
 }
+
+func TestOneRankIsNeverPredictedToTakeNoTime(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	var runs []profile.Profile
+	for _, ranks := range []int{64, 128, 256, 64, 128, 256} {
+		p := stencil(1000, ranks)
+		p.Seconds *= 1 + 0.02*random.NormFloat64()
+		runs = append(runs, p)
+	}
+	if _, e := predicted(t, runs, WithRanks(runs[0].Setting(), 1)); e.Value < 300 || !(e.Low > 0) {
+		t.Errorf("%+v for 1000 s", e)
+	}
+}

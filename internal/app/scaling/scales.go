@@ -95,7 +95,11 @@ func fitScales(seen []observation, largest profile.Setting, isSwept bool) (Scale
 	for i := range seen {
 		misses = append(misses, math.Abs(miss(of(best), i)))
 	}
-	return of(best), stat.Mean(misses, weights)
+	scales := of(best)
+	if !slices.ContainsFunc(seen, func(o observation) bool { return o.costs.crowding > 1 }) {
+		scales.CoreWaiting = 0
+	}
+	return scales, stat.Mean(misses, weights)
 }
 
 // medians keeps one observation of each setting, with the median of their times.

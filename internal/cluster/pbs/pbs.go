@@ -3,7 +3,6 @@
 package pbs
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -103,7 +102,8 @@ func (s Scheduler) Partition(ctx context.Context, name string) (p cluster.Partit
 	for _, count := range cores {
 		p.Add(1, 0, count)
 	}
-	p.Nodes, p.Held, p.MaxTime = min(p.Nodes, cmp.Or(q.Most.Nodect, p.Nodes)), len(held), cluster.ParseTime(q.Most.Walltime)
+	p.Held, p.MaxTime = len(held), cluster.ParseTime(q.Most.Walltime)
+	p.LimitTo(q.Most.Nodect)
 	if p.Nodes == 0 {
 		return p, fmt.Errorf("no node of queue %q is in service: see 'pbsnodes -l'", name)
 	}

@@ -42,10 +42,7 @@ func (s Scheduler) Partition(ctx context.Context, name string) (cluster.Partitio
 		return p, fmt.Errorf("no node of partition %q is in service: see 'sinfo --list-reasons'", name)
 	}
 	err = s.readNodes(ctx, name, &p)
-	// A partition that is wider than its jobs may be has nodes to spare.
-	if mostNodes > 0 && mostNodes < p.Nodes {
-		p.Nodes, p.Held = mostNodes, max(p.Held-(p.Nodes-mostNodes), 0)
-	}
+	p.LimitTo(mostNodes)
 	return p, err
 }
 

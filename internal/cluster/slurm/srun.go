@@ -72,9 +72,23 @@ func (s Srun) Resize(given []string, layout tuning.Layout, threads int) []string
 	return slices.Concat(given, s.Options(layout, nil), []string{fmt.Sprint("--cpus-per-task=", threads)})
 }
 
-func (s Srun) Place(args []string, slots []cluster.Slot, _ bool, path string) cluster.Placed {
+// Among returns those of the job's hosts that --nodelist and --exclude leave.
+func (Srun) Among(args []string, hosts []cluster.Host) []cluster.Host {
+	options, _ := parse(args)
+	for _, o := range options {
+		if isList := o.Name == "w" || o.Name == "nodelist"; isList || o.Name == "x" || o.Name == "exclude" {
+			names, _ := cluster.Expand(o.Value) // a list that cannot be read names none
+			hosts = slices.DeleteFunc(slices.Clone(hosts), func(h cluster.Host) bool { return slices.Contains(names, h.Name) != isList })
+		}
+	}
+	return hosts
+}
+
+// Place takes --nodelist out, which srun would read in place of the file.
+func (Srun) Place(args []string, slots []cluster.Slot, _ bool, path string) cluster.Placed {
+	options, program := parse(args)
 	return cluster.Placed{
-		Args:     slices.Insert(slices.Clone(args), len(args)-len(s.Program(args)), "--distribution=arbitrary"),
+		Args:     slices.Concat(cluster.Without(options, "w", "nodelist"), []string{"--distribution=arbitrary"}, program),
 		FileText: cluster.HostLines(slots), Variables: []tuning.Variable{{Name: "SLURM_HOSTFILE", Value: path}},
 	}
 }

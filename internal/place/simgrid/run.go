@@ -50,9 +50,6 @@ type Simulation struct {
 	Output io.Writer
 }
 
-// errStopped marks a simulation that passed a limit.
-var errStopped = errors.New("the simulation was stopped")
-
 var simulatedTime = regexp.MustCompile(`Simulated time: (\S+) seconds`)
 
 // Run runs a program that smpicc built, and returns the simulated seconds.
@@ -153,14 +150,14 @@ func findProgram(name string) (string, error) {
 func (s Simulation) execute(ctx context.Context, simulator string, args []string) (float64, error) {
 	watched, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	limited, cancel := context.WithTimeoutCause(watched, s.Timeout, fmt.Errorf("%w after %s: raise --timeout, or simulate fewer ranks or steps", errStopped, s.Timeout.Round(time.Millisecond)))
+	limited, cancel := context.WithTimeoutCause(watched, s.Timeout, fmt.Errorf("the simulation was stopped after %s: raise --timeout, or simulate fewer ranks or steps", s.Timeout.Round(time.Millisecond)))
 	defer cancel()
 	var messages proc.Tail
 	cmd := proc.Command(limited, s.Env, simulator, args...)
 	cmd.Stdout, cmd.Stderr = s.Output, &messages
 	err := proc.RunWatched(cmd, func(resident int64) {
 		if resident > s.MemoryBytes {
-			stop(fmt.Errorf("%w at %s of memory: raise --memory, or simulate fewer ranks", errStopped, units.Bytes(int(s.MemoryBytes))))
+			stop(fmt.Errorf("the simulation was stopped at %s of memory: raise --memory, or simulate fewer ranks", units.Bytes(int(s.MemoryBytes))))
 		}
 	})
 	match := simulatedTime.FindStringSubmatch(messages.String())

@@ -1,7 +1,6 @@
 package simgrid
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -50,7 +49,7 @@ func ReadTrace(path string) (t Trace, err error) {
 		return t, usage.Mark(err)
 	}
 	t = Trace{r.text.String(), len(r.started), slices.Collect(maps.Values(r.flows))}
-	slices.SortFunc(t.Flows, func(a, b profile.Flow) int { return cmp.Or(a.Src-b.Src, a.Dst-b.Dst) })
+	slices.SortFunc(t.Flows, profile.Flow.Compare)
 	last := 0
 	for rank := range r.started {
 		last = max(last, rank)

@@ -30,7 +30,7 @@ func (s Scaling) String() string {
 	}
 	for _, c := range s.Communications {
 		p.line("\n%s (%s): calls * %s + %.2g * computation", c.Name, c.Kind, c.Form, c.Waiting)
-		if s.Oversubscribed {
+		if c.CoreWaiting > 0 {
 			p.line("  + %.2g * the computation of the other ranks on its core", c.CoreWaiting)
 		}
 		p.line("  calls = %s; calls * m = %s bytes; alpha = %.3g us; beta = %.3g us/B", c.Calls.Formula, c.Bytes.Formula, c.Alpha, c.Beta)

@@ -97,22 +97,24 @@ func TestPartitionsInheritAndStayApart(t *testing.T) {
 	config, err := load(t, `
 		account = "common"
 		sbatch_args = ["-a", "-b"]
+		submit_args = ["-a"]
 		libraries = [{name = "common", modules = ["m"], launcher = "srun"}]
 		[partitions.plain]
 		[partitions."own one"]
 		sbatch_args = ["-c"]
+		submit_args = ["-c"]
 		libraries = [{name = "own"}]`)
 	if err != nil {
 		t.Fatal(err)
 	}
 	want := config.Settings
-	if diff := cmp.Diff(want, config.For("plain").Settings); diff != "" || want.SbatchArgs[0] != "-a" {
+	if diff := cmp.Diff(want, config.For("plain").Settings); diff != "" || want.SbatchArgs[0] != "-a" || want.SubmitArgs[0] != "-a" {
 		t.Error(diff, want.SbatchArgs)
 	}
 	if settings, _, err := want.WithLibrary("common"); err != nil || settings.Launcher != Srun {
 		t.Error(settings.Launcher, err)
 	}
-	want.SbatchArgs, want.Libraries = []string{"-c"}, []Library{{Name: "own"}}
+	want.SbatchArgs, want.SubmitArgs, want.Libraries = []string{"-c"}, []string{"-c"}, []Library{{Name: "own"}}
 	if diff := cmp.Diff(want, config.For("own one").Settings); diff != "" {
 		t.Error(diff)
 	}

@@ -45,8 +45,8 @@ func (c *Config) read(path string) (f file, err error) {
 
 // overlay lets decode replace the lists, where it would otherwise write into them.
 func (s *Settings) overlay(decode func() error) error {
-	libraries, args, knobs := s.Libraries, s.SbatchArgs, s.Knobs
-	s.Libraries, s.SbatchArgs, s.Knobs = nil, nil, nil
+	libraries, args, submitArgs, knobs := s.Libraries, s.SbatchArgs, s.SubmitArgs, s.Knobs
+	s.Libraries, s.SbatchArgs, s.SubmitArgs, s.Knobs = nil, nil, nil, nil
 	if err := decode(); err != nil {
 		return err
 	}
@@ -55,6 +55,9 @@ func (s *Settings) overlay(decode func() error) error {
 	}
 	if s.SbatchArgs == nil {
 		s.SbatchArgs = args
+	}
+	if s.SubmitArgs == nil {
+		s.SubmitArgs = submitArgs
 	}
 	if s.Knobs == nil {
 		s.Knobs = knobs

@@ -93,3 +93,6 @@ type Flow struct {
 	Bytes    int64 `json:"bytes"`
 	Messages int64 `json:"messages"`
 }
+
+// Compare orders flows by their source, and then their destination.
+func (f Flow) Compare(other Flow) int { return cmp.Or(f.Src-other.Src, f.Dst-other.Dst) }
