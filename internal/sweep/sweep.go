@@ -23,6 +23,7 @@ import (
 	"switchpoint/internal/serve/publish"
 	"switchpoint/internal/site"
 	"switchpoint/internal/site/config"
+	"switchpoint/internal/sweep/health"
 	"switchpoint/internal/tuning"
 	"switchpoint/store"
 	"switchpoint/tuner"
@@ -215,6 +216,9 @@ func (j Job) Measure(ctx context.Context, id string, p Prepared, current Current
 		return t, p.Machine.nameBroken(ctx, err)
 	}
 	t.Results, t.Reach, t.Cost.Seconds, t.AdvisedSeconds = summary.Results, p.Plan.Reach, summary.Spent.Seconds(), summary.Advised.Seconds()
+	for i, result := range t.Results {
+		t.Results[i].OverTCP = result.Nodes() > 1 && health.IsTCP(p.Machine.fabric())
+	}
 	j.note(&p.Notes, append(p.Machine.closingNotes(ctx), untestedNotes(p.Plan.Knobs, t.Results)...)...)
 	t.Results[0].Notes = append(t.Results[0].Notes, p.Notes...)
 	t.Created = time.Now().UTC().Truncate(time.Second)

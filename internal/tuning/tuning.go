@@ -89,6 +89,8 @@ type Result struct {
 	Affinity Affinity `json:"affinity,omitzero"`
 	// Screened names the knobs that were tried.
 	Screened []string `json:"screened,omitempty"`
+	// OverTCP says that messages between its nodes were seen to take TCP.
+	OverTCP bool `json:"over_tcp,omitempty"`
 }
 
 // A Depth says how much of a layout's result was looked for on that layout.

@@ -46,7 +46,7 @@ func fabric(host string, f bench.Fabric) Finding {
 	} else if f.Provider != "" {
 		layer = fmt.Sprintf(", with libfabric's %s open", f.Provider)
 	}
-	switch isTCP := f.TCPBytes >= health.MessageBytes; {
+	switch isTCP := health.IsTCP(f); {
 	case isTCP && f.Adapter != "":
 		return Finding{"fabric", Warning, fmt.Sprintf("%s has the adapter %s, but its messages go over TCP at %s%s. A sweep would tune that: "+
 			"check the library's build, the adapter's link, and any pml, btl, UCX_TLS or FI_PROVIDER that is set", host, f.Adapter, f.Address, layer)}

@@ -25,6 +25,8 @@ type Wire struct {
 	Basis      Basis   `json:"basis"`
 	// BandwidthDoubt says why the last piece's cost for a byte is not known, if it is not.
 	BandwidthDoubt string `json:"bandwidth_doubt,omitempty"`
+	// TCP's acknowledgements queue behind the traffic in the other direction.
+	TCP bool `json:"tcp,omitempty"`
 }
 
 // A Piece holds up to the next one's size.
@@ -52,8 +54,8 @@ type Costs struct {
 // Of returns the costs that some results fitted, under the eager limits of a safety
 // level. What they lack is that of a 100 Gbit/s fabric and a recent processor.
 func Of(results []tuning.Result, safety collectives.Safety) Costs {
-	network := Wire{[]Piece{{0, model.Hockney{Alpha: 1.5, Beta: 8e-5}}}, 16 << 10, Nominal, ""}
-	memory := Wire{[]Piece{{0, model.Hockney{Alpha: 0.3, Beta: 4e-5}}}, 4 << 10, Nominal, ""}
+	network := Wire{Pieces: []Piece{{0, model.Hockney{Alpha: 1.5, Beta: 8e-5}}}, EagerLimit: 16 << 10, Basis: Nominal}
+	memory := Wire{Pieces: []Piece{{0, model.Hockney{Alpha: 0.3, Beta: 4e-5}}}, EagerLimit: 4 << 10, Basis: Nominal}
 	for _, result := range results {
 		network.fit(result, protocols.Network, safety)
 		memory.fit(result, protocols.SharedMemory, safety)
@@ -67,7 +69,7 @@ func (w *Wire) fit(result tuning.Result, transport protocols.Transport, safety c
 	if i < 0 {
 		return
 	}
-	w.Pieces, w.Basis = nil, Fitted
+	w.Pieces, w.Basis, w.TCP = nil, Fitted, result.OverTCP && transport == protocols.Network
 	for _, s := range result.Paths[i].LogGP.Segments {
 		perByte, interval := s.Busy()
 		w.Pieces = append(w.Pieces, Piece{s.FromBytes, model.Hockney{Alpha: s.Latency + 2*s.Overhead, Beta: perByte}})

@@ -76,7 +76,7 @@ func writeTree(text *strings.Builder, tree topology.Tree, cores int, link, loop 
 }
 
 // protocols returns the settings that make each size cost what it was fitted to,
-// in place of SimGrid's model of TCP.
+// in place of SimGrid's model of TCP's window.
 func (s Simulation) protocols() []string {
 	w := s.Costs.Network
 	if !slices.ContainsFunc(s.Slots, func(slot cluster.Slot) bool { return slot.Node != s.Slots[0].Node }) {
@@ -93,9 +93,11 @@ func (s Simulation) protocols() []string {
 		bandwidths = append(bandwidths, fmt.Sprintf("%d:%g", start, min(own.bytesPerSecond/whole.bytesPerSecond, 1)))
 	}
 	return []string{
+		// A TCP stream slows those in the other direction, whose acknowledgements wait behind it.
+		"network/crosstraffic:" + map[bool]string{true: "yes", false: "no"}[w.TCP],
 		// Events this close are one, which spares most of the work on many ranks.
 		fmt.Sprintf("surf/precision:%g", min(whole.seconds/5, 1e-6)),
-		"network/model:SMPI", "network/crosstraffic:0", "network/TCP-gamma:1e15", "network/weight-S:0",
+		"network/model:SMPI", "network/TCP-gamma:1e15", "network/weight-S:0",
 		"smpi/lat-factor:" + strings.Join(latencies, ";"), "smpi/bw-factor:" + strings.Join(bandwidths, ";"),
 		fmt.Sprint("smpi/send-is-detached-thresh:", w.EagerLimit+1), fmt.Sprint("smpi/async-small-thresh:", w.EagerLimit+1),
 	}

@@ -59,6 +59,19 @@ func TestMessagesTakeWhatTheCostsSay(t *testing.T) {
 	}
 }
 
+func TestOnlyTrafficBothWaysIsSlowerOverTCP(t *testing.T) {
+	s := simulation(t, "tree", "2x1")
+	s.Costs.Network.TCP = true
+	both := []profile.Flow{{Src: 0, Dst: 1, Bytes: 1e6}, {Src: 1, Dst: 0, Bytes: 1e6}}
+	for i, seconds := range []float64{1.003, 1.053} {
+		var script Script
+		script.Exchange(0, 2, both[:i+1], 0)
+		if got, err := s.Replay(t.Context(), script.Trace(2)); err != nil || math.Abs(got/seconds-1) > 0.01 {
+			t.Errorf("%d way(s): got %g s, %v", i+1, got, err)
+		}
+	}
+}
+
 func TestEveryTwinRuns(t *testing.T) {
 	race := Race{Simulation: simulation(t, "tree", "4x1"), MinBytes: 64, MaxBytes: 64 << 10, Cache: t.TempDir()}
 	race.Timeout = time.Hour

@@ -123,3 +123,6 @@ func shortName(host string) string {
 	name, _, _ := strings.Cut(fullName(host), ".")
 	return name
 }
+
+// IsTCP reports whether a survey's message came to a rank over TCP.
+func IsTCP(f bench.Fabric) bool { return f.TCPBytes >= MessageBytes }
