@@ -82,8 +82,9 @@ func TestWhatExplainNamesIsWhatTheChooserRuns(t *testing.T) {
 
 func TestTheChooserLeavesAUsersAlgorithmOnMPICH(t *testing.T) {
 	u := newUser(t, testbed.MPICH5(t))
+	program := u.choosingPairs()
 	u.env = append(u.env, "MPIR_CVAR_BCAST_INTRA_ALGORITHM=binomial")
-	p := u.perCall(u.library.Mpirun, "-n", "2", u.choosingPairs(), "bcast:8000", "barrier:0")
+	p := u.perCall(u.library.Mpirun, "-n", "2", program, "bcast:8000")
 	u.expectChoices(p, collectives.Bcast, "default (no rule)")
 }
 
