@@ -17,7 +17,7 @@ import (
 )
 
 // extraPLaw is a constant, and a coefficient of a power and of a power of the logarithm.
-var extraPLaw = regexp.MustCompile(`^(-?[\d.]+(?:e[-+]\d+)?)(?:\+?(-?[\d.]+(?:e[-+]\d+)?)(?:\*x\*\*\((-?[\d.]+)(?:/(\d+))?\))?(?:\*log2\(x\)\*\*\(([\d.]+)\))?)?$`)
+var extraPLaw = regexp.MustCompile(`^(-?[\d.]+(?:e[-+]\d+)?)(?:\+?(-?[\d.]+(?:e[-+]\d+)?)(?:\*x\*\*\((-?[\d.]+)(?:/(\d+))?\))?(?:\*log2\(x\)\*\*\((-?[\d.]+)\))?)?$`)
 
 // byExtraP returns what Extra-P predicts from the same runs' times, or NaN if it is not on the path.
 func (b bed) byExtraP(ctx context.Context, g growth) (float64, error) {
