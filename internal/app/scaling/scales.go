@@ -75,7 +75,8 @@ func fitScales(seen []observation, largest profile.Setting, isSwept bool) (Scale
 	}
 	misfit := func(x []float64) (sum float64) {
 		for j := range x {
-			sum += math.Pow((x[j]-usual[j])/doubts[j], 2)
+			off := (x[j] - usual[j]) / doubts[j]
+			sum += off * off
 		}
 		for i := range seen {
 			sum += (freedom + 1) * math.Log1p(math.Pow(miss(of(x), i)/expected, 2)/freedom)
