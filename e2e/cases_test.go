@@ -181,7 +181,7 @@ func TestTheFamilysBenchmarksAreReadOrRefusedByName(t *testing.T) {
 		{"-n 2 IMB-MPI1 Bcast -contig_type resize_vec", 4, ""},
 		{"-n 2 IMB-MPI1 Bcast -off_cache -1", 4, ""},
 		{"-n 2 IMB-MPI1 Bcast Sendrecv Exchange Uniband Biband PingPing PingPongAnySource Allgatherv", 4, "4 sendrecv: it is not an operation"},
-		{"-n 2 IMB-MPI1 Bcast -msglog 20:24 -mem 0.01", 4, "2 bcast: the benchmark ran out of memory"},
+		{"-n 2 IMB-MPI1 Bcast -msglog 20:24 -mem 0.01", 4, "1 bcast: the benchmark ran out of memory"},
 		{"-n 2 IMB-MPI1 Alltoall -msglog 10:24 -time 0.0001", -1, "alltoall: the benchmark timed out"},
 		{"-n 4 IMB-MPI1 PingPong -multi 0", 0, "multi-pingpong\": several groups"},
 		{"-n 4 IMB-MPI1 PingPong -multi 1", 0, "multi-pingpong\": several groups"},

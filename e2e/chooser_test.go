@@ -29,6 +29,10 @@ func eachChoosing(t *testing.T, test func(*user)) {
 	as := func(t *testing.T, library testbed.Library) *user {
 		u := newUser(t, library)
 		u.partition = tuning.ForCalls(u.partition)
+		if testbed.Intel() {
+			// Its mpirun takes any mpiexec.hydra on the path.
+			u.env = environ.Set(u.env, "PATH", filepath.Dir(library.Mpirun)+":"+environ.Get(u.env, "PATH"))
+		}
 		return u
 	}
 	if !testbed.Intel() {
@@ -67,6 +71,8 @@ func TestEveryCandidateOfTheChooserKeepsItsLevelsPromise(t *testing.T) {
 						for _, check := range bench.Checks(op, bytes, level) {
 							// The chooser passes these on, and Open MPI's default overruns on them below 4 ranks.
 							overruns := op == collectives.Allreduce && check.Quirks&bench.LeadingGap != 0 && ranks < 4
+							// Intel's default gets many such reductions wrong.
+							overruns = overruns || testbed.Intel() && (op == collectives.Reduce || op == collectives.Allreduce) && check.Quirks&bench.Gaps != 0
 							if !overruns && !machine.Library.Mishandles(check, ranks) {
 								check.Candidate, check.Limit = offer.Candidate, 20*time.Second
 								trials = append(trials, check)
@@ -261,6 +267,10 @@ func TestRandomCallsGiveWhatTheyDoWithoutTheChooser(t *testing.T) {
 			layout := tuning.Packed(ranks, ranks)
 			chosen := u.compareRandomCalls(library, u.launcher(ranks), program, layout, ranks, 1)
 			u.expectEachChosen(library, layout, chosen)
+		}
+		// With more threads than cores, Intel MPI did not finish this in five minutes even without the chooser.
+		if testbed.Intel() {
+			return
 		}
 		if chosen := u.compareRandomCalls(library, u.launcher(3), program, tuning.Packed(3, 3), 7, 2); len(chosen) < 20 {
 			u.Errorf("under threads only these were chosen: %v", chosen)

@@ -108,7 +108,11 @@ func TestTheMainJobInTheFamily(t *testing.T) {
 	}
 	testbed.EachOfMPICHsFamily(t, func(t *testing.T, library testbed.Library) {
 		u := newUser(t, library)
-		swept := decode[tuning.Tuning](u, u.sweep("30s", "--collectives", "alltoall,bcast", "--sizes", "8:64KiB"))
+		budget := "30s"
+		if testbed.Intel() {
+			budget = "60s" // each preset needs a launch
+		}
+		swept := decode[tuning.Tuning](u, u.sweep(budget, "--collectives", "alltoall,bcast", "--sizes", "8:64KiB"))
 		result, notes := swept.Results[0], strings.Join(swept.Results[0].Notes, "\n")
 		if len(result.Curves) < 6 || len(result.Crossings) == 0 && !testbed.Intel() || strings.Contains(notes, "correctness") {
 			t.Fatalf("%d curves, %d crossings, notes %s", len(result.Curves), len(result.Crossings), notes)

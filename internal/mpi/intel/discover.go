@@ -129,9 +129,13 @@ func (l Library) Command(placement cluster.Placement, folder string) ([]string, 
 		unpinned = []tuning.Variable{{Name: "I_MPI_PIN", Value: "off"}}
 	}
 	command, err := hydra.Command(l.description.Launcher, placement, folder, unpinned...)
-	// Otherwise a scheduler's counts beat the file's.
-	return append([]string{"env", "I_MPI_JOB_RESPECT_PROCESS_PLACEMENT=0"}, command...), err
+	return append([]string{"sh", "-c", asMpirunWould, "sh"}, command...), err
 }
+
+// asMpirunWould has mpiexec.hydra start its proxies through Slurm in a job, and not through
+// ssh. It also keeps the scheduler's counts from beating the host file's.
+const asMpirunWould = `[ -z "$SLURM_JOB_ID" ] || [ -n "$I_MPI_HYDRA_BOOTSTRAP$I_MPI_HYDRA_BOOTSTRAP_EXEC" ] || export I_MPI_HYDRA_BOOTSTRAP=slurm
+I_MPI_JOB_RESPECT_PROCESS_PLACEMENT=0 exec "$@"`
 
 func (Library) UserSettings(env, args []string) []tuning.Variable {
 	return hydra.UserSettings(append(ucx.UserAssignments(env), env...), args, append([]string{prefix}, layers.Prefixes...)...)
