@@ -84,7 +84,7 @@ combination of --ranks and --param, with {ranks} and {NAME} in it replaced.`,
 				return usage.Mark(err)
 			}
 			prediction := m.Predict(at, ppn)
-			prediction.Unsettled = m.Settle(at, ppn)
+			prediction.Unsettled = m.Settle(prediction, ppn)
 			result.Predictions = append(result.Predictions, prediction)
 		}
 		result.Wall = m.Wall(result.Predictions[0].At, ppn)

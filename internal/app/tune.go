@@ -96,7 +96,7 @@ func (t Tuner) Tune(ctx context.Context) (result Tuned, err error) {
 	case swept.Level(collectives.Fast).IsEmpty():
 		result.Reason = "nothing beat the default on the program's cells"
 	case t.Confirm && swept.Level(t.Request.Safety).IsEmpty():
-		result.Notes = append(result.Notes, fmt.Sprintf("The program itself was not run, since only %s has settings. 'switchpoint compare --app --safety %[1]s' runs it under them.", result.Safety))
+		result.Notes = append(result.Notes, fmt.Sprintf("The program itself was not run, since only %s has settings. To run it under them, use 'switchpoint compare' with --app and --safety %[1]s.", result.Safety))
 	case t.Confirm:
 		c, err := t.confirm(ctx, result.Tuning.ID, t.Budget-time.Since(began))
 		if err != nil {

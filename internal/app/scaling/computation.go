@@ -91,8 +91,8 @@ func (m *Model) fitComputation() {
 	for _, c := range m.Communications {
 		known.hints = append(known.hints, hintsOf(c.Calls, c.Bytes)...)
 	}
-	if measured := slices.DeleteFunc(slices.Clone(m.runs), func(p profile.Profile) bool { return p.ResidentBytes == 0 }); len(measured) == len(m.runs) {
-		m.Memory = new(fitLaw(pointsOf(measured, func(p profile.Profile) float64 { return float64(p.ResidentBytes) / float64(p.Ranks) }), m.Parameters, known))
+	if !slices.ContainsFunc(m.runs, func(p profile.Profile) bool { return p.ResidentBytes == 0 }) {
+		m.Memory = new(fitLaw(pointsOf(m.runs, func(p profile.Profile) float64 { return float64(p.ResidentBytes) / float64(p.Ranks) }), m.Parameters, known))
 		if known.hints = append(known.hints, hintsOf(*m.Memory)...); len(m.machine.Caches) > 0 {
 			known.slowdown = m.slowdown
 		}

@@ -34,9 +34,8 @@ type Model struct {
 	Communications []Communication `json:"communications"`
 	Notes          []string        `json:"notes"`
 
-	runs     []profile.Profile
-	settings []profile.Setting
-	largest  profile.Profile
+	runs    []profile.Profile
+	largest profile.Profile
 	// parts add up to the computation. They are the well-sampled functions, and the rest.
 	parts   []Fit
 	machine Machine
@@ -60,9 +59,6 @@ func New(profiles []profile.Profile, machine Machine) (*Model, error) {
 	m.largest = slices.MaxFunc(m.runs, func(a, b profile.Profile) int { return cmp.Or(a.Ranks-b.Ranks, cmp.Compare(a.Seconds, b.Seconds)) })
 	m.Runs, m.Base = len(m.runs), m.largest.Setting()
 	m.Oversubscribed = slices.ContainsFunc(m.runs, func(p profile.Profile) bool { return p.Oversubscribed })
-	for _, point := range pointsOf(m.runs, computing) {
-		m.settings = append(m.settings, point.At)
-	}
 	for _, name := range m.groups() {
 		m.Communications = append(m.Communications, m.fitCounts(name))
 	}

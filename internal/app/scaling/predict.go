@@ -96,12 +96,15 @@ func (m *Model) Predict(at profile.Setting, ppn int) Prediction {
 func (m *Model) shares(at profile.Setting, computation float64) (parts []profile.Function) {
 	var here, there float64
 	for _, f := range m.Functions {
-		here, there = here+f.value(at), there+f.value(m.Base)
+		seconds := f.value(at)
+		parts, here, there = append(parts, profile.Function{Name: f.Name, Seconds: seconds}), here+seconds, there+f.value(m.Base)
 	}
-	for _, f := range m.Functions {
-		if here > 0 {
-			parts = append(parts, profile.Function{Name: f.Name, Seconds: f.value(at) / here * computation * min(there/m.Computation.value(m.Base), 1)})
-		}
+	if here == 0 {
+		return nil
+	}
+	theirs := computation * min(there/m.Computation.value(m.Base), 1)
+	for i := range parts {
+		parts[i].Seconds *= theirs / here
 	}
 	return parts
 }
@@ -110,8 +113,8 @@ func (m *Model) shares(at profile.Setting, computation float64) (parts []profile
 func (m *Model) drift(at profile.Setting) float64 {
 	const ofAPower = 0.15
 	nearest := math.Inf(1)
-	for _, run := range m.settings {
-		nearest = min(nearest, doublings(at, run))
+	for _, run := range m.Computation.points {
+		nearest = min(nearest, doublings(at, run.At))
 	}
 	return ofAPower * math.Ln2 * nearest
 }

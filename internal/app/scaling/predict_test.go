@@ -94,12 +94,12 @@ func TestACacheIsAllowedForAndARunThatSettlesItNamed(t *testing.T) {
 	}
 	runs, truth := []profile.Profile{bound(100), bound(130), bound(160), bound(190)}, bound(380)
 	m, e := predicted(t, runs, truth.Setting())
-	u := m.Settle(truth.Setting(), 0)
+	u := m.Settle(m.Predict(truth.Setting(), 0), 0)
 	if e.High < truth.Seconds || u == nil || !strings.Contains(u.Cause, "cache") || u.Run == nil || u.Run.At.Value("n") >= 380 {
 		t.Fatalf("%+v for %g s: %+v", e, truth.Seconds, u)
 	}
 	m, e = predicted(t, append(runs, bound(u.Run.At.Value("n"))), truth.Setting())
-	if math.Abs(e.Value/truth.Seconds-1) > 0.05 || m.Settle(truth.Setting(), 0) != nil {
+	if math.Abs(e.Value/truth.Seconds-1) > 0.05 || m.Settle(m.Predict(truth.Setting(), 0), 0) != nil {
 		t.Errorf("after %s, %+v for %g s", u.Run.At, e, truth.Seconds)
 	}
 }

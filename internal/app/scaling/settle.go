@@ -28,16 +28,15 @@ type FurtherRun struct {
 func (r FurtherRun) cost() float64 { return r.Seconds * r.At.Value(profile.Ranks) }
 
 // Settle returns nil for a prediction whose range is narrow.
-func (m *Model) Settle(at profile.Setting, ppn int) *Unsettled {
+func (m *Model) Settle(p Prediction, ppn int) *Unsettled {
 	const worthwhile = 0.9
-	p := m.Predict(at, ppn)
 	if p.Seconds.Width() <= settled {
 		return nil
 	}
 	u := &Unsettled{Cause: m.doubtful(p)}
 	var runs []FurtherRun
-	for _, run := range m.between(at) {
-		runs = append(runs, FurtherRun{run, m.Predict(run, ppn).Seconds.Value, m.given(run).Predict(at, ppn).Seconds.Width()})
+	for _, run := range m.between(p.At) {
+		runs = append(runs, FurtherRun{run, m.Predict(run, ppn).Seconds.Value, m.given(run).Predict(p.At, ppn).Seconds.Width()})
 	}
 	runs = slices.DeleteFunc(runs, func(r FurtherRun) bool { return r.Width > settled && r.Width > worthwhile*p.Seconds.Width() })
 	if len(runs) > 0 {
@@ -93,7 +92,7 @@ func (m *Model) between(at profile.Setting) []profile.Setting {
 // given returns the model as it would be after a further run that bore it out.
 func (m *Model) given(run profile.Setting) *Model {
 	after := *m
-	after.settings = append(slices.Clone(m.settings), run)
+	after.Computation = m.Computation.given(run)
 	after.parts, after.Communications = slices.Clone(m.parts), slices.Clone(m.Communications)
 	for i, part := range m.parts {
 		after.parts[i] = part.given(run)
