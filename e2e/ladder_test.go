@@ -56,6 +56,9 @@ func TestADryRunSaysWhatItsBudgetLeavesOut(t *testing.T) {
 	if text := u.expect(0, u.switchpoint("sweep", append(flags, "--budget", "1h")...)); strings.Contains(text, "--budget") || !strings.Contains(text, "100% afterwards") {
 		t.Error(text)
 	}
+	if f := decode[terminal.Plan](u, u.switchpoint("sweep", append(flags, "--ranks", "2", "--ppn", "1", "--json")...)).Forecast; f.After == 0 || f.After > 0.5 {
+		t.Errorf("two of four hosts speak for %v of the node-hours", f.After)
+	}
 	u.expectError(2, u.switchpoint("sweep", "--extend"), "no finished sweep to extend")
 }
 

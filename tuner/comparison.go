@@ -33,7 +33,7 @@ func (c Comparison) Run(ctx context.Context) (finding Finding, oversubscribed bo
 	}
 	if len(t.failures) > 0 {
 		f := t.failures[0]
-		return failedOn(0, fmt.Sprintf("%s of %s %s", f.Op, units.Bytes(f.Bytes), f.Cause), 0), t.oversubscribed, nil
+		return tuning.FailedOn(0, fmt.Sprintf("%s of %s %s", f.Op, units.Bytes(f.Bytes), f.Cause), 0), t.oversubscribed, nil
 	}
 	finding, err = c.alternate(ctx, t)
 	return finding, t.oversubscribed, err
@@ -50,7 +50,7 @@ func (c Comparison) alternate(ctx context.Context, t target) (Finding, error) {
 			// Only starting is tried again. Whoever compares wants to know of a single hang.
 			launch, err := t.start(ctx, Request{Phase: Compare, Trials: trials}, c.Plan.Budget+cost)
 			if stuck, ok := errors.AsType[*StartError](err); ok {
-				return failedOn(side, fmt.Sprintf("the benchmark %s while starting", stuck.Failure), pairs), nil
+				return tuning.FailedOn(side, fmt.Sprintf("the benchmark %s while starting", stuck.Failure), pairs), nil
 			} else if err != nil {
 				return Finding{}, err
 			}
@@ -60,7 +60,7 @@ func (c Comparison) alternate(ctx context.Context, t target) (Finding, error) {
 			}
 			if len(o.faults) > 0 {
 				f := o.faults[0]
-				return failedOn(side, fmt.Sprintf("%s of %s %s", f.Op, units.Bytes(f.Bytes), f.cause), pairs), nil
+				return tuning.FailedOn(side, fmt.Sprintf("%s of %s %s", f.Op, units.Bytes(f.Bytes), f.cause), pairs), nil
 			}
 			sides[side].record(pairs, o.Samples)
 		}
@@ -74,8 +74,4 @@ func (c Comparison) alternate(ctx context.Context, t target) (Finding, error) {
 	finding.Collectives = against(t, sides[1], sides[0])
 	finding.Collectives.Gain = finding.Gain
 	return finding, nil
-}
-
-func failedOn(side int, what string, pairs int) Finding {
-	return Finding{Outcome: Failed, Pairs: pairs, Failure: fmt.Sprintf("on the %s side, %s", []string{"baseline", "tuned"}[side], what)}
 }

@@ -107,3 +107,11 @@ func meanOf(cells []tuning.CellGain, keep func(collectives.Op, int) bool) *stats
 	}
 	return new(bare(stat.GeometricMean(ratios, nil)))
 }
+
+// Oversubscribed returns the label that follows a layout whose ranks outnumbered its cores.
+func Oversubscribed(is bool) string {
+	if is {
+		return ", oversubscribed"
+	}
+	return ""
+}

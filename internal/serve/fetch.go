@@ -182,7 +182,7 @@ func (r Request) SettingsFrom(index mpi.Index) (Settings, error) {
 		return r.Untuned(err), err
 	}
 	clean := jobenv.Clean(r.Env)
-	if r.GPUs != "" && !jobenv.IsOn(slices.Concat(r.Env, r.launch.assignments), jobenv.HostBuffersVariable) {
+	if r.GPUs != "" && !jobenv.IsOn(r.launch.within(r.Env), jobenv.HostBuffersVariable) {
 		selected.Denied = append(selected.Denied, selected.withhold(r.GPUs)...)
 	}
 	variables, dropped := selected.reconcile(r.UserSettings(selected.Library, clean))

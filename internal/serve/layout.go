@@ -27,6 +27,15 @@ type launch struct {
 	behind string
 }
 
+// within returns the environment that the launcher gets.
+func (l launch) within(env []string) []string {
+	for _, assignment := range l.assignments {
+		name, value, _ := strings.Cut(assignment, "=")
+		env = environ.Set(env, name, value)
+	}
+	return env
+}
+
 // wrappers run the rest of their command as it is. So does env, if it only assigns.
 var wrappers = []string{"time", "timeout", "nice", "nohup", "stdbuf"}
 
@@ -82,11 +91,7 @@ func (r Request) UserSettings(library mpi.SettingsReader, env []string) []tuning
 	if words := r.launch.words; words != nil && libraries.IsMpirun(words[0]) {
 		args = words[1:]
 	}
-	for _, assignment := range r.launch.assignments {
-		name, value, _ := strings.Cut(assignment, "=")
-		env = environ.Set(env, name, value)
-	}
-	return library.UserSettings(env, args)
+	return library.UserSettings(r.launch.within(env), args)
 }
 
 // LayoutUnder is LayoutFor a library that may have no tuning.
@@ -127,7 +132,7 @@ func (r Request) Forecast(library mpi.SettingsReader) cluster.Forecast {
 }
 
 func (r Request) launched(library mpi.SettingsReader) (f cluster.Forecast) {
-	words, env := r.launch.words, slices.Concat(r.Env, r.launch.assignments)
+	words, env := r.launch.words, r.launch.within(r.Env)
 	if words == nil {
 		return cluster.Forecast{Layout: r.JobLayout, Doubt: r.Doubt}
 	} else if r.launch.behind != "" {

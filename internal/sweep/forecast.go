@@ -16,12 +16,13 @@ const assumedCoreMemory = 2 << 30
 
 // Forecast says what a prepared sweep would cover. It may time a launch or two, and stores nothing.
 func (j Job) Forecast(ctx context.Context, p *Prepared) (tuner.Forecast, error) {
-	j.Aim(p, j.Learn(ctx, p))
+	r := j.Learn(ctx, p)
+	j.Aim(p, r)
 	current, err := Served(j.Published, j.Partition(), p.Machine.Library.Describe().ID)
 	if err != nil {
 		return tuner.Forecast{}, err
 	}
-	return tuner.Sweep{Plan: p.Plan, Library: p.Machine.Library, Machine: p.Machine, Current: current.Results}.Forecast(ctx)
+	return tuner.Sweep{Plan: against(p.Plan, r), Library: p.Machine.Library, Machine: p.Machine, Current: current.Results}.Forecast(ctx)
 }
 
 // Foresee is Forecast without the nodes, from what is published. The index may be empty.
@@ -34,8 +35,7 @@ func (j Job) Foresee(ctx context.Context, r demand.Record, index mpi.Index) (tun
 	if err != nil {
 		return tuner.Forecast{}, err
 	}
-	s := tuner.Sweep{Plan: j.plan(layouts, assumedCoreMemory*int64(shape.Cores), shape.Nodes)}
-	s.Plan.Demand = r.Layouts
+	s := tuner.Sweep{Plan: against(j.plan(layouts, assumedCoreMemory*int64(shape.Cores), shape.Nodes), r)}
 	if ids := index.Tunings(); len(ids) > 0 && index.Library.ChangedHere() == "" {
 		newest, err := publish.Tuning(j.Published, index.Partition, index.Library.ID, ids[len(ids)-1])
 		if err == nil {
@@ -55,4 +55,13 @@ func (j Job) Foresee(ctx context.Context, r demand.Record, index mpi.Index) (tun
 		}
 	}
 	return s.Forecast(ctx)
+}
+
+// against gives a plan the demand that its forecast is a share of. Without any, a plan
+// counts its own layouts as all that there are, which a few given rank counts are not.
+func against(plan tuner.Plan, r demand.Record) tuner.Plan {
+	if plan.Demand = r.Layouts; !plan.Flexible {
+		plan.Demand = r.Weighed()
+	}
+	return plan
 }

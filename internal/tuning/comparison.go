@@ -85,3 +85,8 @@ func Found(estimate stats.Estimate, pairs int, tight bool) Finding {
 	}
 	return f
 }
+
+// FailedOn returns the finding of a comparison whose side 0, the baseline, or 1 gave no figure.
+func FailedOn(side int, what string, pairs int) Finding {
+	return Finding{Outcome: Failed, Pairs: pairs, Failure: "on the " + [2]string{"baseline", "tuned"}[side] + " side, " + what}
+}

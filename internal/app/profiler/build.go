@@ -49,7 +49,7 @@ func Build(ctx context.Context, compiler cc.Compiler, cache string) (string, err
 func Variables(env []string, profiler, object, folder string) []tuning.Variable {
 	// LD_PRELOAD cannot hold a path with spaces.
 	before := func(first, name string) tuning.Variable {
-		return tuning.Variable{Name: name, Value: strings.TrimSuffix(first+":"+environ.Get(env, name), ":")}
+		return tuning.Variable{Name: name, Value: environ.Before(env, name, first)}
 	}
 	return []tuning.Variable{
 		before(filepath.Dir(profiler), "LD_LIBRARY_PATH"), before(libraryName, "LD_PRELOAD"),

@@ -52,7 +52,7 @@ func (m *Meter) build(ctx context.Context) (program string, notes []string, err 
 	if target != "" {
 		// The runtime looks for its plugins only on the path.
 		resources, _ := proc.Output(ctx, m.Env, m.Compiler, "-print-resource-dir") // a compiler without one fails next
-		m.Env = environ.Set(m.Env, "LD_LIBRARY_PATH", strings.TrimSuffix(filepath.Join(strings.TrimSpace(resources), "../..")+":"+environ.Get(m.Env, "LD_LIBRARY_PATH"), ":"))
+		m.Env = environ.Set(m.Env, "LD_LIBRARY_PATH", environ.Before(m.Env, "LD_LIBRARY_PATH", filepath.Join(strings.TrimSpace(resources), "../..")))
 		if program, err = compile("-fopenmp-targets=" + target); err == nil || m.Offload != "" {
 			return program, notes, err
 		}

@@ -64,7 +64,7 @@ func describe(ctx context.Context, tools mpi.Tools) (d mpi.Description, err erro
 // a stub that only says to use srun. One of the library's other tools is asked then.
 func bannerOf(ctx context.Context, tools mpi.Tools) (banner string, isMissing bool, err error) {
 	// A launcher may be a script that looks for the real one on PATH.
-	path := filepath.Dir(tools.Launcher.Program) + string(filepath.ListSeparator) + environ.Get(tools.Env, "PATH")
+	path := environ.Before(tools.Env, "PATH", filepath.Dir(tools.Launcher.Program))
 	banner, err = proc.Output(ctx, environ.Set(tools.Env, "PATH", path), tools.Launcher.Path, "--version")
 	isStub := err != nil && strings.Contains(banner+strings.TrimPrefix(err.Error(), tools.Launcher.Path), "srun")
 	if isStub {

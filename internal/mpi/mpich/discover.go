@@ -20,6 +20,7 @@ import (
 	"switchpoint/internal/mpi"
 	"switchpoint/internal/mpi/hydra"
 	"switchpoint/internal/mpi/ucx"
+	"switchpoint/internal/sys/cc"
 	"switchpoint/internal/sys/proc"
 	"switchpoint/internal/tuning"
 )
@@ -38,7 +39,7 @@ var (
 	listedName   = regexp.MustCompile(`(\w+) +- `)
 
 	//go:embed src/variables.c
-	variablesSource []byte
+	variablesSource string
 )
 
 // A Library is one installed MPICH or MVAPICH.
@@ -143,12 +144,9 @@ func (l Library) readVariables(ctx context.Context, tools mpi.Tools) (string, er
 		return "", err
 	}
 	defer os.RemoveAll(folder)
-	program := filepath.Join(folder, "variables")
-	if err := os.WriteFile(program+".c", variablesSource, 0o644); err != nil {
+	program, err := compiler.Build(ctx, folder, "variables", []cc.File{{Name: "variables.c", Text: variablesSource}})
+	if err != nil {
 		return "", err
-	}
-	if _, err := proc.Output(ctx, compiler.Env, compiler.Path, append([]string{"-std=gnu11", "-o", program, program + ".c"}, compiler.Flags...)...); err != nil {
-		return "", fmt.Errorf("cannot build an MPI program: %w", err)
 	}
 	if err := tools.CheckLinkage(ctx, l.description.Identity, program); err != nil {
 		return "", err

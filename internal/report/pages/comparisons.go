@@ -21,12 +21,9 @@ func (r reporter) comparisons() Section {
 	table := Table{Head: []string{"Name", "Result", "Speed-up", "Baseline", "Tuned", "Measured", "On"}}
 	losses := Table{Head: []string{"Clearly over 5% slower than the baseline", "In", "Speed-up"}}
 	for _, c := range r.Comparisons {
-		result, gain, layout := c.Outcome.Words(), "-", c.Layout.String()
+		result, gain, layout := c.Outcome.Words(), "-", c.Layout.String()+report.Oversubscribed(c.Oversubscribed)
 		if c.Gain != nil {
 			gain = c.Gain.Fine()
-		}
-		if c.Oversubscribed {
-			layout += ", oversubscribed"
 		}
 		if c.Collectives != nil && len(c.Collectives.Losses) > 0 {
 			result += ", with " + count(len(c.Collectives.Losses), "losing cell")

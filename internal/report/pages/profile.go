@@ -10,6 +10,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"switchpoint/internal/app"
+	"switchpoint/internal/report"
 	"switchpoint/internal/report/plot"
 	"switchpoint/internal/sys/units"
 	"switchpoint/internal/tuning/profile"
@@ -28,20 +29,15 @@ func OfProfile(p Profiled) Document {
 	return Document{Title: p.Name + " on " + p.Partition, Subtitle: fmt.Sprintf("%s, profile %s", p.Library, p.ID), Sections: []Section{profileSection(p.Profile), potentialSection(p.Potential)}}
 }
 
-func seconds(s float64) string { return units.Micros(1e6 * s) }
-
 func profileSection(p profile.Profile) Section {
 	s, ranks := section("Profile of "+p.Name), float64(p.Ranks)
-	layout := p.Layout.String()
-	if p.Oversubscribed {
-		layout += ", oversubscribed"
-	}
+	layout := p.Layout.String() + report.Oversubscribed(p.Oversubscribed)
 	fast := Headline{"Within fast's assumptions", "yes", "in this run"}
 	if len(p.BeyondFast) > 0 {
 		fast.Value, fast.Detail = "no", strings.Join(p.BeyondFast, "; ")
 	}
 	s.Blocks = []Block{{Headlines: []Headline{
-		{"Run time", seconds(p.Seconds), strings.TrimSuffix(layout+", "+p.Parameters.String(), ", ")},
+		{"Run time", units.Seconds(p.Seconds), strings.TrimSuffix(layout+", "+p.Parameters.String(), ", ")},
 		{"In MPI", percent(p.InMPI() / p.Seconds), "with " + cmp.Or(p.Tuning, "the default")},
 		fast,
 	}}, {Code: shellescape.QuoteCommand(p.Command)}}
@@ -55,13 +51,13 @@ func profileSection(p profile.Profile) Section {
 			sizes = append(sizes, strconv.Itoa(on.Ranks))
 			costliest = slices.MaxFunc(append(slices.Clone(on.Sizes), costliest), func(a, b profile.SizeBucket) int { return cmp.Compare(a.Seconds, b.Seconds) })
 		}
-		calls.add(name, strconv.FormatInt(call.Count, 10), units.Bytes(int(call.Bytes)), seconds(call.Seconds/ranks), percent(call.Seconds/ranks/p.Seconds),
+		calls.add(name, strconv.FormatInt(call.Count, 10), units.Bytes(int(call.Bytes)), units.Seconds(call.Seconds/ranks), percent(call.Seconds/ranks/p.Seconds),
 			cmp.Or(strings.TrimPrefix(strings.Join(sizes, ", "), "0"), "-"), units.Range(int(costliest.FromBytes), 2*int(costliest.FromBytes)))
 	}
 	s.table(calls)
 	functions := Table{Head: []string{"Own function, sampled", "Time a rank", "Share"}}
 	for _, f := range p.Functions[:min(len(p.Functions), mostRows)] {
-		functions.add(f.Name, seconds(f.Seconds/ranks), percent(f.Seconds/ranks/p.Seconds))
+		functions.add(f.Name, units.Seconds(f.Seconds/ranks), percent(f.Seconds/ranks/p.Seconds))
 	}
 	s.table(functions)
 	s.threads(p)
@@ -98,7 +94,7 @@ func sizeFigure(p profile.Profile) []Figure {
 			series := plot.Series{Name: fmt.Sprintf("%s on %d", name, on.Ranks), Style: plot.Nth(len(f.Series))}
 			for _, b := range on.Sizes {
 				if perRank := b.Seconds / float64(p.Ranks); b.Bytes > 0 && perRank > 0 {
-					hover := fmt.Sprintf("%s, from %s: %d calls, %s a rank", series.Name, units.Bytes(int(b.FromBytes)), b.Count, seconds(perRank))
+					hover := fmt.Sprintf("%s, from %s: %d calls, %s a rank", series.Name, units.Bytes(int(b.FromBytes)), b.Count, units.Seconds(perRank))
 					series.Points = append(series.Points, plot.Point{X: float64(b.FromBytes), Y: 1e6 * perRank, Hover: hover})
 				}
 			}

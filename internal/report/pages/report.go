@@ -73,10 +73,7 @@ func gainText(gain *stats.Gain) string {
 }
 
 func layoutText(l report.Layout) string {
-	if l.Oversubscribed {
-		return l.Layout.String() + ", oversubscribed"
-	}
-	return l.Layout.String()
+	return l.Layout.String() + report.Oversubscribed(l.Oversubscribed)
 }
 
 func cellText(c tuning.CellGain) string {

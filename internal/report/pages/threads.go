@@ -17,11 +17,11 @@ func (s *Section) threads(p profile.Profile) {
 	o, ranks := p.OpenMP, float64(p.Ranks)
 	regions := Table{Head: []string{"Parallel region", "Runs", "Time a rank", "Threads waiting"}}
 	for _, r := range o.Regions[:min(len(o.Regions), mostRows)] {
-		regions.add(r.Name, strconv.FormatInt(r.Count, 10), seconds(r.Seconds/ranks), percent(r.Imbalance))
+		regions.add(r.Name, strconv.FormatInt(r.Count, 10), units.Seconds(r.Seconds/ranks), percent(r.Imbalance))
 	}
 	targets := Table{Head: []string{"Target region", "Runs", "Time a rank", "To the device", "From it"}}
 	for _, r := range o.Targets[:min(len(o.Targets), mostRows)] {
-		targets.add(r.Name, strconv.FormatInt(r.Count, 10), seconds(r.Seconds/ranks), units.Bytes(int(r.ToDevice)), units.Bytes(int(r.FromDevice)))
+		targets.add(r.Name, strconv.FormatInt(r.Count, 10), units.Seconds(r.Seconds/ranks), units.Bytes(int(r.ToDevice)), units.Bytes(int(r.FromDevice)))
 	}
 	teams := Table{Head: []string{"Rank", "Threads", "On CPUs", "Ran in domains", "Pages by domain"}}
 	for _, team := range o.Teams[:min(len(o.Teams), mostRows)] {

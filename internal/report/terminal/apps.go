@@ -76,7 +76,7 @@ func Arrangement(a app.Arrangement) string {
 		p.plan(*a.Plan, "")
 	}
 	for _, o := range a.Options {
-		p.line("%d\t%d\t%d\t%s", o.Ranks, o.Nodes, o.PPN, seconds(o.Seconds))
+		p.line("%d\t%d\t%d\t%s", o.Ranks, o.Nodes, o.PPN, units.Seconds(o.Seconds))
 	}
 	p.notes(a.Notes)
 	return p.String() + "\n" + a.Launch + "\n"
@@ -87,7 +87,7 @@ func (p *page) plan(plan arrange.Plan, indent string) {
 	if plan.Beside != nil {
 		name = "side by side"
 	}
-	p.line("%s%s\t%d\t%s", indent, name, plan.Ranks, seconds(plan.Seconds))
+	p.line("%s%s\t%d\t%s", indent, name, plan.Ranks, units.Seconds(plan.Seconds))
 	for _, part := range slices.Concat(plan.InTurn, plan.Beside) {
 		p.plan(part, indent+"  ")
 	}
@@ -98,5 +98,3 @@ func (p *page) notes(notes []string) {
 		p.line("\n%s", strings.Join(notes, "\n"))
 	}
 }
-
-func seconds(s float64) string { return units.Micros(1e6 * s) }

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"gonum.org/v1/gonum/stat"
 
+	"switchpoint/internal/report"
 	"switchpoint/internal/sys/units"
 	"switchpoint/internal/tuning"
 )
@@ -16,7 +17,7 @@ import (
 // Comparison says how two sides compared.
 func Comparison(c tuning.Comparison) string {
 	p := newPage()
-	p.line("Comparison %s of %s on %s%s", c.ID, c.Name, strings.TrimSuffix(c.Partition+", "+c.Layout.String(), ", any layout"), oversubscribed(c.Oversubscribed))
+	p.line("Comparison %s of %s on %s%s", c.ID, c.Name, strings.TrimSuffix(c.Partition+", "+c.Layout.String(), ", any layout"), report.Oversubscribed(c.Oversubscribed))
 	if c.Outcome == tuning.Failed {
 		p.line("\nFailed %s", c.Failure)
 		return p.String()
@@ -80,7 +81,7 @@ func Side(c tuning.Comparison, s tuning.Side) string {
 	case len(s.Figures) == 0:
 		return name
 	case c.Metric == "":
-		return units.Micros(1e6*stat.GeometricMean(s.Figures, nil)) + " with " + name
+		return units.Seconds(stat.GeometricMean(s.Figures, nil)) + " with " + name
 	}
 	return fmt.Sprintf("%s with %s", units.Number(stat.GeometricMean(s.Figures, nil), 4), name)
 }

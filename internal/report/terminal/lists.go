@@ -35,7 +35,7 @@ func History(sweeps []store.Sweep) string {
 			case o.Held != "":
 				text += ", staged"
 			}
-			outcomes = append(outcomes, fmt.Sprintf("%dx%d: %s%s", o.Ranks, o.PPN, text, oversubscribed(o.Oversubscribed)))
+			outcomes = append(outcomes, fmt.Sprintf("%dx%d: %s%s", o.Ranks, o.PPN, text, report.Oversubscribed(o.Oversubscribed)))
 		}
 		p.line("%s\t%s\t%s\t%s\t%s\t%s", sweep.ID, sweep.Partition, cmp.Or(sweep.Library, sweep.LibraryName, "-"), sweep.Status,
 			time.Duration(sweep.Seconds+0.5)*time.Second, cmp.Or(strings.Join(outcomes, "; "), trouble(sweep), "-"))

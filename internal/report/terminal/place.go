@@ -62,7 +62,7 @@ func Division(d place.Division) string {
 			d.FirstFit[i].MeanHops, 100*d.FirstFit[i].Inside, shellescape.Quote(part.Nodelist))
 	}
 	if s := d.Simulated; s != nil {
-		p.line("\nSimulated, all jobs' traffic takes %s, against %s on first-fit's nodes, or %s if mapped there.", seconds(s.Seconds), seconds(s.FirstFit), seconds(s.FirstFitMapped))
+		p.line("\nSimulated, all jobs' traffic takes %s, against %s on first-fit's nodes, or %s if mapped there.", units.Seconds(s.Seconds), units.Seconds(s.FirstFit), units.Seconds(s.FirstFitMapped))
 	}
 	return p.String()
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"switchpoint/internal/report"
 	"switchpoint/internal/sweep"
 	"switchpoint/internal/sys/units"
 	"switchpoint/internal/tuning"
@@ -71,7 +72,7 @@ func (plan Plan) String() string {
 	}
 	p.line("\nLAYOUT\tSIZES\tCANDIDATES\tWOULD BE TRIED")
 	for _, l := range plan.Layouts {
-		p.line("%s%s\t%s\t%d\t%s", l.Layout, oversubscribed(l.Oversubscribed), units.Range(l.Scope.MinBytes, l.Scope.MaxBytes), l.Candidates,
+		p.line("%s%s\t%s\t%d\t%s", l.Layout, report.Oversubscribed(l.Oversubscribed), units.Range(l.Scope.MinBytes, l.Scope.MaxBytes), l.Candidates,
 			Tried(plan.Forecast, l.Layout))
 	}
 	for _, l := range plan.Layouts {

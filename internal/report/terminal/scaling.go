@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"switchpoint/internal/app/scaling"
+	"switchpoint/internal/report"
 	"switchpoint/internal/sys/units"
 )
 
@@ -17,7 +18,7 @@ type Scaling struct {
 
 func (s Scaling) String() string {
 	p := newPage()
-	p.line("Model of %s over %s, from %d runs up to %s%s", s.Name, strings.Join(s.Parameters, " and "), s.Runs, s.Base, oversubscribed(s.Oversubscribed))
+	p.line("Model of %s over %s, from %d runs up to %s%s", s.Name, strings.Join(s.Parameters, " and "), s.Runs, s.Base, report.Oversubscribed(s.Oversubscribed))
 	p.line("\nCOMPUTATION\tSECONDS A RANK\tERROR")
 	for _, f := range append([]scaling.Function{{Name: "all", Fit: s.Computation}}, s.Functions...) {
 		if f.MemoryBound > 0 {
@@ -41,7 +42,7 @@ func (s Scaling) String() string {
 		for _, part := range at.Parts[:min(len(at.Parts), 3)] {
 			parts = append(parts, fmt.Sprintf("%s %.0f%%", part.Name, 100*part.Seconds/at.Seconds.Value))
 		}
-		p.line("%s\t%s\t%.0f%%\t%s\t%s", at.At, estimate(at.Seconds), 100*at.Communication/at.Seconds.Value, seconds(at.Tuned), strings.Join(parts, ", "))
+		p.line("%s\t%s\t%.0f%%\t%s\t%s", at.At, estimate(at.Seconds), 100*at.Communication/at.Seconds.Value, units.Seconds(at.Tuned), strings.Join(parts, ", "))
 	}
 	for _, at := range s.Predictions {
 		if at.Unsettled != nil {
@@ -69,9 +70,9 @@ func furtherRun(p scaling.Prediction) string {
 	if run == nil {
 		return "No smaller run would narrow its range much."
 	}
-	return fmt.Sprintf("Profile %s, which takes about %s. If it does, the range narrows from %.1f to %.1f times.", run.At, seconds(run.Seconds), p.Seconds.Width(), run.Width)
+	return fmt.Sprintf("Profile %s, which takes about %s. If it does, the range narrows from %.1f to %.1f times.", run.At, units.Seconds(run.Seconds), p.Seconds.Width(), run.Width)
 }
 
 func estimate(e scaling.Estimate) string {
-	return fmt.Sprintf("%s (%s to %s)", seconds(e.Value), seconds(e.Low), seconds(e.High))
+	return fmt.Sprintf("%s (%s to %s)", units.Seconds(e.Value), units.Seconds(e.Low), units.Seconds(e.High))
 }

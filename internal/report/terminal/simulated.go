@@ -19,7 +19,7 @@ func Forecast(f app.Forecast) string {
 	p.costs(f.Costs)
 	p.line("\nRANKS\tNODES\tSIMULATED TIME\tSPEED-UP\tMODEL'S TIME")
 	for _, run := range f.Runs {
-		p.line("%d\t%d\t%s\t%s\t%s", run.Ranks, run.Nodes, seconds(run.Seconds), units.Number(run.SpeedUp, 3), seconds(run.ModelSeconds))
+		p.line("%d\t%d\t%s\t%s\t%s", run.Ranks, run.Nodes, units.Seconds(run.Seconds), units.Number(run.SpeedUp, 3), units.Seconds(run.ModelSeconds))
 	}
 	wall := func(ranks int) string {
 		if ranks == 0 {

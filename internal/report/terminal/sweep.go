@@ -46,7 +46,7 @@ func closingTable(t tuning.Tuning, safety collectives.Safety, fate func(tuning.R
 	p := newPage()
 	p.line("Tuning %s for %s on %s", t.ID, t.Library, t.Partition)
 	for _, result := range t.Results {
-		p.line("\n%s%s: %s", result.Layout, oversubscribed(result.Oversubscribed), fate(result))
+		p.line("\n%s%s: %s", result.Layout, report.Oversubscribed(result.Oversubscribed), fate(result))
 		p.levels(result)
 		if level := result.Level(safety); level.Verified != nil {
 			p.changes(result, safety)

@@ -36,13 +36,6 @@ func interval(gain *stats.Gain) string {
 	return gain.String()
 }
 
-func oversubscribed(is bool) string {
-	if is {
-		return ", oversubscribed"
-	}
-	return ""
-}
-
 // WriteTable lines some rows up in columns.
 func WriteTable(w io.Writer, rows [][]string) {
 	p := newPage()

@@ -77,7 +77,7 @@ func (r Record) Coverage(index mpi.Index, c config.Config) Coverage {
 	if r.Nodes == 0 {
 		r.Nodes, r.Cores = measured.Nodes, measured.Cores
 	}
-	all := r.weighed()
+	all := r.Weighed()
 	coverage := Coverage{
 		Partition: string(c.Partition), Library: index.Library.ID, Safety: collectives.Safety(c.Safety), Shares: Shares{Demand: r.Origin},
 		NodeHours: total(all), Layouts: []Layout{}, Shortfall: r.Shortfall(c.Settings, measured.Nodes), Notes: []string{},

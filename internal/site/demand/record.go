@@ -74,8 +74,8 @@ func (r Record) Shape() cluster.Shape {
 	return cluster.Shape{Nodes: r.Nodes, Cores: r.Cores, Sockets: r.Sockets}
 }
 
-// weighed returns the layouts that coverage is a share of.
-func (r Record) weighed() (all []tuning.Demand) {
+// Weighed returns the layouts that coverage is a share of.
+func (r Record) Weighed() (all []tuning.Demand) {
 	if len(r.Layouts) > 0 || r.Nodes == 0 || r.Cores == 0 {
 		return r.Layouts
 	}

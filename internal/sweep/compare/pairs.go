@@ -26,8 +26,6 @@ type pairing struct {
 // A failure is a run that gave no figure.
 type failure struct{ error }
 
-var sideNames = [2]string{"baseline", "tuned"}
-
 // measure runs pairs until the interval is tight, or another would not fit.
 func (p pairing) measure() (tuning.Finding, error) {
 	times := stats.Cell{Weight: 1}
@@ -46,7 +44,7 @@ func (p pairing) measure() (tuning.Finding, error) {
 		for _, side := range p.random.Perm(len(figures)) {
 			var err error
 			if figures[side], err = p.run(side); errors.As(err, &failure{}) {
-				return tuning.Finding{Outcome: tuning.Failed, Pairs: len(times.Tuned), Failure: fmt.Sprintf("on the %s side, %v", sideNames[side], err)}, nil
+				return tuning.FailedOn(side, err.Error(), len(times.Tuned)), nil
 			} else if err != nil {
 				return tuning.Finding{}, err
 			}

@@ -29,3 +29,8 @@ func Unset(env []string, name string) []string {
 
 // Set returns env with a variable set.
 func Set(env []string, name, value string) []string { return append(Unset(env, name), name+"="+value) }
+
+// Before returns a search path's value with an entry in front. It adds no empty entry, which would mean the current folder.
+func Before(env []string, name, first string) string {
+	return strings.TrimSuffix(first+":"+Get(env, name), ":")
+}

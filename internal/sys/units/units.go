@@ -88,3 +88,6 @@ func Micros(micros float64) string {
 	}
 	return fmt.Sprintf("%.3g us", micros)
 }
+
+// Seconds is Micros for a time in seconds.
+func Seconds(seconds float64) string { return Micros(1e6 * seconds) }
