@@ -188,3 +188,29 @@ func TestARecheckTakesTheLayoutsThatItsBudgetPaysFor(t *testing.T) {
 		t.Errorf("six nights rechecked %v", rechecked)
 	}
 }
+
+func TestALimitThatHasBegunToLoseIsWithdrawnEverywhereInOneNight(t *testing.T) {
+	t.Parallel()
+	var p partition
+	limited := func() (layouts []tuning.Layout) {
+		for _, result := range p.current {
+			if len(result.Level(collectives.Strict).Protocols) > 0 {
+				layouts = append(layouts, result.Layout)
+			}
+		}
+		return layouts
+	}
+	p.sweep(t, tuner.Cluster(1, 4, 20*time.Minute))
+	if len(limited()) == 0 {
+		t.Fatal("the first night raised no limit")
+	}
+	published := p
+	for seed := range uint64(3) {
+		p = published
+		later := tuner.Cluster(2+seed, 4, 20*time.Minute)
+		tuner.SlowEager(later)
+		if spent := p.sweep(t, later).Spent; len(limited()) > 0 || spent > later.Plan.Budget*21/20 {
+			t.Errorf("seed %d: after %s these keep the limit: %v", seed, spent, limited())
+		}
+	}
+}

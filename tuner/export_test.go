@@ -30,3 +30,15 @@ func SlowOn(s Sweep, layout Layout, algorithm string) {
 
 // IsBenchmark reports whether rates are to be measured at their full size.
 func IsBenchmark() bool { return *tries >= 100 }
+
+// SlowEager makes the calls that only a raised eager limit sends eagerly take twice as long on a simulated sweep.
+func SlowEager(s Sweep) {
+	m := s.Machine.(*simulated)
+	before := m.slowdown
+	m.slowdown = func(c call) float64 {
+		if c.bytes > simulatedLimit && c.bytes < c.eagerLimit {
+			return 2 * before(c)
+		}
+		return before(c)
+	}
+}

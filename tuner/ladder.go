@@ -12,12 +12,8 @@ import (
 	"switchpoint/protocols"
 )
 
-const (
-	// recheckedShare of a flexible plan's budget may go on verifying again what earlier sweeps published.
-	recheckedShare = 0.15
-	// carriedStretch bounds the time of a wave that looks for nothing new, since a search may use what it leaves.
-	carriedStretch = 1.3
-)
+// carriedStretch bounds the time of a wave that looks for nothing new, since a search may use what it leaves.
+const carriedStretch = 1.3
 
 // A climb carries out a flexible plan. It plans anew after each wave of layouts, since
 // each tells what the next will cost and what there is to carry.
@@ -118,35 +114,6 @@ func (c *climb) lastResort(left time.Duration) []Visit {
 		return nil
 	}
 	return []Visit{{Layout: quickest, Depth: Searched, Needs: left}}
-}
-
-// recheck verifies again some of what earlier sweeps published and this one will not search.
-// Chance picks them, so that over the nights each has its turn.
-func (c *climb) recheck(ctx context.Context) error {
-	if c.plan.Extend || len(c.Current) == 0 {
-		return nil
-	}
-	planned, _ := c.schedule(portion(c.plan.Budget, 1-recheckedShare), false)
-	var visits []Visit
-	for _, i := range c.random.Perm(len(c.Current)) {
-		result := c.Current[i]
-		visit := Visit{Layout: result.Layout, Depth: Rechecked, Needs: recheckLaunches * c.plan.unitOf(result.Layout, c.timed)}
-		isPlanned := slices.ContainsFunc(planned, func(v Visit) bool { return v.Layout == result.Layout })
-		if !isPlanned && hasAnything(result) && c.plan.fits(result.Layout) && c.duration(append(visits, visit)) <= portion(c.plan.Budget, recheckedShare) {
-			visits = append(visits, visit)
-		}
-	}
-	for len(visits) > 0 && c.spent < portion(c.plan.Budget, recheckedShare) {
-		wave := c.waves(visits)[0]
-		ready, err := c.prepare(ctx, wave)
-		if ready {
-			visits, err = slices.DeleteFunc(visits, func(v Visit) bool { return slices.Contains(wave, v) }), c.visit(ctx, wave, longest(wave))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // prepare learns what a wave's layouts cost, or else whether they disturb each other. If it

@@ -56,6 +56,22 @@ func TestLayoutsTakeTurnsIfTheyDisturbEachOther(t *testing.T) {
 	}
 }
 
+func TestLayoutsTakeTurnsIfTheyDoNotStartSideBySide(t *testing.T) {
+	t.Parallel()
+	s := Cluster(1, 8, 20*time.Minute)
+	m := s.Machine.(*simulated)
+	m.startFails = func(_ int, r Request) (failure bench.Failure) {
+		if r.FirstNode > 0 {
+			return bench.Crashed
+		}
+		return failure
+	}
+	results, err := s.Run(t.Context())
+	if err != nil || len(results) < 2 || !hasNote(results[0], "side by side") {
+		t.Fatalf("%d results, %v", len(results), err)
+	}
+}
+
 func TestALadderWithNothingToGainChangesNothing(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(3) {
