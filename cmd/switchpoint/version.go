@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-const release = "1.0.0"
+const release = "1.1.0"
 
 type version struct {
 	Version string `json:"version"`
