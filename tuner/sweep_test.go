@@ -128,6 +128,35 @@ func TestARuleThatLosesWhenDeployedGoesBack(t *testing.T) {
 	}
 }
 
+// After the first look, the time does not suffice to launch every configuration three more times.
+func TestARuleThatGoesBackLateDoesNotCostItsLevel(t *testing.T) {
+	t.Parallel()
+	kept := 0
+	for seed := range uint64(10) {
+		m, plan := newSimulated(seed), simulatedPlan(seed)
+		m.startUp = 750 * time.Millisecond
+		m.slowdown = func(c call) float64 {
+			switch {
+			case c.algorithm == "risky" && c.op == collectives.Alltoall && c.phase == Verify:
+				return 1.5
+			case c.algorithm == "risky" && c.op != collectives.Allreduce:
+				return 0.4 * twoProtocols(c)
+			case c.algorithm == "a" && c.op != collectives.Alltoall:
+				return 0.7 * twoProtocols(c)
+			}
+			return twoProtocols(c)
+		}
+		if result := m.sweep(t, plan)[0]; m.spent > plan.Budget*11/10 {
+			t.Errorf("seed %d: spent %s", seed, m.spent)
+		} else if bcastChoice(result, collectives.Fast, 1024) == "risky" {
+			kept++
+		}
+	}
+	if kept < 6 {
+		t.Errorf("%d of 10 sweeps kept fast's other rule", kept)
+	}
+}
+
 func TestTheCorrectnessProgramHasAVeto(t *testing.T) {
 	for name, test := range map[string]struct {
 		brokenUnder []string

@@ -15,6 +15,8 @@ const (
 	// firstLookShare of the time passes before the draft is first judged. The
 	// rest verifies an amended draft, or else tightens the intervals.
 	firstLookShare = 0.6
+	// amendedShare of the time may be added, if an amended draft would otherwise go unverified.
+	amendedShare = 0.1
 	// tunedShare of the default's time is hoped for until a round has been timed.
 	tunedShare = 0.8
 )
@@ -80,9 +82,10 @@ func verify(ctx context.Context, t target, d draft, incumbent *Result, until tim
 	v := newVerifier(t, d, incumbent)
 	v.cost = portion(v.cost, tunedShare)
 	until -= checkingCost(t, d)
-	for look := t.spent + portion(until-t.spent, firstLookShare); ; look = until {
+	all := until - t.spent
+	for look, latest := t.spent+portion(all, firstLookShare), until; ; look, latest = until, until+portion(all, amendedShare) {
 		before := v.rounds
-		if err := v.measure(ctx, look, until); err != nil {
+		if err := v.measure(ctx, look, latest); err != nil {
 			return verification{}, err
 		}
 		if v.rounds == before && v.slack > 0 && !v.isSettled() {
@@ -162,7 +165,7 @@ func (v *verifier) enlist() (wanted []*configuration) {
 }
 
 // measure runs rounds up to the next look, or beyond it until all configurations have had
-// their fewest. Those that could not get those by until are left out.
+// their fewest. If they could not get those by until, the least needed are left out.
 func (v *verifier) measure(ctx context.Context, look, until time.Duration) error {
 	configurations := v.enlist()
 	owed := func() (rounds int) {
@@ -174,7 +177,8 @@ func (v *verifier) measure(ctx context.Context, look, until time.Duration) error
 	for {
 		// A launch over the time is better than a configuration fewer.
 		for len(configurations) > 0 && v.spent+v.cost*time.Duration(owed()*len(configurations)-1) > until {
-			configurations = configurations[:len(configurations)-1]
+			i := v.leastNeeded(configurations)
+			configurations = slices.Delete(configurations, i, i+1)
 		}
 		hasTime := v.rounds < maxVerifyRounds && v.spent+v.cost*time.Duration(len(configurations)) <= look
 		if len(configurations) < 2 || owed() == 0 && !hasTime {
@@ -189,6 +193,17 @@ func (v *verifier) measure(ctx context.Context, look, until time.Duration) error
 		v.cost = min((v.spent-start)/time.Duration(len(configurations)), 2*v.cost)
 		configurations = slices.DeleteFunc(configurations, func(a *configuration) bool { return a.fault != nil })
 	}
+}
+
+// leastNeeded picks the last configuration, unless one has held up already and no other is compared with it.
+func (v *verifier) leastNeeded(configurations []*configuration) int {
+	for i, a := range slices.Backward(configurations) {
+		isIncumbent := v.incumbent != nil && slices.ContainsFunc(v.incumbent.Levels, func(l Level) bool { return l.Equal(a.choices) })
+		if len(a.choices.Rules) > 0 && slices.ContainsFunc(v.held, a.choices.Equal) && !isIncumbent {
+			return i
+		}
+	}
+	return len(configurations) - 1
 }
 
 // checkLevels gives each level its own choices if they held and pass the
