@@ -33,6 +33,8 @@ func (c cell) compare(other cell) int {
 // A filter picks cells.
 type filter func(cell) bool
 
+func anyCell(cell) bool { return true }
+
 func isCollective(c cell) bool { return c.task == bench.Time }
 
 // A configuration is one set of choices, and its times from launches of its own.

@@ -54,7 +54,9 @@ func standing(t target, depth Depth, v verification, current *Result) Standing {
 		worse = worse || loses(gain)
 		clearlyWorse = clearlyWorse || gain.PNegative() < replaceAlpha && gain.Mean < -math.Log(minGain) ||
 			len(fresh.choices.Rules) == 0 && len(old.choices.Rules) > 0
-		takesAway = takesAway || !fresh.choices.Equal(old.choices) && !old.choices.IsEmpty() && (!old.isMeasured() || gain.Mean < -math.Log(minGain))
+		// Amended choices may have had their launches only after the incumbent's.
+		isCompared := old.isMeasured() && fresh.gain(old, anyCell).Known()
+		takesAway = takesAway || !fresh.choices.Equal(old.choices) && !old.choices.IsEmpty() && (!isCompared || gain.Mean < -math.Log(minGain))
 	}
 	isDeeper := quality[depth] > quality[cmp.Or(current.Depth, Searched)]
 	// Under the partition's settings, its rules can merge with its neighbours'.

@@ -56,7 +56,7 @@ func against(t target, a, base *configuration) *Verdict {
 		if gain := a.gainAt(base, distance, a.cells(inScope)); gain.Known() {
 			verdict.ByDistance = append(verdict.ByDistance, DistanceGain{Distance: distance, Gain: gain.Gain()})
 		}
-		for _, c := range a.cells(func(cell) bool { return true }) {
+		for _, c := range a.cells(anyCell) {
 			if gain := a.gainAt(base, distance, []cell{c}); gain.Known() && gain.Mean < math.Log(harmless) && gain.Gain().High < 1 {
 				verdict.Losses = append(verdict.Losses, CellGain{Op: c.op, Bytes: c.bytes, Distance: distance, Gain: gain.Gain()})
 			}

@@ -106,6 +106,26 @@ func TestDecideReplacesOnlyWhatIsBeaten(t *testing.T) {
 	}
 }
 
+func TestDecideKeepsAnIncumbentThatSharedNoRound(t *testing.T) {
+	_, target := planned(t, 1)
+	bcastByB := slices.Clone(bcastByA)
+	bcastByB[0].Algorithm = "b"
+	for firstRound, want := range map[int]Standing{0: Wider, 4: NotBetter} {
+		base, old, fresh := newConfiguration(Choices{}), newConfiguration(Choices{Rules: bcastByB}), newConfiguration(Choices{Rules: bcastByA})
+		trial := target.timing(collectives.Bcast, 1536, collectives.Candidate{})
+		for round := range 4 {
+			times := []bench.Sample{{Trial: trial, Value: 5 + 0.1*float64(round%2)}}
+			old.record(round, times)
+			fresh.record(firstRound+round, times)
+		}
+		v := verification{measured: measurements{base, old, fresh}, passed: map[collectives.Safety]Choices{collectives.Fast: fresh.choices}}
+		current := Result{Scope: target.scope, Depth: Carried, Levels: []Level{{Safety: collectives.Fast, Choices: old.choices}}}
+		if got := standing(target, Searched, v, &current); got != want {
+			t.Errorf("launched from round %d: %s", firstRound, got)
+		}
+	}
+}
+
 func TestConfirmOverrunsItsShareOnlyToReachTheFewestLaunches(t *testing.T) {
 	for latest, want := range map[time.Duration]int{time.Minute: 1, 0: 0} {
 		m, target := planned(t, 0.5)

@@ -197,9 +197,12 @@ func (v *verifier) measure(ctx context.Context, look, until time.Duration) error
 
 // leastNeeded picks the last configuration, unless one has held up already and no other is compared with it.
 func (v *verifier) leastNeeded(configurations []*configuration) int {
+	isIncumbent := func(a *configuration) bool {
+		return v.incumbent != nil && slices.ContainsFunc(v.incumbent.Levels, func(l Level) bool { return l.Equal(a.choices) })
+	}
+	owesIncumbent := slices.ContainsFunc(configurations, func(a *configuration) bool { return isIncumbent(a) && !a.isMeasured() })
 	for i, a := range slices.Backward(configurations) {
-		isIncumbent := v.incumbent != nil && slices.ContainsFunc(v.incumbent.Levels, func(l Level) bool { return l.Equal(a.choices) })
-		if len(a.choices.Rules) > 0 && slices.ContainsFunc(v.held, a.choices.Equal) && !isIncumbent {
+		if len(a.choices.Rules) > 0 && slices.ContainsFunc(v.held, a.choices.Equal) && !isIncumbent(a) && !owesIncumbent {
 			return i
 		}
 	}
