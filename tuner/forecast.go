@@ -110,7 +110,7 @@ func (p planner) hoping(anchors []Visit) planner {
 // opening returns the anchors of a sweep that is yet to begin, and the time that they and its rechecks leave.
 func (p planner) opening() (left time.Duration, anchors []Visit) {
 	if left, anchors = p.plan.Budget, p.anchors(); !p.plan.Extend && len(p.known) > 0 {
-		left = portion(left, 1-recheckedShare)
+		left = portion(left, 1-recheckBudgetShare)
 	}
 	return left - p.duration(anchors), anchors
 }

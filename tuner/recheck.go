@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// recheckShare of a layout's time goes on verifying its current result again.
-	recheckShare = 0.1
-	// recheckedShare of a flexible plan's budget may go on verifying again what earlier sweeps published.
-	recheckedShare = 0.15
+	// recheckLayoutShare of a layout's time goes on verifying its current result again.
+	recheckLayoutShare = 0.1
+	// recheckBudgetShare of a flexible plan's budget may go on verifying again what earlier sweeps published.
+	recheckBudgetShare = 0.15
 )
 
 // affordable returns as many of a plan's layouts as its budget can verify again, by the pace that they
@@ -41,8 +41,8 @@ func (c *climb) recheck(ctx context.Context) error {
 	if c.plan.Extend || len(c.Current) == 0 {
 		return nil
 	}
-	planned, _ := c.schedule(portion(c.plan.Budget, 1-recheckedShare), false)
-	for within := portion(c.plan.Budget, recheckedShare); ; within, planned = min(2*within, c.plan.Budget-c.spent), nil {
+	planned, _ := c.schedule(portion(c.plan.Budget, 1-recheckBudgetShare), false)
+	for within := portion(c.plan.Budget, recheckBudgetShare); ; within, planned = min(2*within, c.plan.Budget-c.spent), nil {
 		var visits []Visit
 		for _, i := range c.random.Perm(len(c.Current)) {
 			result := c.Current[i]

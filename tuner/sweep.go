@@ -131,7 +131,7 @@ func (s Sweep) Summarise(ctx context.Context) (Summary, error) {
 		until := t.spent + portion(end-t.spent, float64(t.unit())/float64(totalUnit(targets[i:])))
 		var result Result
 		if s.Plan.Recheck {
-			result, err = recheck(ctx, t, resultFor(s.Current, t.layout), t.spent+portion(until-t.spent, recheckShare), until)
+			result, err = recheck(ctx, t, resultFor(s.Current, t.layout), t.spent+portion(until-t.spent, recheckLayoutShare), until)
 		} else {
 			t.guides, t.given = s.Current, knobsOf(summary.Results).On(t.layout)
 			result, err = tune(ctx, t, s.current(t.layout), until)
