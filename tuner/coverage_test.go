@@ -214,3 +214,25 @@ func TestALimitThatHasBegunToLoseIsWithdrawnEverywhereInOneNight(t *testing.T) {
 		}
 	}
 }
+
+func TestALimitThatIsFoundLateReachesTheLayoutsMeasuredBefore(t *testing.T) {
+	t.Parallel()
+	thin := func(nodes int) tuning.Layout { return tuning.Packed(nodes, 1) }
+	for seed := range uint64(5) {
+		var p partition
+		first, later := tuner.Large(seed, 1, thin(2)), tuner.Large(seed, 1, thin(2), thin(3), thin(4))
+		first.Plan.Budget, later.Plan.Budget = 5*time.Minute, 30*time.Minute
+		later.Plan.Flexible, later.Plan.Extend, later.Plan.Reach = true, true, 2
+		later.Plan.Demand = []tuner.Demand{{Layout: thin(2), NodeHours: 1}, {Layout: thin(3), NodeHours: 8}, {Layout: thin(4), NodeHours: 1}}
+		for _, s := range []tuner.Sweep{first, later} {
+			tuner.HideEagerGain(s, 4)
+			p.sweep(t, s)
+		}
+		if answer := p.index.Answer(thin(5), collectives.Strict); answer != (tuning.Answer{State: tuning.Tuned, Basis: tuning.Extrapolated}) {
+			t.Errorf("seed %d: 5 nodes are %s", seed, answer)
+		}
+		if notes := (tuning.Tuning{Results: p.current}).Result(thin(3)).Notes; strings.Contains(strings.Join(notes, " "), "eager limit") {
+			t.Errorf("seed %d: 3 nodes are still told %q", seed, notes)
+		}
+	}
+}

@@ -42,3 +42,14 @@ func SlowEager(s Sweep) {
 		return before(c)
 	}
 }
+
+// HideEagerGain makes a raised eager limit gain on a simulated sweep. On fewer than some nodes the
+// gain does not show while limits are looked for, as bad luck would have it.
+func HideEagerGain(s Sweep, nodes int) {
+	s.Machine.(*simulated).slowdown = func(c call) float64 {
+		if c.isEager() || c.layout.Nodes() < nodes && (c.phase == Screen || c.phase == Limits) {
+			return 1
+		}
+		return 1.2
+	}
+}

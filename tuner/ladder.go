@@ -157,7 +157,7 @@ func (c *climb) sideBySide(ctx context.Context, wave []Visit, work func(context.
 
 // visit measures a wave of layouts for some time.
 func (c *climb) visit(ctx context.Context, wave []Visit, allowance time.Duration) error {
-	until := c.spent + allowance
+	until, settings := c.spent+allowance, c.settings
 	results, err := c.sideBySide(ctx, wave, func(ctx context.Context, t target, visit Visit) (Result, error) {
 		t.alpha, t.guides, t.given, t.settled = c.alpha(), c.known, c.settings.On(t.layout), c.settled
 		switch current := c.standingFor(t.layout); visit.Depth {
@@ -177,7 +177,21 @@ func (c *climb) visit(ctx context.Context, wave []Visit, allowance time.Duration
 	for _, result := range results {
 		c.keep(result)
 	}
+	if !c.settings.Equal(settings) {
+		c.reopen()
+	}
 	return err
+}
+
+// reopen lets the layouts that were measured before a search found the partition's settings start
+// afresh. Until one has tried those, the jobs around it get none.
+func (c *climb) reopen() {
+	for layout := range c.done {
+		if c.lacksSettings(layout) {
+			delete(c.done, layout)
+			delete(c.targets, layout)
+		}
+	}
 }
 
 // standingFor returns what a layout would be served if the sweep ended now, as far as that has been verified.
