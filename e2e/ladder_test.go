@@ -66,7 +66,7 @@ func TestASweepAndItsExtensionServeJobsThatWereNotMeasured(t *testing.T) {
 	testbed.NeedFull(t)
 	u := newUser(t, testbed.OpenMPI4(t))
 	flags := []string{"--hostfile", u.onHosts(4, "100mbit"), "--ppn", "1", "--collectives", "alltoall", "--sizes", "64KiB:256KiB"}
-	first := decode[tuning.Tuning](u, u.switchpoint("sweep", append(flags, "--budget", "30s", "--json")...))
+	first := decode[tuning.Tuning](u, u.switchpoint("sweep", append(flags, "--budget", "40s", "--json")...))
 	second := decode[tuning.Tuning](u, u.switchpoint("sweep", "--extend", "--ppn", "1", "--budget", "90s", "--json"))
 	if scope := second.Results[0].Scope; second.Cost.Nodes != 4 || !scope.Answers(first.Results[0].Scope) || !slices.Equal(scope.Collectives, []collectives.Op{collectives.Alltoall}) {
 		t.Errorf("the extension covers %+v on %d hosts", scope, second.Cost.Nodes)
