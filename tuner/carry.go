@@ -72,7 +72,7 @@ func carriedRules(t target, o offers, guide Result) ruleSets {
 		}
 		for _, rule := range level.Rules {
 			i := o.position(rule.Op, rule.Candidate)
-			if i < 0 || forbidden(t, Choices{Rules: collectives.Rules{rule}}) != "" {
+			if i < 0 || forbidden(t, level.Safety, Choices{Rules: collectives.Rules{rule}}) != "" {
 				continue
 			}
 			if rule.Op.HasSize() {

@@ -31,6 +31,7 @@ func TestARecheckWithdraws(t *testing.T) {
 	for want, change := range map[string]func(*simulated, *Plan){
 		"of their speed": func(m *simulated, _ *Plan) { m.slowdown = faster("c", 1.5) },
 		"is denied":      func(_ *simulated, p *Plan) { p.Deny = collectives.Denials{{Name: "c"}} },
+		"only at fast":   func(m *simulated, _ *Plan) { m.risky = "c" },
 	} {
 		m, plan := gainful(2), simulatedPlan(2)
 		plan.Recheck = true

@@ -61,11 +61,17 @@ func (p planner) depthOf(layout Layout) Depth {
 	switch result := resultFor(p.known, layout); {
 	case result == nil || result.Levels == nil || !result.Scope.Answers(p.plan.ScopeOf(layout)):
 		return ""
-	case !result.Level(collectives.Fast).Settings().Equal(p.settings.On(layout)):
+	case p.lacksSettings(layout):
 		return LimitsOnly
 	default:
 		return cmp.Or(result.Depth, Searched)
 	}
+}
+
+// lacksSettings reports whether a layout's result has other settings than the partition's.
+func (p planner) lacksSettings(layout Layout) bool {
+	result := resultFor(p.known, layout)
+	return result != nil && !result.Level(collectives.Fast).Settings().Equal(p.settings.On(layout))
 }
 
 func (p planner) coverage() coverage {

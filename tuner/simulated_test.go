@@ -70,6 +70,8 @@ type simulated struct {
 	nearTrip float64
 	hidden   []collectives.Op
 	span     collectives.Span
+	// risky, if set, is another algorithm that is fast only.
+	risky string
 	// algorithms, if set, are offered in place of the usual ones. All are strict.
 	algorithms map[collectives.Op][]collectives.Candidate
 	// blockingLimit, if set, is a layer's that chooses its own limits.
@@ -134,7 +136,11 @@ func (m *simulated) Offers(op collectives.Op, _ tuning.Layout) []collectives.Off
 	}
 	offers := []collectives.Offer{{Candidate: collectives.Candidate{Algorithm: "risky"}, Safety: collectives.Fast, Span: m.span}}
 	for _, name := range []string{"a", "b", "c", "d"} {
-		offers = append(offers, collectives.Offer{Candidate: collectives.Candidate{Algorithm: name}, Safety: safety, Span: m.span})
+		offer := collectives.Offer{Candidate: collectives.Candidate{Algorithm: name}, Safety: safety, Span: m.span}
+		if name == m.risky {
+			offer.Safety = collectives.Fast
+		}
+		offers = append(offers, offer)
 	}
 	return offers
 }

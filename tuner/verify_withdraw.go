@@ -21,7 +21,7 @@ func (v *verifier) withdrawal(ctx context.Context) (string, error) {
 	levels := slices.CompactFunc(slices.Clone(v.incumbent.Levels), func(a, b Level) bool { return a.Equal(b.Choices) })
 	levels = slices.DeleteFunc(levels, Level.IsEmpty)
 	for _, level := range levels {
-		reason, old := forbidden(v.target, level.Choices), v.measured.of(level.Choices)
+		reason, old := forbidden(v.target, level.Safety, level.Choices), v.measured.of(level.Choices)
 		if d, found := findDefect(v.target, old, v.measured.base()); found && reason == "" && old.fault != nil {
 			reason = d.text
 		} else if found && reason == "" {
@@ -37,8 +37,8 @@ func (v *verifier) withdrawal(ctx context.Context) (string, error) {
 	return "", nil
 }
 
-// forbidden returns why published choices may no longer be used, or "".
-func forbidden(t target, choices Choices) string {
+// forbidden returns why a level's published choices may no longer be used, or "".
+func forbidden(t target, safety collectives.Safety, choices Choices) string {
 	for _, s := range choices.Settings() {
 		if !t.plan.allows(s) {
 			return "the configuration no longer allows its " + s.String()
@@ -47,6 +47,11 @@ func forbidden(t target, choices Choices) string {
 	for _, rule := range choices.Rules {
 		if algorithm := (collectives.Algorithm{Op: rule.Op, Name: rule.Algorithm}); t.plan.Deny.Deny(algorithm) {
 			return fmt.Sprintf("it uses %s, which is denied", algorithm)
+		}
+		for _, offer := range t.library.Offers(rule.Op, t.layout) {
+			if offer.Candidate == rule.Candidate && !safety.Allows(offer.Safety) {
+				return fmt.Sprintf("it uses %s %s, which is now known to be safe only at %s", rule.Op, rule.Candidate, offer.Safety)
+			}
 		}
 		if t.hasFailed(rule.Op, rule.Candidate) {
 			return fmt.Sprintf("it uses %s %s, which now fails", rule.Op, rule.Candidate)

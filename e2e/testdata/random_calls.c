@@ -14,7 +14,7 @@
 
 enum { MOST_RANKS = 16, COMMS = 4, MOST_THREADS = 4, PADDING = 0x5A5A5A5A, TAG_TOKEN = 7 };
 
-static bool odd;
+static bool odd, lacks_alltoall;
 static int calls, key;
 static _Atomic int copies, deletions;
 static MPI_Op composing;
@@ -358,6 +358,8 @@ static void *play(void *argument) {
     MPI_Comm_rank(s->comm, &s->me);
     MPI_Comm_size(s->comm, &s->size);
     const struct kind *kind = &kinds[draw(&s->shared, sizeof kinds / sizeof *kinds)];
+    if (lacks_alltoall && (kind->call == alltoallv || (kind->call == alltoall && !kind->nonblocking)))
+      kind = kinds;
     s->n = 2 * (int)(exp2(draw(&s->shared, 1450) / 100.0) - 0.5);
     s->root = draw(&s->shared, s->size);
     s->in_place = draw(&s->shared, 3) == 0;
@@ -417,6 +419,8 @@ int main(int argc, char **argv) {
   composing = MPI_BOR; /* MVAPICH crashes on some that do not commute, with no chooser */
   if (strstr(library, "MVAPICH") == NULL)
     MPI_Op_create(compose, false, &composing);
+  else
+    lacks_alltoall = threads > 1; /* and aborts in those under threads */
   MPI_Comm_create_keyval(count_copy, count_deletion, &key, NULL);
   struct scene scenes[MOST_THREADS];
   pthread_t ids[MOST_THREADS];

@@ -144,7 +144,18 @@ func (l Library) Offers(op collectives.Op, layout tuning.Layout) (offers []colle
 	return offers
 }
 
-func (Library) Vet(op collectives.Op, c collectives.Candidate, ranks int) (collectives.Offer, bool) {
+func (l Library) Vet(op collectives.Op, c collectives.Candidate, ranks int) (collectives.Offer, bool) {
+	offer, runs := l.VetCall(op, c, ranks)
+	// MVAPICH's aborts now and then if another thread is in the library. A file could test
+	// for threads, but ranks that differ in those would then disagree on the algorithm.
+	if l.description.Family == Families[1] && op == collectives.Alltoall && c.Algorithm == "scattered" {
+		offer.Safety = collectives.Fast
+	}
+	return offer, runs
+}
+
+// Forced by its variable, an algorithm leaves the calls that it cannot run to the default.
+func (Library) VetCall(op collectives.Op, c collectives.Candidate, ranks int) (collectives.Offer, bool) {
 	a := algorithmOf(op, c.Algorithm)
 	offer := collectives.Offer{Candidate: c, Safety: collectives.SafetyOf(op, a.strict), ByTotal: countsTotal(op)}
 	if slices.Contains(a.guards, enough) {
@@ -161,11 +172,6 @@ func (Library) Vet(op collectives.Op, c collectives.Candidate, ranks int) (colle
 }
 
 func (Library) Racing(d tuning.Deployment) tuning.Deployment { return d }
-
-// Forced by its variable, an algorithm leaves the calls that it cannot run to the default.
-func (l Library) VetCall(op collectives.Op, c collectives.Candidate, ranks int) (collectives.Offer, bool) {
-	return l.Vet(op, c, ranks)
-}
 
 func (Library) Forward([]string) tuning.Deployment {
 	return tuning.Deployment{Groups: []tuning.Group{{Name: tuning.RulesGroup, Premises: rulesPremises}}}
