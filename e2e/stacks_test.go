@@ -240,7 +240,7 @@ func TestLibfabricsKnobsAreScreenedInPlaceOfUCXs(t *testing.T) {
 			u := newUser(t, library)
 			hostfile := u.onHosts(2, "none")
 			u.prefix = slices.Concat(u.prefix, []string{"env", "OMPI_MCA_pml=cm", "OMPI_MCA_mtl=ofi", "OMPI_MCA_mtl_ofi_provider_include=tcp;ofi_rxm"}, onLibfabric)
-			swept := decode[tuning.Tuning](u, u.sweep(map[string]string{"cm": "90s", "mpich5": "40s"}[name], "--hostfile", hostfile, "--ppn", "1", "--collectives", "alltoall", "--sizes", "16KiB:512KiB"))
+			swept := decode[tuning.Tuning](u, u.sweep("90s", "--hostfile", hostfile, "--ppn", "1", "--collectives", "alltoall", "--sizes", "16KiB:512KiB"))
 			if result := swept.Results[0]; !slices.Contains(result.Screened, "FI_OFI_RXM_SAR_LIMIT") || len(result.Failures) > 0 {
 				t.Errorf("screened %q, notes %q", result.Screened, result.Notes)
 			}
